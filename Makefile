@@ -1,0 +1,37 @@
+# Every target sets up what it needs in .venv, at the versions of constraints.txt.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint bench gpu-check
+
+demo: .venv/base
+	$(BIN)/hf-mrc answer --question "Where does Sarah live?" --context "Wolfgang lives in Berlin. Sarah lives in London."
+
+test: .venv/dev
+	$(BIN)/python -m pytest
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Options go in ARGS: make bench ARGS="--dev dev-v1.1.json --only answering"
+bench: .venv/bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Installs and downloads nothing: it uses the torch, transformers, accelerate and pytest of $(PYTHON).
+gpu-check:
+	HF_HUB_OFFLINE=1 $(PYTHON) -m pytest tests/test_devices.py -rs
+	HF_HUB_OFFLINE=1 $(PYTHON) -m benchmarks.gpu
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/dev .venv/bench: .venv/%: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) ".[$*]"
+	@touch $@ .venv/base

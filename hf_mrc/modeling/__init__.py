@@ -1,0 +1,1 @@
+"""Configs, models and their layers in plain PyTorch. Files here import only their siblings."""

@@ -1,0 +1,204 @@
+"""R-Net as a transformers model."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
+
+from .configuration_rnet import RNetConfig
+from .modeling_errors import InputError
+from .operations import OPERATIONS, Dropout
+from .ragged import Ragged, Sequences
+from .rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching, WordMatch
+from .word_batch import WordBatch
+from .word_embeddings import WordEmbeddings
+
+
+class RNetPreTrainedModel(PreTrainedModel):
+    """Initialisation and loading."""
+
+    config: RNetConfig
+    config_class = RNetConfig
+    base_model_prefix = "rnet"
+    accepts_loss_kwargs = False  # The loss is a mean, so Trainer must divide it by the accumulation count.
+
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        """Load as float32, the fused kernels' dtype, unless another is asked for; keep frozen vectors frozen."""
+        dtype = kwargs.pop("dtype", None) or kwargs.pop("torch_dtype", None)
+        loaded: Any = super().from_pretrained(
+            *args, dtype=torch.float32 if dtype in (None, "auto") else dtype, **kwargs
+        )
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        model.get_input_embeddings().requires_grad_(not model.config.freeze_embeddings)
+        return loaded
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        # Only through `nn.init`: transformers makes it skip the tensors that a checkpoint supplied.
+        if isinstance(module, nn.Embedding):
+            nn.init.normal_(module.weight, std=0.5)
+            return
+        for name, parameter in module.named_parameters(recurse=False):
+            if name.startswith("bias"):
+                nn.init.zeros_(parameter)
+            elif parameter.dim() == 2:
+                nn.init.xavier_uniform_(parameter)
+            else:
+                nn.init.normal_(parameter, std=0.5 if name == "mark" else len(parameter) ** -0.5)
+        for buffer in module.buffers(recurse=False):
+            nn.init.zeros_(buffer)
+
+
+class RNetModel(RNetPreTrainedModel):
+    """R-Net up to self-matching.
+
+    `last_hidden_state` is (batch, length, 2 * hidden_size): the encoder's output at the question's
+    words, the last layer's at the context's, and zeros at special tokens and padding.
+    """
+
+    _keys_to_ignore_on_load_unexpected = [r"^pooling\.", r"^pointer\."]
+
+    def __init__(self, config: RNetConfig) -> None:
+        config.check()
+        super().__init__(config)
+        units = config.hidden_size
+        self.embeddings = WordEmbeddings(config)
+        self.passage_encoder = Encoder(self.embeddings.size, config)
+        self.question_encoder = None if config.share_encoder else Encoder(self.embeddings.size, config)
+        if config.word_match != "none":
+            self.word_match = WordMatch(self.embeddings.size if config.word_match == "encoder" else 2 * units)
+        self.matching = nn.ModuleList([MatchingCell(config), MatchingCell(config)])
+        self.self_matching = SelfMatching(units) if config.self_matching else None
+        self.extra_gru = nn.GRU(2 * units, units, bidirectional=True) if config.extra_bigru else None
+        self.dropout = Dropout(config.dropout)
+        self.embeddings.words.requires_grad_(not config.freeze_embeddings)
+        self.post_init()
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.embeddings.words
+
+    def set_input_embeddings(self, value: nn.Embedding) -> None:  # type: ignore[override]
+        self.embeddings.replace_words(value)
+
+    def read(self, batch: WordBatch) -> tuple[Tensor, Tensor]:
+        """The final states of the question's and of the passage's tokens."""
+        question, passage = self._encode(self.dropout(self.embeddings(batch)), batch)
+        states = OPERATIONS.gated_matching(self.matching, passage, question)
+        if self.self_matching is not None:
+            states = self.self_matching(Sequences(self.dropout(states), passage.layout))
+        if self.extra_gru is not None:
+            states = OPERATIONS.bigru(self.extra_gru, Sequences(self.dropout(states), passage.layout))
+        return question.table, states
+
+    def _encode(self, words: Tensor, batch: WordBatch) -> tuple[Sequences, Sequences]:
+        """Encode each question, and each distinct passage once."""
+        question, passage = batch.question, batch.passage
+        device, boundary = words.device, len(question.words)
+        matched = np.concatenate([question.matched, passage.matched])
+        if self.config.word_match == "encoder":
+            words, rows = self.word_match(words, np.concatenate([question.words, passage.words]), matched)
+            question, passage = replace(question, words=rows[:boundary]), replace(passage, words=rows[boundary:])
+
+        kept, copies = passage.distinct()
+        distinct = Ragged(passage.layout.lengths[kept], device)
+        passage_words = passage.words[passage.layout.tokens_of(kept)]
+        if self.question_encoder is None:
+            both = Ragged(np.concatenate([question.layout.lengths, distinct.lengths]), device)
+            both_words = both.to_device(np.concatenate([question.words, passage_words]))
+            encoded = self.passage_encoder(Sequences(words, both, both_words))
+            questions, passages = encoded[:boundary], encoded[boundary:]
+        else:
+            question_words = words.index_select(0, distinct.to_device(question.words))
+            questions = self.question_encoder(Sequences(question_words, question.layout))
+            passages = self.passage_encoder(Sequences(words, distinct, distinct.to_device(passage_words)))
+
+        rows = distinct.tokens_of(copies)
+        if self.config.word_match == "matching":
+            questions, _ = self.word_match(questions, np.arange(boundary), question.matched)
+            passages, rows = self.word_match(passages, rows, passage.matched)
+        return Sequences(questions, question.layout), Sequences(passages, passage.layout, distinct.to_device(rows))
+
+    # Shapes depend on the data throughout, so `torch.compile` would only recompile for every batch.
+    @torch.compiler.disable
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        char_ids: Tensor | None = None,
+        word_identity: Tensor | None = None,
+        return_dict: bool | None = None,
+        **kwargs: Any,
+    ) -> BaseModelOutput | tuple[Tensor, ...]:
+        """Only `input_ids` is required. `token_type_ids` is accepted and unused: the split is at `[SEP]`."""
+        batch = self.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
+        question, passage = self.read(batch)
+        states = passage.new_zeros(input_ids.numel(), passage.shape[-1])
+        states.index_copy_(0, batch.question.places(), question.to(states.dtype))
+        states.index_copy_(0, batch.passage.places(), passage)
+        output = BaseModelOutput(last_hidden_state=states.view(*input_ids.shape, -1))
+        return _as_asked(output, return_dict, self.config)
+
+
+class RNetForQuestionAnswering(RNetPreTrainedModel):
+    """R-Net with question pooling and the pointer network."""
+
+    def __init__(self, config: RNetConfig) -> None:
+        super().__init__(config)
+        self.rnet = RNetModel(config)
+        self.pooling = QuestionPooling(config.hidden_size)
+        self.pointer = Pointer(config.hidden_size)
+        self.dropout = Dropout(config.dropout)
+        self.post_init()
+
+    @torch.compiler.disable
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        char_ids: Tensor | None = None,
+        word_identity: Tensor | None = None,
+        start_positions: Tensor | None = None,
+        end_positions: Tensor | None = None,
+        return_dict: bool | None = None,
+        **kwargs: Any,
+    ) -> QuestionAnsweringModelOutput | tuple[Tensor, ...]:
+        """Logits over the whole sequence, of which only the context's words and `[CLS]` are unmasked.
+
+        A label names a context word, or `[CLS]` for a window without the answer. The loss is the batch's
+        mean of the start's plus the end's negative log-likelihood.
+        """
+        batch = self.rnet.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
+        question, passage = self.rnet.read(batch)
+        pooled = self.pooling(question, batch.question)
+        start_logits, end_logits = self.pointer(self.dropout(passage), batch.passage, batch.cls_positions, pooled)
+        loss = None
+        if start_positions is not None and end_positions is not None:
+            loss = _loss(start_logits, start_positions, batch, "start_positions")
+            loss = loss + _loss(end_logits, end_positions, batch, "end_positions")
+        output = QuestionAnsweringModelOutput(loss=loss, start_logits=start_logits, end_logits=end_logits)
+        return _as_asked(output, return_dict, self.config)
+
+
+def _loss(logits: Tensor, positions: Tensor, batch: WordBatch, name: str) -> Tensor:
+    positions = positions.reshape(-1).long()
+    if len(positions) != len(logits):
+        raise InputError(f"{name} has {len(positions)} labels for {len(logits)} sequences.")
+    for row, position in enumerate(positions.tolist()):
+        in_passage = 0 <= position < logits.shape[1] and batch.passage.mask[row, position]
+        if not in_passage and position != batch.cls_positions[row]:
+            raise InputError(
+                f"{name}[{row}] is {position}, which is neither a context word nor [CLS]. "
+                "Label a window that lacks the answer with the index of [CLS]."
+            )
+    return nn.functional.cross_entropy(logits.to(torch.promote_types(logits.dtype, torch.float32)), positions)
+
+
+def _as_asked(output: Any, return_dict: bool | None, config: RNetConfig) -> Any:
+    return output if (config.return_dict if return_dict is None else return_dict) else output.to_tuple()

@@ -1,0 +1,84 @@
+"""Words as vectors: a table of word vectors, joined with a BiGRU's reading of each word's bytes."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .configuration_rnet import RNetConfig
+from .modeling_errors import InputError
+from .operations import OPERATIONS
+from .ragged import Ragged, Sequences
+from .word_batch import WordBatch, split_batch
+
+BYTE_VALUES = 256  # 0 is padding. UTF-8 never uses the byte 255, so "byte plus 1" fits too.
+
+
+class WordEmbeddings(nn.Module):
+    """Computes one vector for each distinct word of a batch."""
+
+    spellings: Tensor
+    identities: Tensor
+
+    def __init__(self, config: RNetConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.words = nn.Embedding(config.vocab_size, config.embedding_size, padding_idx=config.pad_token_id)
+        self.size = config.embedding_size
+        if config.use_characters:
+            self.characters = nn.Embedding(BYTE_VALUES, config.char_embedding_size)
+            self.character_gru = nn.GRU(config.char_embedding_size, config.char_hidden_size, bidirectional=True)
+            self.size += 2 * config.char_hidden_size
+        # What the tokenizer gives for each vocabulary entry, for callers that pass only `input_ids`.
+        self.register_buffer("spellings", torch.zeros(config.vocab_size, config.max_word_bytes, dtype=torch.uint8))
+        self.register_buffer("identities", torch.zeros(config.vocab_size, dtype=torch.int32))
+
+    def split(
+        self, input_ids: Tensor, attention_mask: Tensor | None, char_ids: Tensor | None, word_identity: Tensor | None
+    ) -> WordBatch:
+        """Check a model's inputs, fill in those that were left out, and split them."""
+        if input_ids.dim() != 2 or input_ids.numel() == 0:
+            raise InputError(f"input_ids must have the shape (batch, length), not {tuple(input_ids.shape)}.")
+        highest = int(input_ids.max())
+        if highest >= len(self.spellings):
+            raise InputError(
+                f"Word id {highest} is outside the model's {len(self.spellings)} words. Use the model's own "
+                "tokenizer, and call resize_token_embeddings after adding words to it."
+            )
+        if attention_mask is None:
+            attention_mask = input_ids != self.config.pad_token_id
+        if char_ids is None:
+            char_ids = self.spellings[input_ids]
+        if word_identity is None:
+            # Entries without a saved identity are equal to themselves only, and unknown words to nothing.
+            saved = self.identities[input_ids]
+            word_identity = torch.where(saved != 0, saved, -input_ids) * (input_ids != self.config.unk_token_id)
+        return split_batch(input_ids, attention_mask, char_ids, word_identity, self.config.sep_token_id)
+
+    def forward(self, batch: WordBatch) -> Tensor:
+        device = self.spellings.device
+        vectors = self.words(torch.from_numpy(batch.word_ids).to(device))
+        if not self.config.use_characters:
+            return vectors
+        # A word without a spelling is read as one padding byte.
+        layout = Ragged(np.count_nonzero(batch.spellings, axis=1).clip(min=1), device)
+        real = np.arange(batch.spellings.shape[1]) < layout.lengths[:, None]
+        used, rows = _distinct_bytes(batch.spellings[real])
+        characters = Sequences(self.characters(layout.to_device(used)), layout, layout.to_device(rows))
+        states = OPERATIONS.bigru(self.character_gru, characters)
+        # With one row for each byte and direction, a word's two final states are two rows.
+        final = np.stack([2 * (layout.starts + layout.lengths - 1), 2 * layout.starts + 1], axis=1)
+        final_states = states.reshape(2 * len(states), -1).index_select(0, layout.to_device(final.ravel()))
+        return torch.cat([vectors, final_states.view(len(vectors), -1)], dim=-1)
+
+    def replace_words(self, words: nn.Embedding) -> None:
+        """Use another table. Entries that it adds have no saved spelling."""
+        self.words = words
+        added = words.num_embeddings - len(self.spellings)
+        self.spellings = nn.functional.pad(self.spellings, (0, 0, 0, added))
+        self.identities = nn.functional.pad(self.identities, (0, added))
+
+
+def _distinct_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Like `np.unique` with `return_inverse`, without its sort."""
+    present = np.bincount(values, minlength=BYTE_VALUES) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[values]

@@ -1,0 +1,64 @@
+"""How text is split into words, and how a word is normalised before it is looked up.
+
+The patterns mean the same to the `tokenizers` library and to the `regex` module, and neither
+backtracks further than a few characters. A tokenizer saves its pattern, so changing one here
+affects only new tokenizers.
+"""
+
+import unicodedata
+
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}" + "\u30fc"
+_INVISIBLE = "\u00ad\u200c\u200d\u2060\ufeff"  # Soft hyphen, joiners and the like, inside a word.
+_APOSTROPHE = "['\u2019\u02bc]"
+_SYMBOL = r"[^\p{Z}\p{Cc}\p{Cf}]\p{M}*+"
+
+
+def _pattern(letter: str, joiner: str, *special: str) -> str:
+    clitic = rf"(?:[nN]{_APOSTROPHE}[tT]|{_APOSTROPHE}(?:[sSdDmM]|re|RE|ve|VE|ll|LL))(?!{letter}|\p{{M}})"
+    inside = rf"{letter}|\p{{M}}|(?:{joiner}|[{_INVISIBLE}])(?={letter})"
+    return "|".join(
+        [
+            "[A-Za-z]++(?= )",  # The common case, first for speed.
+            *special,
+            rf"(?:[\p{{Lu}}\p{{Ll}}]\.){{2,8}}(?!{letter})",  # U.S.
+            clitic,
+            rf"{letter}(?:(?!{clitic})(?:{inside}))*+",
+            _SYMBOL,
+        ]
+    )
+
+
+PATTERNS = {
+    # For answers that are spans: also split at hyphens, and in scripts written without spaces.
+    "spans": _pattern(
+        rf"(?:[^\P{{L}}{_UNSPACED}{_APOSTROPHE[1:-1]}]|\p{{N}})",
+        rf"{_APOSTROPHE}|(?<=[0-9])[.,](?=[0-9])",
+    ),
+    # For answers that are one word: keep compounds, file names, entity markers and blanks whole.
+    "words": _pattern(
+        rf"(?:[^\P{{L}}{_APOSTROPHE[1:-1]}]|[\p{{N}}_])",
+        rf"{_APOSTROPHE}|[-./&]|(?<=[0-9]),(?=[0-9])",
+        r"@[A-Za-z0-9]++",
+        r"\[MASK\]",
+    ),
+}
+
+_PLAIN = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u201a\u201b\u02bc", "'")
+    | dict.fromkeys("\u201c\u201d\u201e\u201f", '"')
+    | dict.fromkeys("\u2010\u2011", "-")
+    | dict.fromkeys(_INVISIBLE, "")
+)
+_SURROGATE = regex.compile(r"\p{Cs}")
+
+
+def normalise(word: str) -> str:
+    """Straight quotes, no ligatures, composed accents and no invisible characters."""
+    return word if word.isascii() else unicodedata.normalize("NFKC", word.translate(_PLAIN))
+
+
+def without_surrogates(text: str) -> str:
+    """Text that UTF-8 can hold, with every character at its old offset."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

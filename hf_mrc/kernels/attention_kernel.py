@@ -1,0 +1,145 @@
+"""Additive self-attention without the n × n × units activations.
+
+tanh(q + k) = 1 - 2 / (1 + e^2q e^2k), so the exponentials are taken once for each token, and the
+n × n loop has one reciprocal. The constant 1 drops out of the softmax. This is exact only while
+|q| and |k| stay within LIMIT, which the caller checks.
+"""
+
+from hf_mrc.kernels.compiling import Kernel
+from hf_mrc.kernels.linalg import (
+    Array,
+    copy_row,
+    matmul,
+    pack,
+    pack_transposed,
+    softmax,
+    softmax_backward,
+    whole_vectors,
+    zeros,
+)
+from hf_mrc.kernels.simd import (
+    EXP_LIMIT,
+    LANES,
+    exp,
+    helper,
+    load,
+    load_column,
+    load_same,
+    load_whole,
+    reciprocal,
+    splat,
+    store,
+    store_whole,
+)
+
+LIMIT = EXP_LIMIT / 2
+BLOCK = 32  # Queries whose weights are in memory at once.
+
+
+@helper
+def _exponentials(matrix: Array, start: int, length: int) -> Array:
+    """e^2x for one sequence. An extra row of zeros lets loops take rows in pairs."""
+    result = zeros(length + 1, whole_vectors(matrix.shape[1]))
+    for row in range(length):
+        for j in range(0, matrix.shape[1], LANES):
+            store(result, (row, j), exp(2 * load(matrix, (start + row, j))))
+    return result
+
+
+@Kernel
+def forward(
+    sequences: Array,
+    starts: Array,
+    lengths: Array,
+    queries: Array,  # (tokens, units)
+    keys: Array,  # (tokens, units)
+    score: Array,  # (units,)
+    values: Array,  # (tokens, width)
+    out: Array,  # (tokens, width)
+    saved_weights: Array,  # (tokens or 0, longest sequence)
+) -> None:
+    units = keys.shape[1]
+    for sequence in sequences:
+        start, length = starts[sequence], lengths[sequence]
+        packed_values = pack(values[start : start + length])
+        query_exps, own_keys = _exponentials(queries, start, length), keys[start : start + length]
+        # Keys lie across the lanes, so that a score needs no sum across them.
+        key_exps = zeros(whole_vectors(length) // LANES * units, LANES)
+        for key in range(0, length, LANES):
+            for unit in range(units):
+                store(key_exps, (key // LANES * units + unit, 0), exp(2 * load_column(own_keys, key, unit)))
+        weights = zeros(BLOCK, whole_vectors(length))[:, :length]
+        for first in range(0, length, BLOCK):
+            count = min(BLOCK, length - first)
+            for key in range(0, length, LANES):
+                top = key // LANES * units
+                for row in range(0, count, 2):
+                    one = two = splat(0)
+                    for unit in range(units):
+                        key_exp, scale = load_whole(key_exps, (top + unit, 0)), load_same(score, (unit,))
+                        one += scale * reciprocal(1 + key_exp * load_same(query_exps, (first + row, unit)))
+                        two += scale * reciprocal(1 + key_exp * load_same(query_exps, (first + row + 1, unit)))
+                    store(weights, (row, key), -2 * one)
+                    store(weights, (row + 1, key), -2 * two)
+            for row in range(count):
+                softmax(weights, row)
+                if len(saved_weights):
+                    copy_row(saved_weights, start + first + row, weights, row)
+            matmul(out[start + first : start + first + count], weights, packed_values, count)
+
+
+@Kernel
+def backward(
+    sequences: Array,
+    starts: Array,
+    lengths: Array,
+    queries: Array,
+    keys: Array,
+    score: Array,
+    values: Array,
+    saved_weights: Array,
+    d_out: Array,
+    d_queries: Array,
+    d_keys: Array,
+    d_score: Array,  # (sequences of the batch, units)
+    d_values: Array,
+) -> None:
+    units = keys.shape[1]
+    for sequence in sequences:
+        start, length = starts[sequence], lengths[sequence]
+        tokens = slice(start, start + length)
+        weights = saved_weights[tokens, :length]
+        matmul(d_values[tokens], weights.T, pack(d_out[tokens]), length)
+        d_scores = zeros(length + 1, whole_vectors(length))[:, :length]
+        matmul(d_scores, d_out[tokens], pack_transposed(values[tokens]), length)
+        for row in range(length):
+            softmax_backward(d_scores, row, weights, row)
+
+        query_exps = _exponentials(queries, start, length)
+        key_exps, d_key_sums = zeros(length, LANES), zeros(length, LANES)
+        for j in range(0, units, LANES):
+            # With r = 1 / (1 + e^2q e^2k), tanh is 1 - 2r and its derivative is 4r(1 - r).
+            scale, d_scale = 4 * load(score, (j,)), splat(0)
+            for key in range(length):
+                store(key_exps, (key, 0), exp(2 * load(keys, (start + key, j))))
+                store(d_key_sums, (key, 0), 0)
+            for row in range(0, length, 2):
+                exp_one, exp_two = load(query_exps, (row, j)), load(query_exps, (row + 1, j))
+                d_one = d_two = total = splat(0)
+                for key in range(length):
+                    key_exp = load_whole(key_exps, (key, 0))
+                    one, two = reciprocal(1 + key_exp * exp_one), reciprocal(1 + key_exp * exp_two)
+                    weighted_one = load_same(d_scores, (row, key)) * one
+                    weighted_two = load_same(d_scores, (row + 1, key)) * two
+                    total += weighted_one + weighted_two
+                    one, two = weighted_one - weighted_one * one, weighted_two - weighted_two * two
+                    d_one += one
+                    d_two += two
+                    store_whole(d_key_sums, (key, 0), load_whole(d_key_sums, (key, 0)) + one + two)
+                d_scale += total
+                store(d_queries, (start + row, j), scale * d_one)
+                if row + 1 < length:
+                    store(d_queries, (start + row + 1, j), scale * d_two)
+            for key in range(length):
+                store(d_keys, (start + key, j), scale * load(d_key_sums, (key, 0)))
+            store(d_score, (sequence, j), -2 * d_scale)  # Each row of d_scores sums to 0, so tanh's 1 adds nothing.

@@ -1,0 +1,209 @@
+"""The fused operations: matrix products in torch, and between them the kernels, with their gradients."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+
+from hf_mrc.kernels import attention_kernel, gru_kernel, matching_kernel, rows_kernel
+from hf_mrc.kernels.gru_kernel import PREVIOUS, SAVED
+from hf_mrc.kernels.memory import keep_freed_memory
+from hf_mrc.kernels.threads import run_all
+from hf_mrc.modeling import operations
+from hf_mrc.modeling.ragged import Ragged, Sequences
+
+keep_freed_memory()
+
+
+def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
+    tensors = []
+    for weight_ih, weight_hh, bias_ih, bias_hh in gru.all_weights:
+        tensors += [inputs.table @ weight_ih.T, weight_hh.contiguous(), torch.stack([bias_ih, bias_hh])]
+    return _GRUScan.apply(_needs_backward(tensors), inputs.layout, inputs.rows, *tensors)
+
+
+def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences) -> Tensor:
+    words, questions = passage.table.contiguous(), question.expand().contiguous()
+    width = words.shape[1]
+    tensors = []
+    cell: Any
+    for cell in cells:
+        gates, values = words.new_empty(len(words), 0), questions
+        if cell.gate is not None:
+            gates = words @ cell.gate.weight[:, :width].T
+            values = torch.cat([questions, questions @ cell.gate.weight[:, width:].T], dim=1)
+        tensors += [
+            words if cell.reads_passage else words.new_empty(len(words), 0),
+            words @ cell.passage_key.weight.T,
+            gates,
+            questions @ cell.question_key.weight.T,
+            values,
+            cell.score.contiguous(),
+            cell.gru.weight_ih.contiguous(),
+            torch.cat([cell.gru.weight_hh, cell.state_key.weight]),
+            torch.stack([cell.gru.bias_ih, cell.gru.bias_hh]),
+        ]
+    return _MatchingScan.apply(_needs_backward(tensors), passage.layout, passage.rows, question.layout, *tensors)
+
+
+def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor, layout: Ragged) -> Tensor:
+    extremes = (float(value) for tensor in (queries, keys) for value in torch.aminmax(tensor.detach()))
+    if not all(abs(value) <= attention_kernel.LIMIT for value in extremes):
+        return operations.additive_attention(queries, keys, score, values, layout)
+    tensors = [tensor.contiguous() for tensor in (queries, keys, score, values)]
+    return _Attention.apply(_needs_backward(tensors), layout, *tensors)
+
+
+def dropout(inputs: Tensor, probability: float) -> Tensor:
+    """Spends 16 bits of a fast generator on each element. Torch seeds it, so runs repeat and resume exactly."""
+    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw((inputs.numel() + 3) // 4)
+    dropped = min(round(probability * 2**16), 2**16 - 1)
+    kept = torch.from_numpy(bits.view(np.uint16)[: inputs.numel()] >= dropped).view(torch.uint8)
+    return inputs * kept.view(inputs.shape).float().mul_(2**16 / (2**16 - dropped))
+
+
+def _needs_backward(tensors: list[Tensor]) -> bool:
+    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+
+
+def _shares(layout: Ragged, count: int) -> Iterator[tuple[np.ndarray, ...]]:
+    """Deal the sequences out, longest first. Each share is the first three arguments of a kernel."""
+    for share in range(min(count, len(layout))):
+        yield layout.longest_first[share::count], layout.starts, layout.lengths
+
+
+def _scan_shares(layout: Ragged) -> Iterator[tuple[np.ndarray, ...]]:
+    """The two directions already fill two threads."""
+    return _shares(layout, (torch.get_num_threads() + 1) // 2)
+
+
+def _halves(items: Any) -> tuple[Any, Any]:
+    """The forward direction's share of a list, and the backward direction's."""
+    return items[: len(items) // 2], items[len(items) // 2 :]
+
+
+def _row_numbers(rows: Tensor | None, layout: Ragged) -> np.ndarray:
+    return np.arange(layout.lengths.sum()) if rows is None else rows.numpy()
+
+
+def _sum_by_row(gradients: list[Tensor], rows: Tensor | None, count: int) -> list[Tensor]:
+    """From gradients for each token to gradients for each row of the table that the tokens came from."""
+    if rows is None:
+        return gradients
+    sums = [gradient.new_zeros(count, gradient.shape[1]) for gradient in gradients]
+    run_all([rows_kernel.add_rows.bind(total, rows, part) for total, part in zip(sums, gradients, strict=True)])
+    return sums
+
+
+class _GRUScan(torch.autograd.Function):
+    """For each direction, takes the projected inputs, the recurrent weight and the two biases."""
+
+    @staticmethod
+    def forward(ctx: Any, training: bool, layout: Ragged, rows: Tensor | None, *tensors: Tensor) -> Tensor:
+        numbers, units = _row_numbers(rows, layout), tensors[1].shape[1]
+        out = tensors[0].new_empty(len(numbers), 2 * units)
+        calls, kept = [], []
+        for direction, (inputs, weight, biases) in enumerate(_halves(tensors)):
+            saved = out.new_empty(len(numbers) if training else 0, SAVED, units)
+            arguments = (direction == 1, inputs, numbers, weight, biases, out.chunk(2, dim=1)[direction], saved)
+            calls += [gru_kernel.forward.bind(*share, *arguments) for share in _scan_shares(layout)]
+            kept += [weight, saved]
+        run_all(calls)
+        ctx.save_for_backward(*kept)
+        ctx.layout, ctx.rows, ctx.row_count = layout, rows, len(tensors[0])
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        calls, results = [], []
+        d_outs = d_out.contiguous().chunk(2, dim=1)
+        for direction, (weight, saved) in enumerate(_halves(ctx.saved_tensors)):
+            d_inputs, d_hidden = (saved.new_empty(len(saved), 3, saved.shape[2]) for _ in range(2))
+            arguments = (direction == 1, weight, saved, d_outs[direction], d_inputs, d_hidden, d_hidden.flatten(1))
+            calls += [gru_kernel.backward.bind(*share, *arguments) for share in _scan_shares(ctx.layout)]
+            results.append((d_inputs.flatten(1), d_hidden.flatten(1), saved[:, PREVIOUS]))
+        run_all(calls)
+        gradients = []
+        d_tables = _sum_by_row([result[0] for result in results], ctx.rows, ctx.row_count)
+        for d_table, (_, d_hidden, previous) in zip(d_tables, results, strict=True):
+            gradients += [d_table, d_hidden.T @ previous, torch.stack([d_table.sum(0), d_hidden.sum(0)])]
+        return None, None, None, *gradients
+
+
+class _MatchingScan(torch.autograd.Function):
+    """For each direction, takes the arguments of `matching_kernel.forward` from `passage` to `biases`."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, training: bool, layout: Ragged, rows: Tensor | None, question: Ragged, *tensors: Tensor
+    ) -> Tensor:
+        numbers, units = _row_numbers(rows, layout), tensors[1].shape[1]
+        out = tensors[0].new_empty(len(numbers), 2 * units)
+        calls, kept = [], []
+        for direction, inputs in enumerate(_halves(tensors)):
+            _, _, gates, keys, values, score, input_weight, state_weight, _ = inputs
+            shapes = [(SAVED, units), (units,), (question.lengths.max(),), gates.shape[1:], input_weight.shape[1:]]
+            saved = [out.new_empty(len(numbers) if training else 0, *shape) for shape in shapes]
+            arguments = (direction == 1, question.starts, question.lengths, numbers, *inputs)
+            outputs = (out.chunk(2, dim=1)[direction], *saved)
+            calls += [matching_kernel.forward.bind(*share, *arguments, *outputs) for share in _scan_shares(layout)]
+            kept += [keys, values, score, input_weight, state_weight, *saved]
+        run_all(calls)
+        ctx.save_for_backward(*kept)
+        ctx.layout, ctx.rows, ctx.question, ctx.passage_shape = layout, rows, question, tensors[0].shape
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        tokens, units = len(d_out), d_out.shape[1] // 2
+        calls, results = [], []
+        d_outs = d_out.contiguous().chunk(2, dim=1)
+        for direction, kept in enumerate(_halves(ctx.saved_tensors)):
+            keys, values, _, _, _, saved, _, _, gates, inputs = kept
+            d_projected, d_hidden = d_out.new_empty(tokens, 3, units), d_out.new_empty(tokens, 4, units)
+            d_mixed = d_out.new_empty(tokens, inputs.shape[1] + gates.shape[1])
+            d_question = torch.zeros_like(keys), torch.empty_like(values), d_out.new_zeros(len(ctx.layout), units)
+            arguments = (direction == 1, ctx.question.starts, ctx.question.lengths, *kept, d_outs[direction])
+            outputs = (d_projected, d_projected.flatten(1), d_hidden, d_hidden.flatten(1), d_mixed, *d_question)
+            calls += [matching_kernel.backward.bind(*share, *arguments, *outputs) for share in _scan_shares(ctx.layout)]
+            results.append((d_projected.flatten(1), d_hidden.flatten(1), d_mixed, *d_question, saved, inputs))
+        run_all(calls)
+        row_count, width = ctx.passage_shape
+        gradients = []
+        for d_projected, d_hidden, d_mixed, d_keys, d_values, d_score, saved, inputs in results:
+            d_passage = [d_mixed[:, inputs.shape[1] :], d_mixed[:, :width], d_hidden[:, 3 * units :]]
+            d_gates, d_words, d_word_keys = _sum_by_row(d_passage, ctx.rows, row_count)
+            gradients += [d_words, d_word_keys, d_gates]
+            gradients += [d_keys, d_values, d_score.sum(0), d_projected.T @ inputs, d_hidden.T @ saved[:, PREVIOUS]]
+            gradients.append(torch.stack([d_projected.sum(0), d_hidden[:, : 3 * units].sum(0)]))
+        return None, None, None, None, *gradients
+
+
+class _Attention(torch.autograd.Function):
+    """Takes the queries, the keys, the score vector and the values."""
+
+    @staticmethod
+    def forward(ctx: Any, training: bool, layout: Ragged, *tensors: Tensor) -> Tensor:
+        out = torch.empty_like(tensors[3])
+        weights = out.new_empty(len(out) if training else 0, layout.lengths.max())
+        shares = _shares(layout, torch.get_num_threads())
+        run_all([attention_kernel.forward.bind(*share, *tensors, out, weights) for share in shares])
+        ctx.save_for_backward(*tensors, weights)
+        ctx.layout = layout
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        queries, keys, score, values, weights = ctx.saved_tensors
+        d_queries, d_keys, d_values = (torch.empty_like(tensor) for tensor in (queries, keys, values))
+        d_score = score.new_empty(len(ctx.layout), len(score))
+        arguments = (queries, keys, score, values, weights, d_out.contiguous(), d_queries, d_keys, d_score, d_values)
+        shares = _shares(ctx.layout, torch.get_num_threads())
+        run_all([attention_kernel.backward.bind(*share, *arguments) for share in shares])
+        return None, None, d_queries, d_keys, d_score.sum(0), d_values

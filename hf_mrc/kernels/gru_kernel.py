@@ -1,0 +1,151 @@
+"""The recurrent part of a GRU, in torch's convention: the gates are reset, update and candidate.
+
+A call runs one direction over some of a batch's sequences, given longest first. It steps ROWS of
+them together, so that each weight it loads serves all of those.
+"""
+
+from hf_mrc.kernels.compiling import Kernel
+from hf_mrc.kernels.linalg import ROWS, Array, clear, copy_row, matmul, pack, pack_transposed, scratch, whole_vectors
+from hf_mrc.kernels.simd import LANES, helper, load, sigmoid, store, tanh
+
+# What a step saves for the backward pass, along the middle axis of a (tokens, SAVED, units) array.
+RESET, UPDATE, CANDIDATE, HIDDEN_CANDIDATE, PREVIOUS = range(5)
+SAVED = 5
+
+
+@helper
+def token_at(starts: Array, lengths: Array, sequence: int, step: int, reverse: bool) -> int:
+    return starts[sequence] + (lengths[sequence] - 1 - step if reverse else step)
+
+
+@helper
+def count_running(lengths: Array, group: Array, step: int) -> int:
+    running = len(group)
+    while lengths[group[running - 1]] <= step:
+        running -= 1
+    return running
+
+
+@helper
+def gru_step(
+    inputs: Array,
+    input_row: int,
+    hidden: Array,
+    row: int,
+    biases: Array,
+    state: Array,
+    out: Array,
+    saved: Array,
+    token: int,
+) -> None:
+    """Update `state[row]` from the projected input and state. `biases` has a row for each of the two."""
+    units = out.shape[1]
+    for j in range(0, units, LANES):
+        # Lanes past `units` compute with the next gate's numbers, and are never stored.
+        z, n = units + j, 2 * units + j
+        reset = load(inputs, (input_row, j)) + load(biases, (0, j)) + load(hidden, (row, j)) + load(biases, (1, j))
+        update = load(inputs, (input_row, z)) + load(biases, (0, z)) + load(hidden, (row, z)) + load(biases, (1, z))
+        reset, update = sigmoid(reset), sigmoid(update)
+        hidden_candidate = load(hidden, (row, n)) + load(biases, (1, n))
+        candidate = tanh(load(inputs, (input_row, n)) + load(biases, (0, n)) + reset * hidden_candidate)
+        previous = load(state, (row, j))
+        current = candidate + update * (previous - candidate)
+        store(state, (row, j), current)
+        store(out, (token, j), current)
+        if len(saved):
+            store(saved, (token, RESET, j), reset)
+            store(saved, (token, UPDATE, j), update)
+            store(saved, (token, CANDIDATE, j), candidate)
+            store(saved, (token, HIDDEN_CANDIDATE, j), hidden_candidate)
+            store(saved, (token, PREVIOUS, j), previous)
+
+
+@helper
+def gru_step_backward(
+    d_out: Array,
+    saved: Array,
+    token: int,
+    d_direct: Array,
+    d_projected: Array,
+    row: int,
+    d_inputs: Array,
+    d_hidden: Array,
+) -> None:
+    """Gradients for a step's projected input and state, both as (tokens, gates, units).
+
+    The state's gradient arrives in two parts: directly through the update gate, which this
+    replaces by the previous state's, and through the recurrent weights.
+    """
+    for j in range(0, d_out.shape[1], LANES):
+        d_state = load(d_out, (token, j)) + load(d_direct, (row, j)) + load(d_projected, (row, j))
+        reset, update = load(saved, (token, RESET, j)), load(saved, (token, UPDATE, j))
+        candidate = load(saved, (token, CANDIDATE, j))
+        d_candidate = d_state * (1 - update) * (1 - candidate * candidate)
+        d_update = d_state * (load(saved, (token, PREVIOUS, j)) - candidate) * update * (1 - update)
+        d_reset = d_candidate * load(saved, (token, HIDDEN_CANDIDATE, j)) * reset * (1 - reset)
+        store(d_direct, (row, j), d_state * update)
+        store(d_inputs, (token, RESET, j), d_reset)
+        store(d_inputs, (token, UPDATE, j), d_update)
+        store(d_inputs, (token, CANDIDATE, j), d_candidate)
+        store(d_hidden, (token, RESET, j), d_reset)
+        store(d_hidden, (token, UPDATE, j), d_update)
+        store(d_hidden, (token, CANDIDATE, j), d_candidate * reset)
+
+
+@Kernel
+def forward(
+    sequences: Array,
+    starts: Array,
+    lengths: Array,
+    reverse: bool,
+    inputs: Array,  # (rows, 3 * units): projected, without bias
+    input_rows: Array,  # (tokens,)
+    weight: Array,  # (3 * units, units)
+    biases: Array,  # (2, 3 * units)
+    out: Array,  # (tokens, units)
+    saved: Array,  # (tokens or 0, SAVED, units)
+) -> None:
+    units = out.shape[1]
+    packed = pack_transposed(weight)
+    state, hidden = scratch(units), scratch(whole_vectors(3 * units))
+    for first in range(0, len(sequences), ROWS):
+        group = sequences[first : first + ROWS]
+        clear(state)
+        clear(hidden)
+        for step in range(lengths[group[0]]):
+            running = count_running(lengths, group, step)
+            if step:
+                matmul(hidden, state, packed, running)
+            for row in range(running):
+                token = token_at(starts, lengths, group[row], step, reverse)
+                gru_step(inputs, input_rows[token], hidden, row, biases, state, out, saved, token)
+
+
+@Kernel
+def backward(
+    sequences: Array,
+    starts: Array,
+    lengths: Array,
+    reverse: bool,
+    weight: Array,
+    saved: Array,
+    d_out: Array,
+    d_inputs: Array,  # (tokens, 3, units)
+    d_hidden: Array,  # (tokens, 3, units)
+    d_hidden_flat: Array,  # the same memory as (tokens, 3 * units)
+) -> None:
+    units = d_out.shape[1]
+    packed = pack(weight)
+    d_direct, d_projected, d_gates = scratch(units), scratch(whole_vectors(units)), scratch(3 * units)
+    for first in range(0, len(sequences), ROWS):
+        group = sequences[first : first + ROWS]
+        clear(d_direct)
+        clear(d_projected)
+        for step in range(lengths[group[0]] - 1, -1, -1):
+            running = count_running(lengths, group, step)
+            for row in range(running):
+                token = token_at(starts, lengths, group[row], step, reverse)
+                gru_step_backward(d_out, saved, token, d_direct, d_projected, row, d_inputs, d_hidden)
+                copy_row(d_gates, row, d_hidden_flat, token)
+            if step:
+                matmul(d_projected, d_gates, packed, running)

@@ -1,0 +1,209 @@
+"""Gated matching: a GRU whose input comes from attention that reads the GRU's previous state.
+
+All that does not depend on the state arrives projected. That includes the gate: it is linear in the
+context, so mixing the projections of the question's words gives the projection of their mix.
+A question word's `values` are its vector followed by that projection.
+
+The ablations are empty widths: `passage` has no columns where the GRU reads only the context, and
+`passage_gates` has none where there is no gate.
+"""
+
+from hf_mrc.kernels.compiling import Kernel
+from hf_mrc.kernels.gru_kernel import count_running, gru_step, gru_step_backward, token_at
+from hf_mrc.kernels.linalg import (
+    ROWS,
+    Array,
+    clear,
+    copy_row,
+    matmul,
+    pack,
+    pack_transposed,
+    scratch,
+    softmax,
+    softmax_backward,
+    whole_vectors,
+)
+from hf_mrc.kernels.simd import LANES, helper, lane_sum, load, sigmoid, splat, store, tanh
+
+QUERY = 3  # The state's projection is three GRU gates, then the attention's query.
+
+
+@helper
+def _attend(query: Array, keys: Array, score: Array, first: int, weights: Array) -> None:
+    for word in range(weights.shape[1]):
+        total = splat(0)
+        for j in range(0, keys.shape[1], LANES):
+            total += load(score, (j,)) * tanh(load(keys, (first + word, j)) + load(query, (0, j)))
+        weights[0, word] = lane_sum(total)
+    softmax(weights, 0)
+
+
+@helper
+def _mix(weights: Array, values: Array, first: int, mixed: Array, offset: int) -> None:
+    # Four vectors at a time, so that the additions do not wait for each other.
+    for j in range(0, values.shape[1], 4 * LANES):
+        a = b = c = d = splat(0)
+        for word in range(weights.shape[1]):
+            weight = weights[0, word]
+            a += weight * load(values, (first + word, j))
+            b += weight * load(values, (first + word, j + LANES))
+            c += weight * load(values, (first + word, j + 2 * LANES))
+            d += weight * load(values, (first + word, j + 3 * LANES))
+        store(mixed, (0, offset + j), a)
+        store(mixed, (0, offset + j + LANES), b)
+        store(mixed, (0, offset + j + 2 * LANES), c)
+        store(mixed, (0, offset + j + 3 * LANES), d)
+
+
+@Kernel
+def forward(
+    sequences: Array,
+    starts: Array,
+    lengths: Array,
+    reverse: bool,
+    question_starts: Array,
+    question_lengths: Array,
+    passage_rows: Array,  # (tokens,)
+    passage: Array,  # (rows, width or 0)
+    passage_keys: Array,  # (rows, units)
+    passage_gates: Array,  # (rows, inputs or 0)
+    keys: Array,  # (question tokens, units)
+    values: Array,  # (question tokens, width + (inputs or 0))
+    score: Array,  # (units,)
+    input_weight: Array,  # (3 * units, inputs)
+    state_weight: Array,  # (4 * units, units)
+    biases: Array,  # (2, 3 * units)
+    out: Array,  # (tokens, units)
+    saved: Array,  # (tokens or 0, SAVED, units)
+    saved_queries: Array,  # (tokens or 0, units)
+    saved_weights: Array,  # (tokens or 0, longest question)
+    saved_gates: Array,  # (tokens or 0, inputs or 0)
+    saved_inputs: Array,  # (tokens or 0, inputs)
+) -> None:
+    units, width, offset = out.shape[1], input_weight.shape[1], passage.shape[1]
+    packed_inputs, packed_state = pack_transposed(input_weight), pack_transposed(state_weight)
+    state, hidden = scratch(units), scratch(whole_vectors(4 * units))
+    inputs, projected = scratch(width), scratch(whole_vectors(3 * units))
+    query, all_weights = scratch(units), scratch(saved_weights.shape[1])
+    mixed = scratch(offset + values.shape[1])  # The passage word, its context, and the context's share of the gate.
+    for first in range(0, len(sequences), ROWS):
+        group = sequences[first : first + ROWS]
+        clear(state)
+        for step in range(lengths[group[0]]):
+            running = count_running(lengths, group, step)
+            matmul(hidden, state, packed_state, running)
+            for row in range(running):
+                sequence = group[row]
+                token = token_at(starts, lengths, sequence, step, reverse)
+                word = passage_rows[token]
+                for j in range(0, units, LANES):
+                    store(query, (0, j), load(passage_keys, (word, j)) + load(hidden, (row, QUERY * units + j)))
+                weights = all_weights[:, : question_lengths[sequence]]
+                _attend(query, keys, score, question_starts[sequence], weights)
+                copy_row(mixed, 0, passage, word)
+                _mix(weights, values, question_starts[sequence], mixed, offset)
+                for j in range(0, width, LANES):
+                    value = load(mixed, (0, j))
+                    if passage_gates.shape[1]:
+                        gate = sigmoid(load(passage_gates, (word, j)) + load(mixed, (0, width + j)))
+                        value *= gate
+                        if len(saved):
+                            store(saved_gates, (token, j), gate)
+                    store(inputs, (row, j), value)
+                if len(saved):
+                    copy_row(saved_queries, token, query, 0)
+                    copy_row(saved_weights, token, weights, 0)
+                    copy_row(saved_inputs, token, inputs, row)
+            matmul(projected, inputs, packed_inputs, running)
+            for row in range(running):
+                token = token_at(starts, lengths, group[row], step, reverse)
+                gru_step(projected, row, hidden, row, biases, state, out, saved, token)
+
+
+@Kernel
+def backward(
+    sequences: Array,
+    starts: Array,
+    lengths: Array,
+    reverse: bool,
+    question_starts: Array,
+    question_lengths: Array,
+    keys: Array,
+    values: Array,
+    score: Array,
+    input_weight: Array,
+    state_weight: Array,
+    saved: Array,
+    saved_queries: Array,
+    saved_weights: Array,
+    saved_gates: Array,
+    saved_inputs: Array,
+    d_out: Array,
+    d_projected: Array,  # (tokens, 3, units)
+    d_projected_flat: Array,
+    d_hidden: Array,  # (tokens, 4, units)
+    d_hidden_flat: Array,
+    d_mixed: Array,  # (tokens, inputs + (inputs or 0)): for the ungated input, then for the gate's logits
+    d_keys: Array,  # zeros, like `keys`
+    d_values: Array,  # like `values`
+    d_score: Array,  # zeros, (sequences of the batch, units)
+) -> None:
+    units, width = d_out.shape[1], input_weight.shape[1]
+    offset = d_mixed.shape[1] - values.shape[1]
+    packed_inputs, packed_state = pack(input_weight), pack(state_weight)
+    d_direct, d_state = scratch(units), scratch(whole_vectors(units))
+    d_gates, d_state_projection, d_inputs = scratch(3 * units), scratch(4 * units), scratch(whole_vectors(width))
+    all_d_weights = scratch(saved_weights.shape[1])
+    for first in range(0, len(sequences), ROWS):
+        group = sequences[first : first + ROWS]
+        clear(d_direct)
+        clear(d_state)
+        for step in range(lengths[group[0]] - 1, -1, -1):
+            running = count_running(lengths, group, step)
+            for row in range(running):
+                token = token_at(starts, lengths, group[row], step, reverse)
+                gru_step_backward(d_out, saved, token, d_direct, d_state, row, d_projected, d_hidden)
+                copy_row(d_gates, row, d_projected_flat, token)
+            matmul(d_inputs, d_gates, packed_inputs, running)
+            for row in range(running):
+                sequence = group[row]
+                token = token_at(starts, lengths, sequence, step, reverse)
+                question, words = question_starts[sequence], question_lengths[sequence]
+                if saved_gates.shape[1]:
+                    for j in range(0, width, LANES):
+                        store(d_mixed, (token, j), load(d_inputs, (row, j)) * load(saved_gates, (token, j)))
+                    for j in range(0, width, LANES):
+                        d_gate = load(d_inputs, (row, j)) * load(saved_inputs, (token, j))
+                        store(d_mixed, (token, width + j), d_gate * (1 - load(saved_gates, (token, j))))
+                else:
+                    copy_row(d_mixed, token, d_inputs, row)
+
+                d_weights = all_d_weights[:, :words]
+                for word in range(words):
+                    even = odd = splat(0)
+                    for j in range(0, values.shape[1], 2 * LANES):
+                        even += load(d_mixed, (token, offset + j)) * load(values, (question + word, j))
+                        odd += load(d_mixed, (token, offset + j + LANES)) * load(values, (question + word, j + LANES))
+                    d_weights[0, word] = lane_sum(even + odd)
+                softmax_backward(d_weights, 0, saved_weights, token)
+
+                for j in range(0, units, LANES):
+                    query, scale = load(saved_queries, (token, j)), load(score, (j,))
+                    d_query = d_scale = splat(0)
+                    for word in range(words):
+                        activation = tanh(load(keys, (question + word, j)) + query)
+                        d_scale += d_weights[0, word] * activation
+                        d_sum = d_weights[0, word] * scale * (1 - activation * activation)
+                        d_query += d_sum
+                        store(d_keys, (question + word, j), load(d_keys, (question + word, j)) + d_sum)
+                    store(d_hidden, (token, QUERY, j), d_query)
+                    store(d_score, (sequence, j), load(d_score, (sequence, j)) + d_scale)
+                copy_row(d_state_projection, row, d_hidden_flat, token)
+            matmul(d_state, d_state_projection, packed_state, running)
+
+        for sequence in group:
+            tokens = slice(starts[sequence], starts[sequence] + lengths[sequence])
+            question, words = question_starts[sequence], question_lengths[sequence]
+            matmul(
+                d_values[question : question + words], saved_weights[tokens].T, pack(d_mixed[tokens, offset:]), words
+            )

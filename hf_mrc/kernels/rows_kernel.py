@@ -1,0 +1,14 @@
+"""Row-wise passes for which torch's general versions are several times slower."""
+
+from hf_mrc.kernels.compiling import Kernel
+from hf_mrc.kernels.linalg import Array
+from hf_mrc.kernels.simd import LANES, load, store
+
+
+@Kernel
+def add_rows(target: Array, rows: Array, source: Array) -> None:
+    """`target[rows[t]] += source[t]` for every t."""
+    for token in range(len(rows)):
+        row = rows[token]
+        for j in range(0, source.shape[1], LANES):
+            store(target, (row, j), load(target, (row, j)) + load(source, (token, j)))

@@ -1,0 +1,279 @@
+"""A SIMD vector of float32 for Numba, with loads, stores and the few functions that the kernels need.
+
+LLVM's auto-vectoriser cannot keep a tile of a matrix product in registers, and has no `exp` without
+SVML, so the kernels say what they mean. LLVM maps these vectors to AVX-512, AVX2, SSE or NEON.
+"""
+
+import math
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import config, njit, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, models, overload, register_model
+
+_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
+
+FLOAT, INT = ir.FloatType(), ir.IntType(32)
+FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
+
+# exp saturates at ±EXP_LIMIT. That is invisible in a float32 softmax, sigmoid or tanh, and the product
+# of two results is then neither infinite nor subnormal, which would be slow.
+EXP_LIMIT = 40.0
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+VECTOR = _VectorType()
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector_type: Any) -> None:
+        super().__init__(manager, vector_type, FLOATS)
+
+
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """Emit a call of an LLVM intrinsic."""
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def broadcast(builder: Any, scalar: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+    return builder.shuffle_vector(builder.insert_element(empty, scalar, INT(0)), empty, INTS([0] * LANES))
+
+
+def multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+    return call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, left, right, addend)
+
+
+def _first_lanes(builder: Any, count: Any) -> Any:
+    return builder.icmp_signed("<", INTS(list(range(LANES))), broadcast(builder, builder.trunc(count, INT)))
+
+
+def load_at(builder: Any, address: Any, count: Any, fill: Any) -> Any:
+    """Emit a load of up to `count` floats. The other lanes are `fill`, and their memory is not touched."""
+    address = builder.bitcast(address, FLOATS.as_pointer())
+    result = cgutils.alloca_once(builder, FLOATS)
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)), likely=True) as (whole, part):
+        with whole:
+            builder.store(builder.load(address, typ=FLOATS, align=4), result)
+        with part:
+            name = f"llvm.masked.load.v{LANES}f32.p0"
+            builder.store(call(builder, name, FLOATS, address, INT(4), _first_lanes(builder, count), fill), result)
+    return builder.load(result)
+
+
+def store_at(builder: Any, address: Any, count: Any, value: Any) -> None:
+    """Emit a store of up to `count` floats."""
+    address = builder.bitcast(address, FLOATS.as_pointer())
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)), likely=True) as (whole, part):
+        with whole:
+            builder.store(value, address, align=4)
+        with part:
+            name = f"llvm.masked.store.v{LANES}f32.p0"
+            call(builder, name, ir.VoidType(), value, address, INT(4), _first_lanes(builder, count))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
+    return (
+        value if value_type == VECTOR else broadcast(builder, context.cast(builder, value, value_type, types.float32))
+    )
+
+
+def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+    """The address of `array[index]`, and how many floats its row has from there on."""
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, arguments[0])
+    index = [
+        context.cast(builder, value, value_type, types.intp)
+        for value, value_type in zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
+    ]
+    shape, strides = (cgutils.unpack_tuple(builder, values) for values in (array.shape, array.strides))
+    strides[-1] = strides[-1].type(4)  # Rows are contiguous.
+    address = cgutils.get_item_pointer2(context, builder, array.data, shape, strides, "A", index)
+    return address, builder.sub(shape[-1], index[-1])
+
+
+@intrinsic
+def load_or(typing_context: Any, array: Any, index: Any, fill: Any) -> Any:
+    """The vector that starts at `array[index]`, with `fill` in the lanes past the row's end."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        filled = _as_vector(context, builder, arguments[2], signature.args[2])
+        return load_at(builder, *_locate(context, builder, signature, arguments), filled)
+
+    return VECTOR(array, index, fill), generate
+
+
+@intrinsic
+def load(typing_context: Any, array: Any, index: Any) -> Any:
+    """The vector that starts at `array[index]`, with zeros past the row's end."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return load_at(builder, *_locate(context, builder, signature, arguments), FLOATS(None))
+
+    return VECTOR(array, index), generate
+
+
+@intrinsic
+def load_whole(typing_context: Any, array: Any, index: Any) -> Any:
+    """`load` for a row that is known to have room for the vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, room = _locate(context, builder, signature, arguments)
+        return load_at(builder, address, room.type(LANES), FLOATS(None))
+
+    return VECTOR(array, index), generate
+
+
+@intrinsic
+def load_same(typing_context: Any, array: Any, index: Any) -> Any:
+    """`array[index]` in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return broadcast(builder, builder.load(_locate(context, builder, signature, arguments)[0]))
+
+    return VECTOR(array, index), generate
+
+
+@intrinsic
+def load_column(typing_context: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """The vector that runs down from `matrix[row, column]`. Lanes past the last row repeat it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        shape, strides = (cgutils.unpack_tuple(builder, values) for values in (array.shape, array.strides))
+        last = builder.sub(shape[0], shape[0].type(1))
+        vector = FLOATS(ir.Undefined)
+        for lane in range(LANES):
+            row = builder.add(arguments[1], last.type(lane))
+            index = [builder.select(builder.icmp_signed("<", row, last), row, last), arguments[2]]
+            address = cgutils.get_item_pointer2(context, builder, array.data, shape, strides, "A", index)
+            vector = builder.insert_element(vector, builder.load(address), INT(lane))
+        return vector
+
+    return VECTOR(matrix, types.intp, types.intp), generate
+
+
+@intrinsic
+def store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write a vector from `array[index]` on, up to the row's end."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = _as_vector(context, builder, arguments[2], signature.args[2])
+        store_at(builder, *_locate(context, builder, signature, arguments), vector)
+
+    return types.void(array, index, value), generate
+
+
+@intrinsic
+def store_whole(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
+    """`store` for a row that is known to have room for the vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, room = _locate(context, builder, signature, arguments)
+        store_at(builder, address, room.type(LANES), arguments[2])
+
+    return types.void(array, index, VECTOR), generate
+
+
+def _lanewise(emit: Any, result: Any = VECTOR) -> Any:
+    """A Numba function of one or two vectors, or numbers to broadcast, from the code that emits it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = zip(arguments, signature.args, strict=True)
+        return emit(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
+
+    if emit.__code__.co_argcount == 2:
+        return intrinsic(lambda typing_context, value: (result(value), generate))
+    return intrinsic(lambda typing_context, left, right: (result(left, right), generate))
+
+
+def _define_operator(functions: tuple[Any, ...], instruction: str) -> None:
+    apply = _lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right, flags=["contract"]))
+
+    def implement(left: Any, right: Any) -> Any:
+        if VECTOR not in (left, right):
+            return None
+
+        def implementation(left: Any, right: Any) -> Any:
+            return apply(left, right)
+
+        return implementation
+
+    for function in functions:
+        overload(function, strict=False)(implement)
+
+
+_define_operator((operator.add, operator.iadd), "fadd")
+_define_operator((operator.sub, operator.isub), "fsub")
+_define_operator((operator.mul, operator.imul), "fmul")
+
+
+def _maximum(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _reciprocal(builder: Any, value: Any) -> Any:
+    if LANES != 16:
+        return builder.fdiv(FLOATS(1.0), value)
+    # AVX-512 divides slowly: refine its 14-bit estimate by one Newton step instead.
+    estimate = call(builder, "llvm.x86.avx512.rcp14.ps.512", FLOATS, value, FLOATS(None), ir.IntType(16)(-1))
+    error = multiply_add(builder, builder.fneg(value), estimate, FLOATS(1.0))
+    return multiply_add(builder, error, estimate, estimate)
+
+
+def _exp(builder: Any, value: Any) -> Any:
+    """e^x as 2^n e^r with |r| <= ln(2) / 2, and a Taylor series for e^r. NaN stays NaN."""
+    value = _maximum(builder, FLOATS(-EXP_LIMIT), value)
+    value = builder.select(builder.fcmp_ordered("<", FLOATS(EXP_LIMIT), value), FLOATS(EXP_LIMIT), value)
+    # Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits; 127 is the exponent's bias.
+    rounder = FLOATS(1.5 * 2**23 + 127)
+    shifted = multiply_add(builder, value, FLOATS(1 / math.log(2)), rounder)
+    whole = builder.fsub(shifted, rounder)
+    coarse = round(math.log(2) * 512) / 512  # Few bits, so that its product with `whole` is exact.
+    rest = multiply_add(builder, whole, FLOATS(-coarse), value)
+    rest = multiply_add(builder, whole, FLOATS(coarse - math.log(2)), rest)
+    series = FLOATS(1 / math.factorial(6))
+    for power in reversed(range(6)):
+        series = multiply_add(builder, series, rest, FLOATS(1 / math.factorial(power)))
+    return builder.fmul(series, builder.bitcast(builder.shl(builder.bitcast(shifted, INTS), INTS(23)), FLOATS))
+
+
+def _across_lanes(combine: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        distance = LANES // 2
+        while distance:
+            partners = builder.shuffle_vector(value, value, INTS([lane ^ distance for lane in range(LANES)]))
+            value, distance = combine(builder, value, partners), distance // 2
+        return builder.extract_element(value, INT(0))
+
+    return _lanewise(emit, types.float32)
+
+
+def _logistic(builder: Any, value: Any, slope: float) -> Any:
+    return _reciprocal(builder, builder.fadd(FLOATS(1.0), _exp(builder, builder.fmul(value, FLOATS(-slope)))))
+
+
+splat = _lanewise(lambda builder, value: value)
+maximum = _lanewise(_maximum)
+reciprocal = _lanewise(_reciprocal)
+exp = _lanewise(_exp)
+sigmoid = _lanewise(lambda builder, value: _logistic(builder, value, 1.0))
+tanh = _lanewise(
+    lambda builder, value: multiply_add(builder, _logistic(builder, value, 2.0), FLOATS(2.0), FLOATS(-1.0))
+)
+lane_sum = _across_lanes(lambda builder, left, right: builder.fadd(left, right))
+lane_max = _across_lanes(_maximum)
+
+# For the kernels' helpers: merged into their callers by LLVM, and never called from Python.
+helper = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")

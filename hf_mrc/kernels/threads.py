@@ -1,0 +1,69 @@
+"""Runs kernel calls on as many threads as torch uses."""
+
+import ctypes
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import torch
+
+_WORKER = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+
+
+def _find_openmp() -> Any:
+    """The entry point of the OpenMP runtime that torch is linked to, if it has the GNU interface."""
+    try:
+        parallel = ctypes.CDLL(torch._C.__file__).GOMP_parallel
+    except (OSError, AttributeError):
+        return None
+    parallel.argtypes, parallel.restype = [_WORKER, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint], None
+    return parallel
+
+
+_OPENMP = _find_openmp()
+
+
+def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
+    """Run calls that use torch themselves. Inside an OpenMP region, torch keeps to the calling thread."""
+    waiting = list(calls)
+    if _OPENMP is not None and len(waiting) >= torch.get_num_threads():
+        run_all(waiting)
+    else:
+        for call in waiting:
+            call()
+
+
+def run_all(calls: Iterable[Callable[[], None]]) -> None:
+    """Run calls that write to separate memory, in any order.
+
+    They borrow torch's own OpenMP threads. Those spin for milliseconds after each torch operation,
+    so the threads of a second pool would have to fight them for the cores.
+    """
+    waiting = deque(calls)
+    errors: list[BaseException] = []
+
+    def work(_: Any = None) -> None:
+        try:
+            while True:
+                try:
+                    call = waiting.popleft()
+                except IndexError:
+                    return
+                call()
+        except BaseException as error:  # A C callback would swallow it, even Ctrl-C.
+            errors.append(error)
+            waiting.clear()
+
+    threads = torch.get_num_threads()
+    if threads == 1 or len(waiting) == 1:
+        work()
+    elif _OPENMP is not None:
+        _OPENMP(_WORKER(work), None, threads, 0)
+    else:
+        with ThreadPoolExecutor(threads - 1) as pool:
+            for _ in range(min(threads, len(waiting)) - 1):
+                pool.submit(work)
+            work()
+    if errors:
+        raise errors[0]

@@ -1,0 +1,51 @@
+"""R-Net for Hugging Face transformers. Importing the package registers it, and restores the
+`question-answering` pipeline. The public names are those in `__all__`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.errors import InputError
+from hf_mrc.modeling.configuration_rnet import RNetConfig
+from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
+from hf_mrc.registration import DEFAULT_MODEL
+from hf_mrc.registration import register as _register
+from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
+
+if TYPE_CHECKING:
+    from hf_mrc.data.examples import read_examples
+    from hf_mrc.training.building import build_reader
+    from hf_mrc.training.trainer import QuestionAnsweringTrainer
+
+__all__ = [
+    "DEFAULT_MODEL",
+    "GloveCharTokenizer",
+    "InputError",
+    "QuestionAnsweringPipeline",
+    "QuestionAnsweringTrainer",
+    "RNetConfig",
+    "RNetForQuestionAnswering",
+    "RNetModel",
+    "build_reader",
+    "read_examples",
+]
+
+# Answering needs none of these, and `Trainer` imports `datasets`, which is slow.
+_ON_DEMAND = {
+    "QuestionAnsweringTrainer": "hf_mrc.training.trainer",
+    "build_reader": "hf_mrc.training.building",
+    "read_examples": "hf_mrc.data.examples",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module 'hf_mrc' has no attribute {name!r}")
+    return getattr(import_module(_ON_DEMAND[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+_register()

@@ -1,0 +1,92 @@
+"""The ways to call the pipeline, reduced to a stream of checked (question, context) pairs."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .answering_errors import InputError
+
+Shape = Literal["one", "list", "stream"]
+_SURE_TO_BE_VISIBLE = re.compile("[!-~]")
+
+
+@dataclass
+class Sample:
+    """What `create_sample` returns."""
+
+    question_text: str
+    context_text: str
+
+
+def read_call(arguments: tuple[Any, ...], question: Any, context: Any) -> tuple[Iterator[Sample], Shape]:
+    """The call's samples, and the shape that its result should have."""
+    if len(arguments) == 2 and question is None and context is None and not any(map(_is_item, arguments)):
+        (question, context), arguments = arguments, ()
+    elif len(arguments) == 1 and question is None and context is not None:
+        question, arguments = arguments[0], ()
+    if not arguments:
+        return _from_columns(question, context)
+    if question is not None or context is not None:
+        raise InputError("Pass either question= and context=, or items that hold both, not a mix of the two.")
+    inputs: Any = arguments[0] if len(arguments) == 1 else list(arguments)
+    if _is_item(inputs):
+        return _from_columns(*_fields(inputs, ""))
+    if hasattr(inputs, "__len__") and hasattr(inputs, "__getitem__") and not hasattr(inputs, "__iter__"):
+        return _from_items(inputs[index] for index in range(len(inputs))), "stream"  # A torch Dataset.
+    if not _is_column(inputs):
+        raise InputError(f"Expected a question and a context, but got only a {type(inputs).__name__}.")
+    if hasattr(inputs, "__len__"):
+        return iter(list(_from_items(inputs))), "list"  # Every item is checked before any work is done.
+    return _from_items(inputs), "stream"
+
+
+def is_blank(text: str) -> bool:
+    """Whether a text has nothing but white space and invisible characters."""
+    return not _SURE_TO_BE_VISIBLE.search(text) and not any(c.isprintable() and not c.isspace() for c in text)
+
+
+def checked(question: Any, context: Any, where: str) -> Sample:
+    for field, text in (("question", question), ("context", context)):
+        if not isinstance(text, str):
+            problem = "is missing" if text is None else f"must be a string, not {type(text).__name__}"
+            raise InputError(f"The {field}{where} {problem}.")
+        if is_blank(text):
+            raise InputError(f"The {field}{where} is empty.")
+    return Sample(question, context)
+
+
+def _is_item(value: Any) -> bool:
+    return isinstance(value, Mapping) or hasattr(value, "question_text")
+
+
+def _is_column(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _fields(item: Any, where: str) -> tuple[Any, Any]:
+    if isinstance(item, Mapping):
+        return item.get("question"), item.get("context")
+    if _is_item(item):
+        return item.question_text, item.context_text
+    raise InputError(f"The input{where} must be a dict with a question and a context, not {type(item).__name__}.")
+
+
+def _from_items(items: Iterable[Any]) -> Iterator[Sample]:
+    for index, item in enumerate(items):
+        where = f" of item {index}"
+        yield checked(*_fields(item, where), where)
+
+
+def _from_columns(question: Any, context: Any) -> tuple[Iterator[Sample], Shape]:
+    if not _is_column(question) and not _is_column(context):
+        return iter([checked(question, context, "")]), "one"
+    questions, contexts = (list(value) if _is_column(value) else None for value in (question, context))
+    if questions is None:
+        questions = [question] * len(contexts or [])
+    if contexts is None:
+        contexts = [context] * len(questions)
+    if len(questions) != len(contexts):
+        raise InputError(f"There are {len(questions)} questions but {len(contexts)} contexts.")
+    pairs = enumerate(zip(questions, contexts, strict=True))
+    return iter([checked(*pair, f" of item {index}") for index, pair in pairs]), "list"

@@ -1,0 +1,92 @@
+"""From the logits of a context's windows to its best answers."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+
+from .answering_errors import InputError
+from .options import Options
+from .windows import Window
+
+
+class Answer(TypedDict):
+    score: float
+    start: int
+    end: int
+    answer: str
+
+
+@dataclass
+class ScoredWindow:
+    window: Window
+    starts: np.ndarray  # The probability that the answer starts at each of the window's context tokens.
+    ends: np.ndarray
+    no_answer: float
+
+
+def score_window(window: Window, logits: np.ndarray) -> ScoredWindow:
+    """Softmax of the (2, length) start and end logits over the context and [CLS] alone."""
+    context = logits[:, window.start + window.shift : window.stop + window.shift]
+    used = np.concatenate([context, logits[:, window.cls_position, None]], axis=1, dtype=np.float64)
+    highest = used.max(axis=1, keepdims=True)
+    if not np.isfinite(highest).all():
+        raise InputError("The model's logits are not finite. Its weights are damaged, or its dtype is too narrow.")
+    weights = np.exp(used - highest)
+    starts, ends = weights / weights.sum(axis=1, keepdims=True)
+    return ScoredWindow(window, starts[:-1], ends[:-1], float(starts[-1] * ends[-1]))
+
+
+def decode(text: str, windows: Sequence[ScoredWindow], options: Options) -> list[Answer]:
+    """The `top_k` best spans, each once, best first.
+
+    A span scores p(start) × p(end) in the window that likes it most, and "no answer" scores the same
+    product at [CLS] in the window that likes it least. Ties go to the earlier span.
+    """
+    ranked = [_spans(text, scored, options) for scored in windows]
+    if options.handle_impossible_answer:
+        ranked.append(iter([(-min(scored.no_answer for scored in windows), 0, 0)]))
+    answers: dict[tuple[int, int], Answer] = {}
+    for cost, start, end in heapq.merge(*ranked) if len(ranked) > 1 else ranked[0]:
+        if (start, end) in answers:
+            continue
+        if not options.allow_overlap and any(start < other_end and other < end for other, other_end in answers):
+            continue
+        answers[start, end] = Answer(score=-cost, start=start, end=end, answer=text[start:end])
+        if len(answers) == options.top_k:
+            break
+    return list(answers.values())
+
+
+def _spans(text: str, scored: ScoredWindow, options: Options) -> Iterator[tuple[float, int, int]]:
+    """A window's (-score, start, end) in order. Only a window whose best span is taken gets sorted."""
+    window = scored.window
+    offsets = window.context.word_offsets if options.align_to_words else window.context.offsets
+    for score, first, last in _token_spans(scored, options.max_answer_len):
+        start, end = int(offsets[window.start + first, 0]), int(offsets[window.start + last, 1])
+        span = text[start:end]
+        if stripped := span.strip():  # Some tokenizers count the space before a word as part of it.
+            start += len(span) - len(span.lstrip())
+            yield -score, start, start + len(stripped)
+
+
+def _token_spans(scored: ScoredWindow, max_length: int) -> Iterator[tuple[float, int, int]]:
+    count = len(scored.starts)
+    width = min(max_length, count)
+
+    def table() -> np.ndarray:
+        """Scores by first token and length. Spans that run past the window score 0."""
+        ends = np.concatenate([scored.ends, np.zeros(width - 1)])
+        band = np.ndarray((count, width), ends.dtype, ends, strides=ends.strides * 2)
+        return (scored.starts[:, None] * band).ravel()
+
+    best = int(table().argmax())
+    first, last = best // width, best // width + best % width
+    yield float(scored.starts[first] * scored.ends[last]), first, last
+    scores = table()  # Again, so that a long context does not hold a table for every window.
+    for index in np.argsort(-scores, kind="stable")[1:].tolist():
+        first, last = index // width, index // width + index % width
+        if last < count:
+            yield float(scores[index]), first, last

@@ -1,0 +1,53 @@
+"""The options of question answering, which the pipeline, the trainer and the commands share."""
+
+from dataclasses import dataclass, fields
+from numbers import Integral
+from typing import Any
+
+from .answering_errors import InputError
+
+_LOWEST = {
+    "top_k": 1,
+    "max_answer_len": 1,
+    "max_seq_len": 1,
+    "doc_stride": 0,
+    "max_question_len": 1,
+    "batch_size": 1,
+    "num_workers": 0,
+}
+_OLD_NAMES = {"topk": "top_k"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """`QuestionAnsweringPipeline` documents each field."""
+
+    top_k: int = 1
+    max_answer_len: int = 15
+    max_seq_len: int | None = None
+    doc_stride: int | None = None
+    max_question_len: int = 64
+    handle_impossible_answer: bool = False
+    align_to_words: bool = True
+    allow_overlap: bool = True
+    batch_size: int | None = None
+    num_workers: int = 0
+
+    def __post_init__(self) -> None:
+        for name, lowest in _LOWEST.items():
+            value = getattr(self, name)
+            if value is not None and (
+                not isinstance(value, Integral) or isinstance(value, bool) or int(value) < lowest
+            ):
+                raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
+
+    def updated(self, **changes: Any) -> "Options":
+        """A copy with the changes that are not None."""
+        changes = {_OLD_NAMES.get(name, name): value for name, value in changes.items()}
+        if unknown := [name for name in changes if name not in NAMES]:
+            raise InputError(f"Unknown option {', '.join(unknown)}. The options are {', '.join(NAMES)}.")
+        given = {name: value for name, value in changes.items() if value is not None}
+        return Options(**{**vars(self), **given}) if given else self
+
+
+NAMES = tuple(field.name for field in fields(Options))

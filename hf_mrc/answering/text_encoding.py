@@ -1,0 +1,71 @@
+"""Tokenizes each question and context once, by itself, for any fast tokenizer.
+
+Windows are then cut from the tokens, so no call touches the truncation settings that threads share.
+"""
+
+import copy
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .answering_errors import InputError
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass
+class Tokens:
+    rows: np.ndarray  # (tokens, columns) of int64. Column 0 is the id; the tokenizer may define more.
+    offsets: np.ndarray  # (tokens, 2): start and end in the text
+    word_offsets: np.ndarray  # (tokens, 2): the same for the whole word that the token is part of
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+class TextEncoder:
+    """Knows a tokenizer's tokens for a text, and the special tokens that it puts around a pair."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        if not getattr(tokenizer, "is_fast", False):
+            raise InputError(
+                f"Question answering needs a fast tokenizer for its offsets, not {type(tokenizer).__name__}."
+            )
+        self.tokenizer = tokenizer
+        self.whole_words = hasattr(tokenizer, "encode_words")
+        self.question_first = self.whole_words or tokenizer.padding_side == "right"
+        if not self.whole_words:
+            self._backend = copy.deepcopy(tokenizer.backend_tokenizer)
+            self._backend.no_truncation()
+            self._backend.no_padding()
+            self._backend.encode_special_tokens = True
+
+        probe = tokenizer("a", "b", return_token_type_ids=True)
+        first, second = ([at for at, part in enumerate(probe.sequence_ids()) if part == side] for side in (0, 1))
+        ids, types = np.array(probe["input_ids"]), np.array(probe["token_type_ids"])
+        parts = slice(first[0]), slice(first[-1] + 1, second[0]), slice(second[-1] + 1, None)
+        self.special_ids = [ids[part] for part in parts]  # Before, between and after the two texts.
+        self.special_types = [types[part] for part in parts]
+        self.text_types = types[first[0]], types[second[0]]
+        self.special_count = sum(map(len, self.special_ids))
+        self.pad_id = tokenizer.pad_token_id or 0
+        # Where a model points for "no answer": at [CLS], which a few tokenizers put last.
+        self.cls_last = tokenizer.cls_token_id in self.special_ids[2].tolist()[-1:] and not self.question_first
+        self.uses_types = "token_type_ids" in tokenizer.model_input_names and not self.whole_words
+
+    def encode(self, text: str) -> Tokens:
+        if self.whole_words:
+            words, offsets = self.tokenizer.split(text)
+            return Tokens(self.tokenizer.encode_words(words), offsets, offsets)
+        encoding = self._backend.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
+        offsets = np.array(encoding.offsets, np.int64).reshape(-1, 2)
+        word_ids = np.array(encoding.word_ids, np.int64)
+        first, last = np.searchsorted(word_ids, word_ids), np.searchsorted(word_ids, word_ids, side="right") - 1
+        word_offsets = np.stack([offsets[first, 0], offsets[last, 1]], axis=1)
+        return Tokens(np.array(encoding.ids, np.int64)[:, None], offsets, word_offsets)
+
+    def unpack(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Model inputs from (batch, length, columns) rows."""
+        return self.tokenizer.unpack_words(rows) if self.whole_words else {"input_ids": rows[..., 0]}

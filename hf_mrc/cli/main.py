@@ -1,0 +1,46 @@
+"""Parses the command line, and turns a user's mistake into one line and exit status 2."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from hf_mrc.cli import answer, evaluate, train
+from hf_mrc.errors import InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="hf-mrc", description="Tiny, fast extractive question answering.", allow_abbrev=False)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in (("answer", answer), ("evaluate", evaluate), ("train", train)):
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        module.add_arguments(command)
+        command.add_argument("--json", action="store_true", help="print results as JSON, one a line")
+        command.set_defaults(command=module.run)
+    try:
+        arguments = parser.parse_args(argv)
+        arguments.command(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has all it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        print("hf-mrc:", " ".join(str(error).split()), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("hf-mrc: interrupted.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def run() -> NoReturn:
+    """The program's entry point."""
+    gc.freeze()  # The imports' objects live to the end. Searching them for garbage would cost about a second.
+    sys.exit(main())

@@ -1,0 +1,57 @@
+"""Train a reader."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from hf_mrc.cli.evaluate import print_scores
+from hf_mrc.training.recipes import RECIPES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("architecture", choices=["rnet"])
+    parser.add_argument("--train", nargs="+", action="extend", metavar="FILE", help="(rajpurkar/squad:train)")
+    parser.add_argument("--output", required=True, type=Path, metavar="DIR", help="for checkpoints and the best model")
+    parser.add_argument("--validation", metavar="FILE", help="(whole documents held out of the training data)")
+    parser.add_argument("--recipe", choices=list(RECIPES), default="fast", help="(fast)")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument(
+        "--vectors", metavar="SOURCE", help="a file, a GloVe name, a Hub encoder, or none (the recipe's)"
+    )
+    start.add_argument(
+        "--from", dest="start", metavar="MODEL", help="start from a checkpoint; default is the bundled one"
+    )
+    parser.add_argument("--epochs", type=float, metavar="N")
+    parser.add_argument("--max-steps", type=int, metavar="N")
+    parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint in DIR")
+    parser.add_argument("--strict", action="store_true", help="refuse wrong offsets and absent answers")
+    parser.add_argument(
+        "--set",
+        dest="settings",
+        nargs="+",
+        action="extend",
+        default=[],
+        type=_setting,
+        metavar="NAME=VALUE",
+        help="any field of the model's config or of TrainingArguments, or a window option such as max_seq_len",
+    )
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    try:
+        return name, json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
+    except ValueError:
+        return name, value
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from hf_mrc.cli.training_run import train  # Importing Trainer is slow, and the other commands do without.
+
+    lengths = {"num_train_epochs": arguments.epochs, "max_steps": arguments.max_steps}
+    settings = dict(arguments.settings) | {name: value for name, value in lengths.items() if value is not None}
+    if result := train(arguments, settings):
+        print_scores(*result, arguments.json)

@@ -1,0 +1,1 @@
+"""From files and datasets to examples with the columns of SQuAD on the Hub."""

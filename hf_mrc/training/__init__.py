@@ -1,0 +1,1 @@
+"""Labels, the Trainer subclass, recipes and metrics."""

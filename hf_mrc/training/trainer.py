@@ -1,0 +1,127 @@
+"""A Trainer that takes question-answering examples as they are."""
+
+from dataclasses import replace
+from typing import Any
+
+from torch.utils.data import DataLoader, Sampler, SequentialSampler
+from transformers import EvalPrediction, Trainer
+from transformers.trainer_utils import EvalLoopOutput
+
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.text_encoding import TextEncoder
+from hf_mrc.data.examples import load_examples
+from hf_mrc.data.schema import has_unanswerable
+from hf_mrc.errors import InputError
+from hf_mrc.training import metrics
+from hf_mrc.training.window_dataset import LengthSampler, WindowCollator, WindowDataset
+
+# A model counts as trained to abstain once this share of its training windows lacks the answer.
+NO_ANSWER_SHARE = 0.05
+
+
+class QuestionAnsweringTrainer(Trainer):
+    """Cuts examples into windows, labels them, groups them by length, and reports exact match and F1.
+
+    Data sets are whatever `read_examples` takes or returns, and `processing_class` is the tokenizer.
+    `predict` gives `{"id", "prediction_text", "score", "start", "end"}` for each example, decoded as the
+    pipeline does. A `compute_metrics` gets those as `predictions`, and the examples as `label_ids`.
+
+    The arguments are Trainer's, and:
+        max_seq_len, doc_stride, max_question_len, max_answer_len: As in the pipeline.
+        strict: Refuse training examples with a wrong offset or an absent answer, instead of
+            reporting them and repairing or skipping them.
+    """
+
+    def __init__(
+        self,
+        model: Any = None,
+        args: Any = None,
+        data_collator: Any = None,
+        train_dataset: Any = None,
+        eval_dataset: Any = None,
+        processing_class: Any = None,
+        *,
+        max_seq_len: int | None = None,
+        doc_stride: int | None = None,
+        max_question_len: int | None = None,
+        max_answer_len: int | None = None,
+        strict: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        if processing_class is None:
+            raise InputError("QuestionAnsweringTrainer needs the tokenizer: pass processing_class=tokenizer.")
+        self._encoder = TextEncoder(processing_class)
+        self._options = Options().updated(
+            max_seq_len=max_seq_len,
+            doc_stride=doc_stride,
+            max_question_len=max_question_len,
+            max_answer_len=max_answer_len,
+        )
+        if train_dataset is not None:
+            train_dataset = WindowDataset(load_examples(train_dataset), self._encoder, self._options, True, strict)
+        self._extra_metrics = kwargs.pop("compute_metrics", None)
+        collator = data_collator or WindowCollator(self._encoder)
+        super().__init__(model, args, collator, train_dataset, self._windows(eval_dataset), processing_class, **kwargs)
+
+    def _windows(self, data: Any) -> Any:
+        if data is None or isinstance(data, WindowDataset):
+            return data
+        if isinstance(data, dict):
+            return {name: self._windows(part) for name, part in data.items()}
+        examples = load_examples(data)
+        options = replace(self._options, handle_impossible_answer=has_unanswerable(examples))
+        return WindowDataset(examples, self._encoder, options, training=False)
+
+    def get_train_dataloader(self) -> DataLoader[Any]:
+        config: Any = self.model.config  # type: ignore[union-attr]
+        if isinstance(self.train_dataset, WindowDataset) and hasattr(config, "trained_no_answer"):
+            config.trained_no_answer |= self.train_dataset.share_without_answer() >= NO_ANSWER_SHARE
+        return super().get_train_dataloader()
+
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader[Any]:
+        named = (
+            isinstance(self.eval_dataset, dict) and isinstance(eval_dataset, str) and eval_dataset in self.eval_dataset
+        )
+        return super().get_eval_dataloader(eval_dataset if named else self._windows(eval_dataset))
+
+    def get_test_dataloader(self, test_dataset: Any) -> DataLoader[Any]:
+        return super().get_test_dataloader(self._windows(test_dataset))
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> Sampler[int] | None:
+        dataset: Any = self.train_dataset if train_dataset is None else train_dataset
+        if self.args.train_sampling_strategy == "sequential":
+            return SequentialSampler(dataset)
+        # Grouped by the batch of a whole optimizer step, so that how it is divided does not change the order.
+        batch_size = self._train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
+        return LengthSampler(
+            dataset, batch_size, self.args.seed if self.args.data_seed is None else self.args.data_seed
+        )
+
+    def _get_eval_sampler(self, eval_dataset: Any) -> Sampler[int] | None:
+        return SequentialSampler(eval_dataset)  # Decoding relies on the order.
+
+    def evaluation_loop(
+        self,
+        dataloader: DataLoader[Any],
+        description: str,
+        prediction_loss_only: bool | None = None,
+        ignore_keys: list[str] | None = None,
+        metric_key_prefix: str = "eval",
+    ) -> EvalLoopOutput:
+        output = super().evaluation_loop(
+            dataloader, description, self.args.prediction_loss_only, ignore_keys, metric_key_prefix
+        )
+        if output.predictions is None:
+            return output
+        dataset: Any = dataloader.dataset
+        answers = dataset.answers(*output.predictions[:2])
+        texts = [answer.pop("answer") for answer in answers]
+        predictions: Any = [
+            {"id": example["id"], "prediction_text": text, **answer}
+            for example, text, answer in zip(dataset.examples, texts, answers, strict=True)
+        ]
+        scores = metrics.score(texts, dataset.examples) if dataset.labelled else {}
+        if dataset.labelled and self._extra_metrics is not None:
+            scores |= self._extra_metrics(EvalPrediction(predictions, dataset.examples))
+        named = {f"{metric_key_prefix}_{name}": value for name, value in scores.items()}
+        return EvalLoopOutput(predictions, None, {**(output.metrics or {}), **named}, len(predictions))

@@ -1,0 +1,147 @@
+import json
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from hf_mrc.cli import answer
+from hf_mrc.cli.main import main
+from tests.helpers import TINY, make_examples, pointing, write_json
+
+SMALL = ["--set", *(f"{name}={value}" for name, value in TINY.items()), "per_device_train_batch_size=8", "use_cpu=true"]
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_json(tmp_path / "data.json", make_examples(60))
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert code == status, err
+        return [json.loads(line) for line in out.splitlines()] if "--json" in arguments else out, err
+
+    return run
+
+
+def test_answer_keeps_runners_up_apart(run, monkeypatch):
+    logits = {"Ana": 9.0, "Dr": 8.0, "Tom": 7.0}, {"Berg": 9.0, "Lind": 7.0}
+    monkeypatch.setattr(answer, "load_pipeline", lambda _, **options: pointing(*logits, **options))
+    command = ["answer", "--question", "Who?", "--context", "Dr. Ana Berg signed. Later Tom Lind signed too."]
+    lines, _ = run(*command, "--top-k", 2, "--json")
+    assert [line["answer"] for line in lines] == ["Ana Berg", "Tom Lind"]
+    assert set(lines[0]) == {"answer", "score", "start", "end"}
+    assert run(*command)[0] == "Ana Berg  (score 0.585, characters 4:12)\n"
+
+
+def test_answer_ranks_files_and_skips_those_without_text(run, monkeypatch, tmp_path):
+    monkeypatch.setattr(answer, "load_pipeline", lambda _, **options: pointing({"Lund": 9.0}, **options))
+    (tmp_path / "notes").mkdir()
+    files = {
+        "a.txt": b"It rained.",
+        "b.txt": "In\r\nLund.".encode("utf-16"),
+        "c.txt": b" ",
+        "d.png": b"\x89PNG\0",
+        ".e": b"Lund",
+    }
+    for name, data in files.items():
+        (tmp_path / "notes" / name).write_bytes(data)
+    lines, err = run("answer", "--question", "Where?", "--context-file", "notes", "--top-k", 2, "--json")
+    assert [line["file"] for line in lines] == ["notes/b.txt", "notes/a.txt"]
+    assert (lines[0]["answer"], lines[0]["start"]) == ("Lund", 4)
+    assert "c.txt is empty" in err and "d.png" in err
+
+
+def test_evaluate_scores_predictions_and_counts_missing_ones_as_wrong(run, tmp_path):
+    predictions = {row["id"]: row["answers"]["text"][0] for row in make_examples(45)}
+    predictions["q0"] += " town"
+    lines, err = run("evaluate", "data.json", "--predictions", write_json(tmp_path / "p.json", predictions), "--json")
+    assert lines == [pytest.approx({"exact_match": 100 * 44 / 60, "f1": 100 * (44 + 2 / 3) / 60, "total": 60})]
+    assert "15 questions" in err
+
+
+def test_train_then_evaluate_then_train_on(run, tmp_path):
+    command = ["train", "rnet", "--train", "data.json", "--validation", "data.json", "--json"]
+    trained, _ = run(*command, "--output", "out", "--vectors", "none", "--epochs", 12, *SMALL, "learning_rate=0.01")
+    assert trained[0]["f1"] > 80
+    assert run("evaluate", "data.json", "--model", "out", "--json")[0] == trained
+    more, _ = run(*command, "--output", "more", "--from", "out", "--max-steps", 1, "--set", "learning_rate=0")
+    assert more == trained
+
+
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+def test_resume_passes_over_a_half_saved_checkpoint_and_ends_exactly(run, tmp_path, recipe):
+    (tmp_path / "vectors.txt").write_text("ida 1 0\nlives 0 1\nworks 1 1\n")
+    command = [
+        "train",
+        "rnet",
+        "--train",
+        "data.json",
+        "--recipe",
+        recipe,
+        "--vectors",
+        "vectors.txt",
+        "--max-steps",
+        12,
+    ]
+    command += [*SMALL, "save_steps=4", "save_total_limit=9", "load_best_model_at_end=false"]
+    assert "on 55 questions and validating on 5" in run(*command, "--output", "out")[1]
+    expected = load_file(tmp_path / "out/model.safetensors")
+    expected = {name: value.clone() for name, value in expected.items()}
+    optimizer = torch.load(tmp_path / "out/checkpoint-4/optimizer.pt")["param_groups"][0]
+    assert (optimizer["lr"], optimizer["rho"]) == (1, 0.95) if recipe == "paper" else "betas" in optimizer
+
+    shutil.rmtree(tmp_path / "out/checkpoint-12")
+    (tmp_path / "out/checkpoint-8/trainer_state.json").write_text('{"best')
+    assert "already holds a model" in run(*command, "--output", "out", status=2)[1]
+    assert "changes: seed" in run(*command, "seed=1", "--output", "out", "--resume", status=2)[1]
+    assert "checkpoint-4" in run(*command, "--output", "out", "--resume")[1]
+    torch.testing.assert_close(load_file(tmp_path / "out/model.safetensors"), expected, atol=0, rtol=0)
+
+
+ANSWER = "answer --question Who? --model model"
+TRAIN = "train rnet --train data.json --output out --vectors none"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("", "COMMAND"),
+        (ANSWER, "--context"),
+        (f"{ANSWER} --context \u200b", "context is empty"),
+        (f"{ANSWER} --context Ida --top-k 0", "top_k"),
+        (f"{ANSWER} --context Ida --max-seq-len 3", "max_seq_len=3"),
+        (f"{ANSWER} --context Ida --device abacus", "abacus"),
+        (f"{ANSWER} --context-file absent.txt", "absent.txt"),
+        (f"{ANSWER} --context Ida --model ./absent", "no model folder"),
+        (f"{ANSWER} --context Ida --model nobody/nothing", "nobody/nothing"),
+        (f"{ANSWER} --context Ida --model .", "Cannot load"),
+        ("evaluate absent.json", "absent.json"),
+        ("evaluate data.json --predictions data.json", "maps ids to answers"),
+        ("evaluate data.json --predictions data.json --model model", "not both"),
+        (f"{TRAIN} --set hiden_size=3", "Did you mean hidden_size"),
+        (f"{TRAIN} --set hidden_size=big", "hidden_size"),
+        (f"{TRAIN} --set learning_rate=high", "learning_rate"),
+        (f"{TRAIN} --set optim=magic", "magic"),
+        (f"{TRAIN} --set dropout", "NAME=VALUE"),
+        (f"{TRAIN} --epochs 0", "num_train_epochs"),
+        (f"{TRAIN} --output data.json", "is a file"),
+        (f"{TRAIN} --output model", "already holds a model"),
+        (f"{TRAIN} --vectors absent.txt", "absent.txt"),
+    ],
+)
+def test_a_mistake_is_one_line_and_status_2(run, checkpoint, command, message):
+    out, err = run(*command.split(), status=2)
+    lines = [line for line in err.splitlines() if not line.startswith("hf-mrc: training on")]
+    assert out == "" and len(lines) == 1 and message in lines[0]
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json"])
+@pytest.mark.parametrize("damage", ["cut", "absent"])
+def test_a_damaged_checkpoint_is_refused(run, checkpoint, name, damage):
+    path = checkpoint / name
+    path.write_bytes(path.read_bytes()[:200]) if damage == "cut" else path.unlink()
+    assert "model" in run(*ANSWER.split(), "--context", "Ida", status=2)[1]

@@ -1,0 +1,48 @@
+import platform
+
+import pytest
+
+from tests.helpers import run_python
+
+ONE_KERNEL = """
+import numpy as np
+from hf_mrc.kernels.rows_kernel import add_rows
+{}
+target = np.zeros((2, 20), np.float32)
+add_rows.bind(target, np.array([1, 1]), np.ones((2, 20), np.float32))()
+assert target.sum(1).tolist() == [0, 40]
+"""
+
+
+def test_a_first_use_says_that_it_compiles_and_a_second_does_not(tmp_path):
+    first, second = (run_python(ONE_KERNEL.format(""), NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert first.stderr.count("compiling CPU kernels") == 1
+    assert "compiling" not in second.stderr
+
+
+def test_kernels_run_where_no_folder_is_writable():
+    refuse = """
+from numba.core import caching
+def refuse(self):
+    raise PermissionError
+caching._CacheLocator.ensure_cache_path = refuse
+"""
+    assert "NUMBA_CACHE_DIR" in run_python(ONE_KERNEL.format(refuse)).stderr
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")
+@pytest.mark.parametrize(
+    ("processor", "features", "lanes"), [("haswell", "+avx,+avx2,+fma", 8), ("x86-64", "+sse2", 4)]
+)
+def test_kernels_are_right_with_narrower_vectors(processor, features, lanes):
+    from numba.core.codegen import get_host_cpu_features
+
+    if not set(features.split(",")) <= set(get_host_cpu_features().split(",")):
+        pytest.skip(f"this processor lacks {features}")
+    code = f"""
+import pytest
+from hf_mrc.kernels import simd
+assert simd.LANES == {lanes}
+assert pytest.main(["-q", "-p", "no:cacheprovider", "tests/kernels/test_equality.py"]) == 0
+"""
+    assert " passed" in run_python(code, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES=features).stdout

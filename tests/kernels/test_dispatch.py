@@ -1,0 +1,92 @@
+"""When the kernels run, and that threads and forks leave their answers alone."""
+
+import threading
+
+import pytest
+import torch
+
+import hf_mrc
+from hf_mrc.kernels import cpu, threads
+from tests.helpers import labelled_batch, run_python
+
+
+@pytest.fixture
+def fused_calls(monkeypatch):
+    calls = []
+    for name in ("bigru", "gated_matching", "additive_attention"):
+        original = getattr(cpu, name)
+        monkeypatch.setattr(cpu, name, lambda *args, name=name, call=original: calls.append(name) or call(*args))
+    return calls
+
+
+def test_kernels_are_on_by_default_and_can_be_turned_off(reader, fused_calls, monkeypatch):
+    model, tokenizer = reader
+    batch = labelled_batch(tokenizer, [5])
+    model(**batch)
+    assert set(fused_calls) == {"bigru", "gated_matching", "additive_attention"}
+    fused_calls.clear()
+    monkeypatch.setenv("HF_MRC_KERNELS", "plain")
+    model(**batch)
+    assert fused_calls == []
+    monkeypatch.setenv("HF_MRC_KERNELS", "off")
+    with pytest.raises(hf_mrc.InputError, match="HF_MRC_KERNELS"):
+        model(**batch)
+
+
+def test_float16_weights_load_as_float32_and_take_the_kernels(reader, tmp_path, fused_calls):
+    model, tokenizer = reader
+    model.half().save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    from transformers import AutoModel, pipeline
+
+    answerer = pipeline("question-answering", model=str(tmp_path), device="cpu")
+    answerer(question="Who?", context="Ida sang.")
+    assert answerer.model.dtype == torch.float32 and "gated_matching" in fused_calls
+    assert AutoModel.from_pretrained(tmp_path, dtype=torch.float16).dtype == torch.float16
+
+
+def test_a_hook_inside_a_fused_layer_still_fires(reader):
+    model, tokenizer = reader
+    seen = []
+    model.rnet.matching[0].gate.register_forward_hook(lambda *_: seen.append(1))
+    model(**labelled_batch(tokenizer, [5]))
+    assert len(seen) == 5
+
+
+def test_changed_weights_are_used_at_once(reader):
+    model, tokenizer = reader
+    batch = labelled_batch(tokenizer, [5])
+    with torch.no_grad():
+        before = model(**batch).loss
+        model.rnet.matching[0].gru.weight_ih.data.mul_(3)
+        assert model(**batch).loss != before
+
+
+@pytest.mark.parametrize("openmp", [True, False])
+def test_calls_share_the_threads_and_errors_come_back(openmp, monkeypatch, set_threads):
+    if not openmp:
+        monkeypatch.setattr(threads, "_OPENMP", None)
+    set_threads(2)
+    barrier, names = threading.Barrier(2, timeout=30), set()
+    threads.run_all([lambda: (barrier.wait(), names.add(threading.get_ident()))] * 2)
+    assert len(names) == 2
+    with pytest.raises(ZeroDivisionError):
+        threads.run_all([lambda: None, lambda: 1 / 0])
+
+
+def test_forked_workers_give_the_parents_answers():
+    code = """
+import datasets, torch, hf_mrc
+from tests.helpers import tiny_reader, words
+torch.set_num_threads(2)
+answerer = hf_mrc.QuestionAnsweringPipeline(*tiny_reader(hidden_size=75), device="cpu")
+rows = [{"question": "Who?", "context": words(600, seed)} for seed in range(4)]
+def ask(row):
+    return {"start": answerer(row)["start"]}
+expected = [ask(row)["start"] for row in rows]  # This starts the parent's OpenMP threads.
+loader = torch.utils.data.DataLoader(rows, batch_size=None, collate_fn=ask, num_workers=2)
+assert [row["start"] for row in loader] == expected
+assert list(datasets.Dataset.from_list(rows).map(ask, num_proc=2)["start"]) == expected
+print(torch.get_num_threads())
+"""
+    assert run_python(code).stdout.strip() == "2"

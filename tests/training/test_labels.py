@@ -1,0 +1,112 @@
+import pytest
+
+from hf_mrc import GloveCharTokenizer, InputError
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.text_encoding import TextEncoder
+from hf_mrc.training import metrics, token_cache
+from hf_mrc.training.holdout import hold_out
+from hf_mrc.training.window_dataset import LengthSampler, WindowCollator, WindowDataset
+from tests.helpers import make_examples, tiny_bert
+
+TOKENIZER = GloveCharTokenizer(["Ida", "Bo", "sang", "bats", "Ana", "Berg"])
+ENCODER = TextEncoder(TOKENIZER)
+
+
+def example(context, *answers):
+    references = {"text": [text for text, _ in answers], "answer_start": [start for _, start in answers]}
+    return {"id": "q", "title": "", "question": "Who?", "context": context, "answers": references}
+
+
+def labels(examples, strict=False, **options):
+    dataset = WindowDataset(examples, ENCODER, Options(**options), training=True, strict=strict)
+    batch = WindowCollator(ENCODER)(dataset.items)
+    rows = zip(batch["input_ids"], batch["start_positions"], batch["end_positions"], strict=True)
+    return [(TOKENIZER.decode(ids[start : end + 1]), int(start)) for ids, start, end in rows]
+
+
+@pytest.mark.parametrize(
+    ("context", "answers", "expected"),
+    [
+        ("\n Ida sang.", [("\n Ida", 0)], ("Ida", 4)),
+        ("Ida sang.", [("Ida ", 0)], ("Ida", 4)),
+        ("We fed two bats.", [("bat", 11)], ("bats", 7)),
+        ("Ida sang.", [("Bo", -1), ("sang", 4)], ("sang", 5)),
+        ("Bo met Al. Then Bo left.", [("Bo", 15)], ("Bo", 9)),
+        ("Ida sang.", [], ("[CLS]", 0)),
+    ],
+)
+def test_labels(context, answers, expected):
+    assert labels([example(context, *answers)]) == [expected]
+
+
+def test_a_window_without_the_whole_answer_points_at_cls():
+    found = labels([example("a b c Ana Berg d e f g", ("Ana Berg", 6))], max_seq_len=9, doc_stride=2)
+    assert [text for text, _ in found] == ["[CLS]", "Ana Berg", "[CLS]", "[CLS]"]
+
+
+def test_bad_answers_are_reported_or_refused(caplog):
+    moved, absent = example("Ida sang.", ("Ida", 3)), example("Ida sang.", ("Bo", 0))
+    assert labels([moved, absent]) == [("Ida", 4)]
+    assert "wrong or missing in 1 question (q)" in caplog.text and "not in the context in 1 question (q)" in caplog.text
+    for bad in (moved, absent):
+        with pytest.raises(InputError, match=r"1 question \(q\)"):
+            labels([bad], strict=True)
+    with pytest.raises(InputError, match="nothing to train on"):
+        labels([absent])
+    with pytest.raises(InputError, match="Training needs `answers`"):
+        labels([moved | {"answers": None}])
+
+
+@pytest.mark.parametrize(
+    ("prediction", "references", "exact", "f1"),
+    [
+        ("The  boat!", ["a Boat"], 100, 100),
+        ("red boat", ["car", "big red boat"], 0, 80),
+        ("bo bo", ["bo"], 0, 200 / 3),
+        ("", [], 100, 100),
+        ("Bo", [], 0, 0),
+        ("", ["Bo", "the"], 0, 0),
+        (None, [], 0, 0),
+    ],
+)
+def test_scores(prediction, references, exact, f1):
+    scores = metrics.score([prediction], [example("x", *[(text, 0) for text in references])])
+    assert scores == pytest.approx({"exact_match": exact, "f1": f1})
+
+
+def test_each_epoch_has_every_window_once_in_batches_of_like_length():
+    sampler = LengthSampler(WindowDataset(make_examples(403), ENCODER, Options(), training=True), 4, seed=1)
+    first = list(sampler)
+    assert sorted(first) == list(range(403)) and list(sampler) == first
+    batches = sampler.lengths[first[:400]].reshape(-1, 4)
+    assert (batches.max(1) == batches.min(1)).mean() > 0.9
+    sampler.set_epoch(1)
+    assert list(sampler) != first
+
+
+@pytest.mark.parametrize("one_title", [False, True])
+def test_validation_shares_no_document_with_training(one_title):
+    examples = [row | {"title": "same"} if one_title else row for row in make_examples(100)]
+    training, validation = hold_out(examples, seed=0)
+    key = "context" if one_title else "title"
+    assert (len(training), len(validation)) == (90, 10)
+    assert not {row[key] for row in training} & {row[key] for row in validation}
+
+
+@pytest.mark.parametrize("kind", ["rnet", "bert"])
+def test_tokens_are_cached_for_the_same_tokenizer_and_texts_only(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(token_cache, "SMALLEST_CACHED", 0)
+    monkeypatch.setattr(token_cache, "_folder", lambda: tmp_path)
+    encoder, calls = TextEncoder(TOKENIZER if kind == "rnet" else tiny_bert()[1]), []
+    encode = encoder.encode
+    encoder.encode = lambda text: calls.append(text) or encode(text)
+
+    def tokens(texts, by=encoder):
+        return [[array.tolist() for array in vars(one).values()] for one in token_cache.encode_texts(by, texts)]
+
+    texts = ["Wolfgang sang.", "Who?"]
+    assert tokens(texts) == tokens(texts) and len(calls) == 2
+    next(tmp_path.glob("*.npz")).write_bytes(b"damaged")
+    assert tokens(texts) == tokens(texts) and len(calls) == 4
+    assert tokens(texts[::-1]) == tokens(texts)[::-1]
+    assert tokens(texts, TextEncoder(GloveCharTokenizer(["sang"]))) != tokens(texts)

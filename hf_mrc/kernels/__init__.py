@@ -5,6 +5,7 @@ Numba is imported when the first kernel runs. `HF_MRC_KERNELS=plain` turns the k
 
 import os
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -12,17 +13,24 @@ from torch import Tensor, nn
 
 from hf_mrc.errors import InputError
 from hf_mrc.modeling import operations
+from hf_mrc.modeling.modeling_rnet import RNetModel
 from hf_mrc.modeling.ragged import Sequences
-from hf_mrc.modeling.rnet_layers import MatchingCell
+from hf_mrc.modeling.rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching, WordMatch
+from hf_mrc.modeling.word_batch import WordBatch
+from hf_mrc.modeling.word_embeddings import WordEmbeddings
 
 # The kernels read these modules' weights instead of calling them, so a subclass or a hook rules them out.
-_KNOWN_MODULES = (nn.GRU, nn.GRUCell, nn.Linear, nn.ModuleList, MatchingCell)
+_KNOWN_MODULES = {
+    *(nn.Embedding, nn.GRU, nn.GRUCell, nn.Linear, nn.ModuleList, operations.Dropout),
+    *(RNetModel, WordEmbeddings, Encoder, WordMatch, MatchingCell, SelfMatching, QuestionPooling, Pointer),
+}
 
 
 def install() -> None:
     """Put the fused operations into the table that the models call."""
     for name in ("bigru", "gated_matching", "additive_attention", "dropout"):
         setattr(operations.OPERATIONS, name, _dispatcher(name))
+    operations.OPERATIONS.rnet_logits = _rnet_logits
 
 
 def _dispatcher(name: str) -> Callable[..., Tensor]:
@@ -46,24 +54,44 @@ def _enabled() -> bool:
     return choice == "fused" and not torch.jit.is_tracing()
 
 
+def _rnet_logits(model: Any, batch: WordBatch) -> tuple[Tensor, Tensor] | None:
+    if torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or not _enabled():
+        return None
+    weights = _views(model._modules, inference=True)
+    if weights is None:
+        return None
+    from hf_mrc.kernels import rnet_inference
+
+    return rnet_inference.logits(model, weights, batch)
+
+
+def _views(members: dict[str, Any], inference: bool) -> SimpleNamespace | None:
+    """Modules and parameters as namespaces and arrays, or None if the kernels cannot stand in for one of them."""
+    views: dict[str, Any] = {}
+    for name, member in members.items():
+        if member is None:
+            continue
+        if type(member) is nn.Parameter and member.is_cpu and member.dtype == torch.float32 and member.is_contiguous():
+            views[name] = member.numpy() if inference else member
+            continue
+        if type(member) not in _KNOWN_MODULES or member._forward_hooks or member._forward_pre_hooks:
+            return None
+        if inference and member.training and type(member) is operations.Dropout:
+            return None
+        views[name] = _views(member._parameters | member._modules, inference)
+        if views[name] is None:
+            return None
+    return SimpleNamespace(**views)
+
+
 def _fits(argument: Any) -> bool:
     if isinstance(argument, Sequences):
         return _fits(argument.table)
     if isinstance(argument, Tensor):
         lowered = torch.is_autocast_enabled("cpu") and argument.dtype == torch.get_autocast_dtype("cpu")
-        return (
-            argument.is_cpu
-            and type(argument) in (Tensor, nn.Parameter)
-            and (argument.dtype == torch.float32 or lowered)
-        )
-    if isinstance(argument, nn.Module):
-        if type(argument) not in _KNOWN_MODULES or argument._forward_hooks or argument._forward_pre_hooks:
-            return False
-        weights = [weight for weight in argument._parameters.values() if weight is not None]
-        return all(weight.dtype == torch.float32 and _fits(weight) for weight in weights) and all(
-            map(_fits, argument._modules.values())
-        )
-    return True
+        plain = type(argument) in (Tensor, nn.Parameter)
+        return argument.is_cpu and plain and (argument.dtype == torch.float32 or lowered)
+    return not isinstance(argument, nn.Module) or _views({"module": argument}, inference=False) is not None
 
 
 def _to_float32(argument: Any) -> Any:

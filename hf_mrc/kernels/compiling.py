@@ -13,6 +13,10 @@ import torch
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
+from hf_mrc.kernels.memory import keep_freed_memory
+
+keep_freed_memory()
+
 # Numba notices changes only in a kernel's own file, so the cache's file names cover its helpers too.
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*_kernel.py"))))
 for _name in ("simd.py", "linalg.py"):

@@ -1,6 +1,5 @@
 """The fused operations: matrix products in torch, and between them the kernels, with their gradients."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,9 @@ from torch.autograd.function import once_differentiable
 
 from hf_mrc.kernels import attention_kernel, gru_kernel, matching_kernel, rows_kernel
 from hf_mrc.kernels.gru_kernel import PREVIOUS, SAVED
-from hf_mrc.kernels.memory import keep_freed_memory
-from hf_mrc.kernels.threads import run_all
+from hf_mrc.kernels.threads import run_all, scan_shares, shares
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
-
-keep_freed_memory()
 
 
 def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
@@ -69,17 +65,6 @@ def _needs_backward(tensors: list[Tensor]) -> bool:
     return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
-def _shares(layout: Ragged, count: int) -> Iterator[tuple[np.ndarray, ...]]:
-    """Deal the sequences out, longest first. Each share is the first three arguments of a kernel."""
-    for share in range(min(count, len(layout))):
-        yield layout.longest_first[share::count], layout.starts, layout.lengths
-
-
-def _scan_shares(layout: Ragged) -> Iterator[tuple[np.ndarray, ...]]:
-    """The two directions already fill two threads."""
-    return _shares(layout, (torch.get_num_threads() + 1) // 2)
-
-
 def _halves(items: Any) -> tuple[Any, Any]:
     """The forward direction's share of a list, and the backward direction's."""
     return items[: len(items) // 2], items[len(items) // 2 :]
@@ -109,7 +94,7 @@ class _GRUScan(torch.autograd.Function):
         for direction, (inputs, weight, biases) in enumerate(_halves(tensors)):
             saved = out.new_empty(len(numbers) if training else 0, SAVED, units)
             arguments = (direction == 1, inputs, numbers, weight, biases, out.chunk(2, dim=1)[direction], saved)
-            calls += [gru_kernel.forward.bind(*share, *arguments) for share in _scan_shares(layout)]
+            calls += [gru_kernel.forward.bind(*share, *arguments) for share in scan_shares(layout)]
             kept += [weight, saved]
         run_all(calls)
         ctx.save_for_backward(*kept)
@@ -124,7 +109,7 @@ class _GRUScan(torch.autograd.Function):
         for direction, (weight, saved) in enumerate(_halves(ctx.saved_tensors)):
             d_inputs, d_hidden = (saved.new_empty(len(saved), 3, saved.shape[2]) for _ in range(2))
             arguments = (direction == 1, weight, saved, d_outs[direction], d_inputs, d_hidden, d_hidden.flatten(1))
-            calls += [gru_kernel.backward.bind(*share, *arguments) for share in _scan_shares(ctx.layout)]
+            calls += [gru_kernel.backward.bind(*share, *arguments) for share in scan_shares(ctx.layout)]
             results.append((d_inputs.flatten(1), d_hidden.flatten(1), saved[:, PREVIOUS]))
         run_all(calls)
         gradients = []
@@ -150,7 +135,7 @@ class _MatchingScan(torch.autograd.Function):
             saved = [out.new_empty(len(numbers) if training else 0, *shape) for shape in shapes]
             arguments = (direction == 1, question.starts, question.lengths, numbers, *inputs)
             outputs = (out.chunk(2, dim=1)[direction], *saved)
-            calls += [matching_kernel.forward.bind(*share, *arguments, *outputs) for share in _scan_shares(layout)]
+            calls += [matching_kernel.forward.bind(*share, *arguments, *outputs) for share in scan_shares(layout)]
             kept += [keys, values, score, input_weight, state_weight, *saved]
         run_all(calls)
         ctx.save_for_backward(*kept)
@@ -170,7 +155,7 @@ class _MatchingScan(torch.autograd.Function):
             d_question = torch.zeros_like(keys), torch.empty_like(values), d_out.new_zeros(len(ctx.layout), units)
             arguments = (direction == 1, ctx.question.starts, ctx.question.lengths, *kept, d_outs[direction])
             outputs = (d_projected, d_projected.flatten(1), d_hidden, d_hidden.flatten(1), d_mixed, *d_question)
-            calls += [matching_kernel.backward.bind(*share, *arguments, *outputs) for share in _scan_shares(ctx.layout)]
+            calls += [matching_kernel.backward.bind(*share, *arguments, *outputs) for share in scan_shares(ctx.layout)]
             results.append((d_projected.flatten(1), d_hidden.flatten(1), d_mixed, *d_question, saved, inputs))
         run_all(calls)
         row_count, width = ctx.passage_shape
@@ -191,8 +176,7 @@ class _Attention(torch.autograd.Function):
     def forward(ctx: Any, training: bool, layout: Ragged, *tensors: Tensor) -> Tensor:
         out = torch.empty_like(tensors[3])
         weights = out.new_empty(len(out) if training else 0, layout.lengths.max())
-        shares = _shares(layout, torch.get_num_threads())
-        run_all([attention_kernel.forward.bind(*share, *tensors, out, weights) for share in shares])
+        run_all([attention_kernel.forward.bind(*share, *tensors, out, weights) for share in shares(layout)])
         ctx.save_for_backward(*tensors, weights)
         ctx.layout = layout
         return out
@@ -204,6 +188,5 @@ class _Attention(torch.autograd.Function):
         d_queries, d_keys, d_values = (torch.empty_like(tensor) for tensor in (queries, keys, values))
         d_score = score.new_empty(len(ctx.layout), len(score))
         arguments = (queries, keys, score, values, weights, d_out.contiguous(), d_queries, d_keys, d_score, d_values)
-        shares = _shares(ctx.layout, torch.get_num_threads())
-        run_all([attention_kernel.backward.bind(*share, *arguments) for share in shares])
+        run_all([attention_kernel.backward.bind(*share, *arguments) for share in shares(ctx.layout)])
         return None, None, d_queries, d_keys, d_score.sum(0), d_values

@@ -1,12 +1,24 @@
 """The recurrent part of a GRU, in torch's convention: the gates are reset, update and candidate.
 
 A call runs one direction over some of a batch's sequences, given longest first. It steps ROWS of
-them together, so that each weight it loads serves all of those.
+them together, so that each weight it loads serves all of those. The processor cannot foresee so
+many streams through memory, so each step prefetches for the token that is `ahead` of it, by 1 or -1.
 """
 
 from hf_mrc.kernels.compiling import Kernel
-from hf_mrc.kernels.linalg import ROWS, Array, clear, copy_row, matmul, pack, pack_transposed, scratch, whole_vectors
-from hf_mrc.kernels.simd import LANES, helper, load, sigmoid, store, tanh
+from hf_mrc.kernels.linalg import (
+    ROWS,
+    Array,
+    clear,
+    copy_row,
+    matmul,
+    pack,
+    pack_transposed,
+    prefetch_row,
+    scratch,
+    whole_vectors,
+)
+from hf_mrc.kernels.simd import LANES, helper, load, prefetch, sigmoid, store, tanh
 
 # What a step saves for the backward pass, along the middle axis of a (tokens, SAVED, units) array.
 RESET, UPDATE, CANDIDATE, HIDDEN_CANDIDATE, PREVIOUS = range(5)
@@ -37,6 +49,7 @@ def gru_step(
     out: Array,
     saved: Array,
     token: int,
+    ahead: int,
 ) -> None:
     """Update `state[row]` from the projected input and state. `biases` has a row for each of the two."""
     units = out.shape[1]
@@ -52,7 +65,10 @@ def gru_step(
         current = candidate + update * (previous - candidate)
         store(state, (row, j), current)
         store(out, (token, j), current)
+        prefetch(out, (token + ahead, j))
         if len(saved):
+            for part in range(SAVED):
+                prefetch(saved, (token + ahead, part, j))
             store(saved, (token, RESET, j), reset)
             store(saved, (token, UPDATE, j), update)
             store(saved, (token, CANDIDATE, j), candidate)
@@ -70,6 +86,7 @@ def gru_step_backward(
     row: int,
     d_inputs: Array,
     d_hidden: Array,
+    ahead: int,
 ) -> None:
     """Gradients for a step's projected input and state, both as (tokens, gates, units).
 
@@ -77,6 +94,12 @@ def gru_step_backward(
     replaces by the previous state's, and through the recurrent weights.
     """
     for j in range(0, d_out.shape[1], LANES):
+        prefetch(d_out, (token + ahead, j))
+        for part in range(SAVED):
+            prefetch(saved, (token + ahead, part, j))
+        for part in range(3):
+            prefetch(d_inputs, (token + ahead, part, j))
+            prefetch(d_hidden, (token + ahead, part, j))
         d_state = load(d_out, (token, j)) + load(d_direct, (row, j)) + load(d_projected, (row, j))
         reset, update = load(saved, (token, RESET, j)), load(saved, (token, UPDATE, j))
         candidate = load(saved, (token, CANDIDATE, j))
@@ -107,6 +130,7 @@ def forward(
 ) -> None:
     units = out.shape[1]
     packed = pack_transposed(weight)
+    ahead = -1 if reverse else 1
     state, hidden = scratch(units), scratch(whole_vectors(3 * units))
     for first in range(0, len(sequences), ROWS):
         group = sequences[first : first + ROWS]
@@ -118,7 +142,9 @@ def forward(
                 matmul(hidden, state, packed, running)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
-                gru_step(inputs, input_rows[token], hidden, row, biases, state, out, saved, token)
+                if step + 1 < lengths[group[row]]:
+                    prefetch_row(inputs, input_rows[token + ahead])
+                gru_step(inputs, input_rows[token], hidden, row, biases, state, out, saved, token, ahead)
 
 
 @Kernel
@@ -145,7 +171,9 @@ def backward(
             running = count_running(lengths, group, step)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
-                gru_step_backward(d_out, saved, token, d_direct, d_projected, row, d_inputs, d_hidden)
+                gru_step_backward(
+                    d_out, saved, token, d_direct, d_projected, row, d_inputs, d_hidden, 1 if reverse else -1
+                )
                 copy_row(d_gates, row, d_hidden_flat, token)
             if step:
                 matmul(d_projected, d_gates, packed, running)

@@ -9,7 +9,21 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from hf_mrc.kernels import simd
-from hf_mrc.kernels.simd import FLOATS, LANES, exp, helper, lane_max, lane_sum, load, load_or, maximum, splat, store
+from hf_mrc.kernels.simd import (
+    FLOATS,
+    LANES,
+    exp,
+    helper,
+    lane_max,
+    lane_sum,
+    load,
+    load_or,
+    maximum,
+    prefetch,
+    splat,
+    store,
+    tanh,
+)
 
 # A product is computed in tiles of ROWS rows by PANEL columns, whose sums all stay in registers.
 ROWS = simd.REGISTERS // 4
@@ -39,6 +53,12 @@ def whole_vectors(count: int) -> int:
 def copy_row(target: Array, target_row: int, source: Array, source_row: int) -> None:
     for j in range(0, source.shape[1], LANES):
         store(target, (target_row, j), load(source, (source_row, j)))
+
+
+@helper
+def prefetch_row(matrix: Array, row: int) -> None:
+    for j in range(0, matrix.shape[1], 16):  # A cache line holds 16 floats.
+        prefetch(matrix, (row, j))
 
 
 @helper
@@ -168,3 +188,31 @@ def softmax_backward(gradients: Array, row: int, weights: Array, weights_row: in
     mean = lane_sum(total)
     for j in range(0, gradients.shape[1], LANES):
         store(gradients, (row, j), (load(gradients, (row, j)) - mean) * load(weights, (weights_row, j)))
+
+
+@helper
+def additive_scores(queries: Array, row: int, keys: Array, first: int, score: Array, weights: Array) -> None:
+    """Fill `weights[0]` with score · tanh(key + queries[row]), for the keys from `first` on."""
+    for word in range(weights.shape[1]):
+        total = splat(0)
+        for j in range(0, keys.shape[1], LANES):
+            total += load(score, (j,)) * tanh(load(keys, (first + word, j)) + load(queries, (row, j)))
+        weights[0, word] = lane_sum(total)
+
+
+@helper
+def mix(weights: Array, values: Array, first: int, mixed: Array, row: int, offset: int) -> None:
+    """Write the values from `first` on, weighted by `weights[0]`, to `mixed[row, offset:]`."""
+    # Four vectors at a time, so that the additions do not wait for each other.
+    for j in range(0, values.shape[1], 4 * LANES):
+        a = b = c = d = splat(0)
+        for word in range(weights.shape[1]):
+            weight = weights[0, word]
+            a += weight * load(values, (first + word, j))
+            b += weight * load(values, (first + word, j + LANES))
+            c += weight * load(values, (first + word, j + 2 * LANES))
+            d += weight * load(values, (first + word, j + 3 * LANES))
+        store(mixed, (row, offset + j), a)
+        store(mixed, (row, offset + j + LANES), b)
+        store(mixed, (row, offset + j + 2 * LANES), c)
+        store(mixed, (row, offset + j + 3 * LANES), d)

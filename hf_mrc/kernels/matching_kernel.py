@@ -13,46 +13,22 @@ from hf_mrc.kernels.gru_kernel import count_running, gru_step, gru_step_backward
 from hf_mrc.kernels.linalg import (
     ROWS,
     Array,
+    additive_scores,
     clear,
     copy_row,
     matmul,
+    mix,
     pack,
     pack_transposed,
+    prefetch_row,
     scratch,
     softmax,
     softmax_backward,
     whole_vectors,
 )
-from hf_mrc.kernels.simd import LANES, helper, lane_sum, load, sigmoid, splat, store, tanh
+from hf_mrc.kernels.simd import LANES, lane_sum, load, prefetch, sigmoid, splat, store, tanh
 
 QUERY = 3  # The state's projection is three GRU gates, then the attention's query.
-
-
-@helper
-def _attend(query: Array, keys: Array, score: Array, first: int, weights: Array) -> None:
-    for word in range(weights.shape[1]):
-        total = splat(0)
-        for j in range(0, keys.shape[1], LANES):
-            total += load(score, (j,)) * tanh(load(keys, (first + word, j)) + load(query, (0, j)))
-        weights[0, word] = lane_sum(total)
-    softmax(weights, 0)
-
-
-@helper
-def _mix(weights: Array, values: Array, first: int, mixed: Array, offset: int) -> None:
-    # Four vectors at a time, so that the additions do not wait for each other.
-    for j in range(0, values.shape[1], 4 * LANES):
-        a = b = c = d = splat(0)
-        for word in range(weights.shape[1]):
-            weight = weights[0, word]
-            a += weight * load(values, (first + word, j))
-            b += weight * load(values, (first + word, j + LANES))
-            c += weight * load(values, (first + word, j + 2 * LANES))
-            d += weight * load(values, (first + word, j + 3 * LANES))
-        store(mixed, (0, offset + j), a)
-        store(mixed, (0, offset + j + LANES), b)
-        store(mixed, (0, offset + j + 2 * LANES), c)
-        store(mixed, (0, offset + j + 3 * LANES), d)
 
 
 @Kernel
@@ -82,6 +58,7 @@ def forward(
 ) -> None:
     units, width, offset = out.shape[1], input_weight.shape[1], passage.shape[1]
     packed_inputs, packed_state = pack_transposed(input_weight), pack_transposed(state_weight)
+    ahead = -1 if reverse else 1
     state, hidden = scratch(units), scratch(whole_vectors(4 * units))
     inputs, projected = scratch(width), scratch(whole_vectors(3 * units))
     query, all_weights = scratch(units), scratch(saved_weights.shape[1])
@@ -96,12 +73,17 @@ def forward(
                 sequence = group[row]
                 token = token_at(starts, lengths, sequence, step, reverse)
                 word = passage_rows[token]
+                if step + 1 < lengths[sequence]:
+                    prefetch_row(passage, passage_rows[token + ahead])
+                    prefetch_row(passage_keys, passage_rows[token + ahead])
+                    prefetch_row(passage_gates, passage_rows[token + ahead])
                 for j in range(0, units, LANES):
                     store(query, (0, j), load(passage_keys, (word, j)) + load(hidden, (row, QUERY * units + j)))
                 weights = all_weights[:, : question_lengths[sequence]]
-                _attend(query, keys, score, question_starts[sequence], weights)
+                additive_scores(query, 0, keys, question_starts[sequence], score, weights)
+                softmax(weights, 0)
                 copy_row(mixed, 0, passage, word)
-                _mix(weights, values, question_starts[sequence], mixed, offset)
+                mix(weights, values, question_starts[sequence], mixed, 0, offset)
                 for j in range(0, width, LANES):
                     value = load(mixed, (0, j))
                     if passage_gates.shape[1]:
@@ -109,6 +91,8 @@ def forward(
                         value *= gate
                         if len(saved):
                             store(saved_gates, (token, j), gate)
+                            prefetch(saved_gates, (token + ahead, j))
+                            prefetch(saved_inputs, (token + ahead, j))
                     store(inputs, (row, j), value)
                 if len(saved):
                     copy_row(saved_queries, token, query, 0)
@@ -117,7 +101,7 @@ def forward(
             matmul(projected, inputs, packed_inputs, running)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
-                gru_step(projected, row, hidden, row, biases, state, out, saved, token)
+                gru_step(projected, row, hidden, row, biases, state, out, saved, token, ahead)
 
 
 @Kernel
@@ -151,6 +135,7 @@ def backward(
     units, width = d_out.shape[1], input_weight.shape[1]
     offset = d_mixed.shape[1] - values.shape[1]
     packed_inputs, packed_state = pack(input_weight), pack(state_weight)
+    ahead = 1 if reverse else -1
     d_direct, d_state = scratch(units), scratch(whole_vectors(units))
     d_gates, d_state_projection, d_inputs = scratch(3 * units), scratch(4 * units), scratch(whole_vectors(width))
     all_d_weights = scratch(saved_weights.shape[1])
@@ -162,7 +147,7 @@ def backward(
             running = count_running(lengths, group, step)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
-                gru_step_backward(d_out, saved, token, d_direct, d_state, row, d_projected, d_hidden)
+                gru_step_backward(d_out, saved, token, d_direct, d_state, row, d_projected, d_hidden, ahead)
                 copy_row(d_gates, row, d_projected_flat, token)
             matmul(d_inputs, d_gates, packed_inputs, running)
             for row in range(running):
@@ -172,7 +157,11 @@ def backward(
                 if saved_gates.shape[1]:
                     for j in range(0, width, LANES):
                         store(d_mixed, (token, j), load(d_inputs, (row, j)) * load(saved_gates, (token, j)))
+                        prefetch(saved_gates, (token + ahead, j))
+                        prefetch(d_mixed, (token + ahead, j))
                     for j in range(0, width, LANES):
+                        prefetch(saved_inputs, (token + ahead, j))
+                        prefetch(d_mixed, (token + ahead, width + j))
                         d_gate = load(d_inputs, (row, j)) * load(saved_inputs, (token, j))
                         store(d_mixed, (token, width + j), d_gate * (1 - load(saved_gates, (token, j))))
                 else:

@@ -186,6 +186,17 @@ def store_whole(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, index, VECTOR), generate
 
 
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start to fetch `array[index]` into the cache. An index outside the array does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_locate(context, builder, signature, arguments)[0], cgutils.voidptr_t)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, INT(0), INT(2), INT(1))  # To read, into L2, data.
+
+    return types.void(array, index), generate
+
+
 def _lanewise(emit: Any, result: Any = VECTOR) -> Any:
     """A Numba function of one or two vectors, or numbers to broadcast, from the code that emits it."""
 

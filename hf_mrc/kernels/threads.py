@@ -1,12 +1,16 @@
 """Runs kernel calls on as many threads as torch uses."""
 
 import ctypes
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 import torch
+
+from hf_mrc.modeling.ragged import Ragged
 
 _WORKER = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
@@ -22,6 +26,23 @@ def _find_openmp() -> Any:
 
 
 _OPENMP = _find_openmp()
+_state = threading.local()
+
+
+def thread_count() -> int:
+    """torch's count, or 1 for a call that is itself one of several running side by side."""
+    return 1 if getattr(_state, "shared", False) else torch.get_num_threads()
+
+
+def shares(layout: Ragged, count: int | None = None) -> list[tuple[np.ndarray, ...]]:
+    """Deal the sequences out to the threads, longest first. A share is the first three arguments of a kernel."""
+    count = min(count or thread_count(), len(layout))
+    return [(layout.longest_first[share::count], layout.starts, layout.lengths) for share in range(count)]
+
+
+def scan_shares(layout: Ragged) -> list[tuple[np.ndarray, ...]]:
+    """The two directions of a scan already fill two threads."""
+    return shares(layout, (thread_count() + 1) // 2)
 
 
 def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
@@ -40,10 +61,15 @@ def run_all(calls: Iterable[Callable[[], None]]) -> None:
     They borrow torch's own OpenMP threads. Those spin for milliseconds after each torch operation,
     so the threads of a second pool would have to fight them for the cores.
     """
-    waiting = deque(calls)
+    waiting, threads = deque(calls), thread_count()
+    if threads == 1 or len(waiting) == 1:
+        for call in waiting:
+            call()
+        return
     errors: list[BaseException] = []
 
     def work(_: Any = None) -> None:
+        _state.shared = True
         try:
             while True:
                 try:
@@ -54,11 +80,10 @@ def run_all(calls: Iterable[Callable[[], None]]) -> None:
         except BaseException as error:  # A C callback would swallow it, even Ctrl-C.
             errors.append(error)
             waiting.clear()
+        finally:
+            _state.shared = False
 
-    threads = torch.get_num_threads()
-    if threads == 1 or len(waiting) == 1:
-        work()
-    elif _OPENMP is not None:
+    if _OPENMP is not None:
         _OPENMP(_WORKER(work), None, threads, 0)
     else:
         with ThreadPoolExecutor(threads - 1) as pool:

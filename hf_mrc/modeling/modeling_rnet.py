@@ -1,6 +1,5 @@
 """R-Net as a transformers model."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringMode
 from .configuration_rnet import RNetConfig
 from .modeling_errors import InputError
 from .operations import OPERATIONS, Dropout
-from .ragged import Ragged, Sequences
+from .ragged import Sequences
 from .rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching, WordMatch
 from .word_batch import WordBatch
 from .word_embeddings import WordEmbeddings
@@ -97,18 +96,13 @@ class RNetModel(RNetPreTrainedModel):
 
     def _encode(self, words: Tensor, batch: WordBatch) -> tuple[Sequences, Sequences]:
         """Encode each question, and each distinct passage once."""
-        question, passage = batch.question, batch.passage
-        device, boundary = words.device, len(question.words)
-        matched = np.concatenate([question.matched, passage.matched])
         if self.config.word_match == "encoder":
-            words, rows = self.word_match(words, np.concatenate([question.words, passage.words]), matched)
-            question, passage = replace(question, words=rows[:boundary]), replace(passage, words=rows[boundary:])
-
-        kept, copies = passage.distinct()
-        distinct = Ragged(passage.layout.lengths[kept], device)
-        passage_words = passage.words[passage.layout.tokens_of(kept)]
+            words, rows = self.word_match(words, *batch.all_words())
+            batch = batch.with_words(rows)
+        question, passage, boundary = batch.question, batch.passage, len(batch.question.words)
+        distinct, passage_words, rows = passage.distinct()
         if self.question_encoder is None:
-            both = Ragged(np.concatenate([question.layout.lengths, distinct.lengths]), device)
+            both = question.layout.followed_by(distinct)
             both_words = both.to_device(np.concatenate([question.words, passage_words]))
             encoded = self.passage_encoder(Sequences(words, both, both_words))
             questions, passages = encoded[:boundary], encoded[boundary:]
@@ -117,7 +111,6 @@ class RNetModel(RNetPreTrainedModel):
             questions = self.question_encoder(Sequences(question_words, question.layout))
             passages = self.passage_encoder(Sequences(words, distinct, distinct.to_device(passage_words)))
 
-        rows = distinct.tokens_of(copies)
         if self.config.word_match == "matching":
             questions, _ = self.word_match(questions, np.arange(boundary), question.matched)
             passages, rows = self.word_match(passages, rows, passage.matched)
@@ -156,6 +149,11 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         self.dropout = Dropout(config.dropout)
         self.post_init()
 
+    def _logits(self, batch: WordBatch) -> tuple[Tensor, Tensor]:
+        question, passage = self.rnet.read(batch)
+        pooled = self.pooling(question, batch.question)
+        return self.pointer(self.dropout(passage), batch.passage, batch.cls_positions, pooled)
+
     @torch.compiler.disable
     def forward(
         self,
@@ -175,9 +173,7 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         mean of the start's plus the end's negative log-likelihood.
         """
         batch = self.rnet.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
-        question, passage = self.rnet.read(batch)
-        pooled = self.pooling(question, batch.question)
-        start_logits, end_logits = self.pointer(self.dropout(passage), batch.passage, batch.cls_positions, pooled)
+        start_logits, end_logits = OPERATIONS.rnet_logits(self, batch) or self._logits(batch)
         loss = None
         if start_positions is not None and end_positions is not None:
             loss = _loss(start_logits, start_positions, batch, "start_positions")

@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import PackedSequence
 from torch.utils.checkpoint import checkpoint
 
 from .ragged import Ragged, Sequences, masked_softmax, restore_order
+from .word_batch import WordBatch
 
 # Additive attention takes a few queries at a time: at most this many, and fewer where their
 # (sequences, queries, keys, units) activations would pass the budget of elements.
@@ -102,9 +103,11 @@ class Operations:
     gated_matching: Callable[[nn.ModuleList, Sequences, Sequences], Tensor]
     additive_attention: Callable[[Tensor, Tensor, Tensor, Tensor, Ragged], Tensor]
     dropout: Callable[[Tensor, float], Tensor]
+    # A shortcut through the whole of R-Net, which returns None where it does not apply.
+    rnet_logits: Callable[[Any, WordBatch], tuple[Tensor, Tensor] | None]
 
 
-OPERATIONS = Operations(bigru, gated_matching, additive_attention, dropout)
+OPERATIONS = Operations(bigru, gated_matching, additive_attention, dropout, lambda model, batch: None)
 
 
 class Dropout(nn.Dropout):

@@ -15,8 +15,8 @@ class Ragged:
 
     def __init__(self, lengths: np.ndarray, device: torch.device) -> None:
         self.lengths = lengths.astype(np.int64, copy=False)
-        self.starts = np.cumsum(self.lengths) - self.lengths
-        self.longest_first = np.argsort(-self.lengths, kind="stable")
+        self.starts = self.lengths.cumsum() - self.lengths
+        self.longest_first = (-self.lengths).argsort(kind="stable")
         self.device = device
 
     def __len__(self) -> int:
@@ -24,6 +24,9 @@ class Ragged:
 
     def to_device(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
+
+    def followed_by(self, other: "Ragged") -> "Ragged":
+        return Ragged(np.concatenate([self.lengths, other.lengths]), self.device)
 
     def owners(self) -> Tensor:
         """The sequence that each token belongs to."""
@@ -73,6 +76,12 @@ def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     whole_rows = rows.view(np.dtype((np.void, rows.shape[1] * rows.itemsize)))
     _, first, inverse = np.unique(whole_rows.ravel(), return_index=True, return_inverse=True)
     return first, inverse
+
+
+def distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` with `return_inverse` for small natural numbers, without a sort."""
+    present = np.bincount(values) > 0
+    return present.nonzero()[0], (present.cumsum() - 1)[values]
 
 
 def restore_order(values: Tensor, tokens: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from .configuration_rnet import RNetConfig
 from .operations import OPERATIONS, Dropout
-from .ragged import Sequences, masked_softmax
+from .ragged import Sequences, distinct_values, masked_softmax
 from .word_batch import Part
 
 
@@ -34,11 +34,15 @@ class WordMatch(nn.Module):
 
     def forward(self, table: Tensor, rows: np.ndarray, matched: np.ndarray) -> tuple[Tensor, np.ndarray]:
         """A table with a row for each pair of row and mark that occurs, and each token's row in it."""
-        pairs = 2 * rows + matched
-        present = np.bincount(pairs) > 0
-        kept = torch.from_numpy(np.flatnonzero(present)).to(table.device)
-        marked = table.index_select(0, kept // 2) + (kept % 2)[:, None].to(table.dtype) * self.mark
-        return marked, (np.cumsum(present) - 1)[pairs]
+        sources, marked, rows = marked_rows(rows, matched)
+        marks = torch.from_numpy(marked).to(table)[:, None] * self.mark
+        return table.index_select(0, torch.from_numpy(sources).to(table.device)) + marks, rows
+
+
+def marked_rows(rows: np.ndarray, matched: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row and the mark of each distinct pair of the two, and each token's pair."""
+    pairs, places = distinct_values(2 * rows + matched)
+    return pairs // 2, pairs % 2 == 1, places
 
 
 class MatchingCell(nn.Module):
@@ -89,6 +93,11 @@ class QuestionPooling(nn.Module):
         return (weights[:, None].to(padded.dtype) @ padded).squeeze(1)
 
 
+def masked_logit(dtype: torch.dtype) -> float:
+    """Half the lowest value, so that the sum of a start and an end logit stays finite."""
+    return torch.finfo(dtype).min / 2
+
+
 class Pointer(nn.Module):
     """Points at the answer's start and then at its end, or at a learned "no answer" vector."""
 
@@ -111,8 +120,7 @@ class Pointer(nn.Module):
         def point(state: Tensor) -> Tensor:
             query = self.query(state)
             words = (keys + query.index_select(0, owners)).tanh_() @ self.score
-            # Half the lowest value, so that the sum of a start and an end logit stays finite.
-            logits = words.new_full((batch * length,), torch.finfo(words.dtype).min / 2)
+            logits = words.new_full((batch * length,), masked_logit(words.dtype))
             logits.index_copy_(0, places, words)
             logits.index_copy_(0, cls_places, torch.tanh(no_answer_key + query) @ self.score)
             return logits.view(batch, length)

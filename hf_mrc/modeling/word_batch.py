@@ -3,7 +3,7 @@
 This is integer bookkeeping, done on the host with one transfer for each input.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -26,12 +26,16 @@ class Part:
         """Each token's index in the flattened (batch * length) input."""
         return self.layout.to_device(np.flatnonzero(self.mask))
 
-    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
-        """Indices of the distinct sequences, and each sequence's place among them."""
+    def distinct(self) -> tuple[Ragged, np.ndarray, np.ndarray]:
+        """The layout and the words of the distinct sequences, and each token's place among their tokens."""
         seen: dict[bytes, int] = {}
         bounds = zip(self.layout.starts.tolist(), self.layout.lengths.tolist(), strict=True)
-        inverse = np.array([seen.setdefault(self.words[at : at + n].tobytes(), len(seen)) for at, n in bounds])
-        return np.unique(inverse, return_index=True)[1], inverse
+        copies = np.array([seen.setdefault(self.words[at : at + n].tobytes(), len(seen)) for at, n in bounds])
+        if len(seen) == len(copies):
+            return self.layout, self.words, np.arange(len(self.words))
+        kept = np.unique(copies, return_index=True)[1]
+        layout = Ragged(self.layout.lengths[kept], self.layout.device)
+        return layout, self.words[self.layout.tokens_of(kept)], layout.tokens_of(copies)
 
 
 @dataclass
@@ -41,6 +45,18 @@ class WordBatch:
     question: Part
     passage: Part
     cls_positions: np.ndarray  # (batch,)
+
+    def all_words(self) -> tuple[np.ndarray, np.ndarray]:
+        """`words` and `matched`, for the questions' tokens and then the passages'."""
+        question, passage = self.question, self.passage
+        return np.concatenate([question.words, passage.words]), np.concatenate([question.matched, passage.matched])
+
+    def with_words(self, words: np.ndarray) -> "WordBatch":
+        """A copy whose tokens, in the order of `all_words`, have other rows."""
+        question, passage = np.split(words, [len(self.question.words)])
+        return replace(
+            self, question=replace(self.question, words=question), passage=replace(self.passage, words=passage)
+        )
 
 
 def split_batch(

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from .configuration_rnet import RNetConfig
 from .modeling_errors import InputError
 from .operations import OPERATIONS
-from .ragged import Ragged, Sequences
+from .ragged import Ragged, Sequences, distinct_values
 from .word_batch import WordBatch, split_batch
 
 BYTE_VALUES = 256  # 0 is padding. UTF-8 never uses the byte 255, so "byte plus 1" fits too.
@@ -59,15 +59,10 @@ class WordEmbeddings(nn.Module):
         vectors = self.words(torch.from_numpy(batch.word_ids).to(device))
         if not self.config.use_characters:
             return vectors
-        # A word without a spelling is read as one padding byte.
-        layout = Ragged(np.count_nonzero(batch.spellings, axis=1).clip(min=1), device)
-        real = np.arange(batch.spellings.shape[1]) < layout.lengths[:, None]
-        used, rows = _distinct_bytes(batch.spellings[real])
+        layout, used, rows, final = spell(batch)
         characters = Sequences(self.characters(layout.to_device(used)), layout, layout.to_device(rows))
         states = OPERATIONS.bigru(self.character_gru, characters)
-        # With one row for each byte and direction, a word's two final states are two rows.
-        final = np.stack([2 * (layout.starts + layout.lengths - 1), 2 * layout.starts + 1], axis=1)
-        final_states = states.reshape(2 * len(states), -1).index_select(0, layout.to_device(final.ravel()))
+        final_states = states.reshape(2 * len(states), -1).index_select(0, layout.to_device(final))
         return torch.cat([vectors, final_states.view(len(vectors), -1)], dim=-1)
 
     def replace_words(self, words: nn.Embedding) -> None:
@@ -78,7 +73,11 @@ class WordEmbeddings(nn.Module):
         self.identities = nn.functional.pad(self.identities, (0, added))
 
 
-def _distinct_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Like `np.unique` with `return_inverse`, without its sort."""
-    present = np.bincount(values, minlength=BYTE_VALUES) > 0
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
+def spell(batch: WordBatch) -> tuple[Ragged, np.ndarray, np.ndarray, np.ndarray]:
+    """The layout of the words' bytes, the distinct bytes, each byte's place among those, and the rows that
+    hold the words' final states in a matrix with a row for each byte and direction."""
+    # A word without a spelling is read as one padding byte.
+    layout = Ragged(np.maximum((batch.spellings != 0).sum(1), 1), batch.passage.layout.device)
+    values = batch.spellings[np.arange(batch.spellings.shape[1]) < layout.lengths[:, None]]
+    final = np.array([2 * (layout.starts + layout.lengths - 1), 2 * layout.starts + 1]).T.ravel()
+    return layout, *distinct_values(values), final

@@ -6,16 +6,21 @@ import pytest
 import torch
 
 import hf_mrc
-from hf_mrc.kernels import cpu, threads
-from tests.helpers import labelled_batch, run_python
+from hf_mrc.kernels import cpu, rnet_inference, threads
+from tests.helpers import labelled_batch, run_python, tiny_reader
 
 
 @pytest.fixture
 def fused_calls(monkeypatch):
     calls = []
-    for name in ("bigru", "gated_matching", "additive_attention"):
-        original = getattr(cpu, name)
-        monkeypatch.setattr(cpu, name, lambda *args, name=name, call=original: calls.append(name) or call(*args))
+    for module, name in (
+        (cpu, "bigru"),
+        (cpu, "gated_matching"),
+        (cpu, "additive_attention"),
+        (rnet_inference, "logits"),
+    ):
+        original = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *args, name=name, call=original: calls.append(name) or call(*args))
     return calls
 
 
@@ -41,7 +46,7 @@ def test_float16_weights_load_as_float32_and_take_the_kernels(reader, tmp_path, 
 
     answerer = pipeline("question-answering", model=str(tmp_path), device="cpu")
     answerer(question="Who?", context="Ida sang.")
-    assert answerer.model.dtype == torch.float32 and "gated_matching" in fused_calls
+    assert answerer.model.dtype == torch.float32 and fused_calls == ["logits"]
     assert AutoModel.from_pretrained(tmp_path, dtype=torch.float16).dtype == torch.float16
 
 
@@ -49,8 +54,28 @@ def test_a_hook_inside_a_fused_layer_still_fires(reader):
     model, tokenizer = reader
     seen = []
     model.rnet.matching[0].gate.register_forward_hook(lambda *_: seen.append(1))
-    model(**labelled_batch(tokenizer, [5]))
+    with torch.no_grad():
+        model(**labelled_batch(tokenizer, [5]))
     assert len(seen) == 5
+
+
+@pytest.mark.parametrize("thread_count", [1, 2, 5])
+@pytest.mark.parametrize("scale", [1, 300])  # 300 takes self-matching past the kernel's exact range.
+def test_the_inference_shortcut_equals_the_modules(thread_count, scale, set_threads, fused_calls):
+    set_threads(thread_count)
+    model, tokenizer = tiny_reader(hidden_size=35)
+    batch = labelled_batch(tokenizer, [1, 150, 33, 17, 90, 2, 64, 65, 8, 9, 40])
+    with torch.no_grad():
+        model.rnet.self_matching.key.weight.mul_(scale)
+        shortcut = model(**batch)
+    assert fused_calls[0] == "logits" and ("bigru" in fused_calls) == (scale > 1)
+    torch.testing.assert_close(dict(shortcut), dict(model(**batch)), atol=2e-5, rtol=1e-5)
+
+
+def test_dropout_still_applies_without_gradients(reader):
+    model, tokenizer = reader
+    with torch.no_grad():
+        assert len({model.train()(**labelled_batch(tokenizer, [9])).loss.item() for _ in range(2)}) == 2
 
 
 def test_changed_weights_are_used_at_once(reader):

@@ -43,6 +43,8 @@ def test_outputs_and_gradients_equal_the_textbook_model(settings, backend):
     renamed = {package_name(name): gradient for name, gradient in their_gradients.items()}
     torch.testing.assert_close(our_gradients, renamed, **tolerance)
     assert all(gradient.any() for gradient in our_gradients.values())
+    with torch.no_grad():  # The fused path takes a shortcut here.
+        torch.testing.assert_close(dict(model(**batch)), dict(theirs), **tolerance)
 
 
 @pytest.mark.parametrize("side", ["left", "right"])

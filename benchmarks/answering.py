@@ -1,0 +1,104 @@
+"""From text to answer: single questions, lists, and two threads."""
+
+import random
+from collections import defaultdict
+from functools import partial
+from statistics import median
+from typing import Any
+
+from benchmarks import ceiling
+from benchmarks.contenders import BUNDLED, FLOAT32, INT8, NAMES, PAPER, TEXTBOOK, load_pipeline
+from benchmarks.measuring import Times, alternate, milliseconds, print_table, ratio, threads
+from hf_mrc.data.schema import Example
+from hf_mrc.training import metrics
+
+ROUNDS = 5
+
+
+def draw(dev: list[Example], count: int, whole_paragraphs: bool) -> list[Example]:
+    """All questions of random paragraphs, or one question of each."""
+    rng, paragraphs = random.Random(0), defaultdict(list)
+    for example in dev:
+        paragraphs[example["context"]].append(example)
+    groups = rng.sample(list(paragraphs.values()), len(paragraphs))
+    return [example for group in groups for example in (group if whole_paragraphs else [rng.choice(group)])][:count]
+
+
+def run(dev: list[Example], count: int) -> None:
+    pipelines = {name: load_pipeline(name) for name in NAMES}
+    distinct, whole = draw(dev, count, False), draw(dev, count, True)
+
+    singles = distinct[: count // 5]
+    calls = {name: partial(_one_at_a_time, ask, singles) for name, ask in pipelines.items()}
+    _report(
+        f"{len(singles)} questions one at a time, no passage repeated", alternate(calls, ROUNDS), pipelines, singles
+    )
+
+    for title, examples in (("whole paragraphs", whole), ("no passage repeated", distinct)):
+        answers: dict[str, dict[int, str]] = {name: {} for name in NAMES}
+        calls = {
+            name: partial(_list, ask, examples, name in (BUNDLED, PAPER), answers[name])
+            for name, ask in pipelines.items()
+        }
+        _report(f"A list of {len(examples)} questions, {title}", alternate(calls, ROUNDS), pipelines, examples)
+        for name in (BUNDLED, FLOAT32, INT8):
+            scores = metrics.score([answers[name].get(index) for index in range(len(examples))], examples)
+            print(f"\n{name}: F1 {scores['f1']:.1f} on this list.", end="")
+        same = sum(answers[PAPER][index] == text for index, text in answers[TEXTBOOK].items())
+        print(f"\n{PAPER} gave the textbook version's answer {same} times out of {len(answers[TEXTBOOK])}.")
+
+
+def run_threads(dev: list[Example], count: int) -> None:
+    examples, rows = draw(dev, count, True), []
+    for name in (BUNDLED, PAPER):
+        ask = load_pipeline(name)
+
+        def answer(thread_count: int, _: int, ask: Any = ask) -> int:
+            with threads(thread_count):
+                return len(ask(examples))
+
+        answer(2, 0)
+        times = alternate({"one": partial(answer, 1), "two": partial(answer, 2)}, ROUNDS + 2)
+        rows.append([name, milliseconds(times, "one"), milliseconds(times, "two"), ratio(times, "one", "two")])
+    print_table(f"A list of {len(examples)} questions on two threads", ["", "ms on one", "ms on two", "gain"], rows)
+
+
+def _one_at_a_time(ask: Any, examples: list[Example], number: int) -> int:
+    return len([ask(example) for example in examples[number::ROUNDS]])
+
+
+def _list(ask: Any, examples: list[Example], all_of_it: bool, answers: dict[int, str], number: int) -> int:
+    """A slow contender reads a share of the list in each round, and so all of it over the rounds.
+
+    The shares are whole batches of the list sorted by length, so it pads no more than in one call.
+    """
+    chosen = list(range(len(examples)))
+    if not all_of_it:
+        chosen.sort(key=lambda index: len(examples[index]["context"]))
+        chosen = [index for place, index in enumerate(chosen) if place // 8 % ROUNDS == number]
+    results = ask([examples[index] for index in chosen])
+    answers.update({index: result["answer"] for index, result in zip(chosen, results, strict=True)})
+    return len(chosen)
+
+
+def _report(title: str, times: Times, pipelines: dict[str, Any], examples: list[Example]) -> None:
+    rows, speed = [], ceiling.flops_per_second()
+    for name in NAMES:
+        row = [name, milliseconds(times, name), "", "", "", ""]
+        if name in (BUNDLED, PAPER):
+            ask = pipelines[name]
+            least = ceiling.flops_per_question(ask.model.config, ask.tokenizer, examples) / speed
+            row[2:] = [
+                *(ratio(times, other, name) for other in (FLOAT32, INT8, TEXTBOOK)),
+                f"{least / median(times[name]):.0%}",
+            ]
+        rows.append(row)
+    header = [
+        "",
+        "ms a question",
+        "against float32",
+        "against int8",
+        "against textbook",
+        f"of {speed / 1e9:.0f} GFLOP/s",
+    ]
+    print_table(f"{title}, one thread", header, rows)

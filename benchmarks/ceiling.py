@@ -1,0 +1,37 @@
+"""How fast R-Net could be if it did nothing but its arithmetic, at the speed of a large matrix product."""
+
+from statistics import mean, median
+from typing import Any
+
+import torch
+
+from benchmarks.measuring import alternate
+from hf_mrc.data.schema import Example
+
+
+def flops_per_second() -> float:
+    matrix = torch.randn(1024, 1024)
+    times = alternate({"product": lambda _: 2 * len(matrix @ matrix) ** 3}, rounds=21)
+    return 1 / median(times["product"])
+
+
+def flops_per_question(config: Any, tokenizer: Any, examples: list[Example]) -> float:
+    """The forward pass's multiplications and additions, with each distinct passage of the examples encoded once.
+
+    Work that depends on the word alone is left out, since a large batch shares nearly all of it. So are
+    exponentials and reciprocals.
+    """
+    units = config.hidden_size
+    recurrent = 2 * 3 * units * units
+    encoder = recurrent + (config.num_encoder_layers - 1) * (recurrent + 2 * 3 * units * 2 * units)
+    projections = 2 * (2 * units * units + 2 * units * 4 * units)  # Matching's key and gate, in both directions.
+    matching = 2 * (4 * units * 3 * units + 4 * units * units)
+    self_matching = 2 * 2 * units * units + (4 * units) ** 2 + 2 * 4 * units * 3 * units + recurrent
+    pointer = 2 * units * units
+    words = {text: len(tokenizer.split(text)[0]) for one in examples for text in (one["question"], one["context"])}
+    shared = sum(words[context] for context in {one["context"] for one in examples}) * (encoder + projections)
+    own = mean(
+        m * (encoder + projections) + n * (matching + self_matching + pointer + 2 * m * 7 * units + n * 4 * units)
+        for m, n in ((words[one["question"]], words[one["context"]]) for one in examples)
+    )
+    return 2 * (shared / len(examples) + own)

@@ -1,0 +1,87 @@
+"""The models that are compared. All answer through the same pipeline."""
+
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import cached_assets_path
+from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoTokenizer, PreTrainedModel
+from transformers.modeling_outputs import QuestionAnsweringModelOutput
+
+import hf_mrc
+from benchmarks.textbook import TextbookRNet
+
+DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
+BUNDLED, PAPER, TEXTBOOK = "R-Net, bundled", "R-Net, paper size", "Textbook R-Net"
+FLOAT32, INT8 = "DistilBERT float32", "DistilBERT int8"
+NAMES = (BUNDLED, PAPER, TEXTBOOK, FLOAT32, INT8)
+
+
+def load(name: str) -> tuple[Any, Any]:
+    """A model and its tokenizer. The paper-size ones are untrained, which their speed does not depend on."""
+    source = DISTILBERT if name in (FLOAT32, INT8) else hf_mrc.DEFAULT_MODEL
+    tokenizer = AutoTokenizer.from_pretrained(source)
+    if name == INT8:
+        return OnnxModel(AutoConfig.from_pretrained(source), _int8_file()), tokenizer
+    if name in (BUNDLED, FLOAT32):
+        return AutoModelForQuestionAnswering.from_pretrained(source), tokenizer
+    torch.manual_seed(0)
+    model = hf_mrc.RNetForQuestionAnswering(hf_mrc.RNetConfig(vocab_size=len(tokenizer)))
+    return TextbookRNet(model) if name == TEXTBOOK else model, tokenizer
+
+
+def load_pipeline(name: str) -> hf_mrc.QuestionAnsweringPipeline:
+    ask = hf_mrc.QuestionAnsweringPipeline(*load(name), device="cpu")
+    ask(question="Who is warming up?", context="The contender is warming up.")
+    return ask
+
+
+class OnnxModel(PreTrainedModel):
+    """An ONNX Runtime session on one thread, with the face of a transformers model."""
+
+    def __init__(self, config: Any, path: Path) -> None:
+        import onnxruntime
+
+        super().__init__(config)
+        self.anchor = torch.nn.Parameter(torch.zeros(()))  # transformers finds a model's device by its parameters.
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor, **_: Any) -> QuestionAnsweringModelOutput:
+        inputs = {"input_ids": input_ids.numpy(), "attention_mask": attention_mask.numpy()}
+        starts, ends = map(torch.from_numpy, self.session.run(None, inputs))
+        return QuestionAnsweringModelOutput(start_logits=starts, end_logits=ends)
+
+
+def _int8_file() -> Path:
+    """DistilBERT after ONNX Runtime's transformer optimiser and dynamic quantization, made once."""
+    path = cached_assets_path("hf-mrc", subfolder="benchmarks") / "distilbert-int8.onnx"
+    if path.exists():
+        return path
+    import onnx
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    model = AutoModelForQuestionAnswering.from_pretrained(DISTILBERT, attn_implementation="eager")
+    example = AutoTokenizer.from_pretrained(DISTILBERT)(
+        ["Who?"] * 2, ["Ida.", "Bo sang."], padding=True, return_tensors="pt"
+    )
+    inputs, outputs = ["input_ids", "attention_mask"], ["start_logits", "end_logits"]
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder, warnings.catch_warnings(action="ignore"):
+        exported, fused, quantized = (f"{folder}/{name}.onnx" for name in ("exported", "fused", "quantized"))
+        axes = {name: {0: "batch", 1: "length"} for name in inputs + outputs}
+        arguments = tuple(example[name] for name in inputs)
+        torch.onnx.export(
+            model, arguments, exported, input_names=inputs, output_names=outputs, dynamic_axes=axes, dynamo=False
+        )
+        optimize_model(exported, "bert", model.config.n_heads, model.config.dim).save_model_to_file(fused)
+        # Seven-bit weights keep processors without VNNI from saturating, at the same speed.
+        extra = {"DefaultTensorType": onnx.TensorProto.FLOAT}
+        quantize_dynamic(
+            fused, quantized, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True, extra_options=extra
+        )
+        Path(quantized).replace(path)
+    return path

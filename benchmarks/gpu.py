@@ -1,0 +1,79 @@
+"""The paper-size R-Net against the textbook one on a GPU, with made-up text and no network."""
+
+import argparse
+import random
+import string
+from functools import partial
+from typing import Any
+
+import torch
+
+import hf_mrc
+from benchmarks.contenders import PAPER, TEXTBOOK, load
+from benchmarks.measuring import alternate, describe_machine, milliseconds, print_table, ratio
+from benchmarks.training import stepper
+
+
+def make_examples(count: int, seed: int) -> list[dict[str, str]]:
+    """About SQuAD's lengths, with words as unevenly frequent as real ones."""
+    rng = random.Random(seed)
+    words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 9))) for _ in range(5000)]
+    weights = [1 / rank for rank in range(1, len(words) + 1)]
+
+    def text(shortest: int, longest: int) -> str:
+        return " ".join(rng.choices(words, weights, k=rng.randint(shortest, longest)))
+
+    return [{"question": text(6, 18), "context": text(120, 160)} for _ in range(count)]
+
+
+def run(device: torch.device, batch_size: int, rounds: int) -> None:
+    readers = {name: load(name) for name in (PAPER, TEXTBOOK)}
+    examples = [make_examples(batch_size, seed) for seed in range(rounds)]
+    batches = []
+    for rows in examples:
+        batch = readers[PAPER][1](
+            [(row["question"], row["context"]) for row in rows], padding=True, return_tensors="pt"
+        )
+        labels = dict.fromkeys(("start_positions", "end_positions"), torch.full((batch_size,), 30))
+        batches.append({name: values.to(device) for name, values in {**batch, **labels}.items()})
+    peaks: dict[str, float] = {}
+
+    def work(name: str, function: Any, inputs: list[Any], number: int) -> int:
+        if device.type == "cuda":
+            torch.cuda.reset_peak_memory_stats()
+        function(inputs[number])
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+            peaks[name] = max(peaks.get(name, 0), torch.cuda.max_memory_allocated() / 1e6)
+        return 1
+
+    for title, prepare, inputs in (
+        ("A training step", lambda model, _: stepper(model.to(device)), batches),
+        ("Text to answers", partial(hf_mrc.QuestionAnsweringPipeline, device=device, batch_size=batch_size), examples),
+    ):
+        calls = {name: partial(work, name, prepare(*reader), inputs) for name, reader in readers.items()}
+        alternate(calls, 1)
+        peaks.clear()
+        times = alternate(calls, rounds)
+        table = [
+            [name, milliseconds(times, name), ratio(times, TEXTBOOK, name), f"{peaks.get(name, 0):.0f}"]
+            for name in calls
+        ]
+        print_table(f"{title} at batch {batch_size} on {device}", ["", "ms", "against textbook", "peak GPU MB"], table)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", type=torch.device, default="cuda")
+    parser.add_argument("--batch-size", type=int, default=64)
+    parser.add_argument("--rounds", type=int, default=11)
+    arguments = parser.parse_args()
+    if arguments.device.type == "cuda" and not torch.cuda.is_available():
+        print("There is no CUDA device, so the GPU benchmark is skipped.")
+        return
+    print(torch.cuda.get_device_name() if arguments.device.type == "cuda" else "No GPU", describe_machine(), sep="; ")
+    run(arguments.device, arguments.batch_size, arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

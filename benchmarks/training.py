@@ -1,0 +1,110 @@
+"""Training steps against the textbook version, tokenizing, and a SQuAD epoch."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from transformers import PrinterCallback, TrainingArguments
+
+import hf_mrc
+from benchmarks import ceiling
+from benchmarks.contenders import PAPER, TEXTBOOK, load
+from benchmarks.measuring import alternate, milliseconds, print_table, ratio, threads
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.text_encoding import TextEncoder
+from hf_mrc.data.schema import Example
+from hf_mrc.training import token_cache
+from hf_mrc.training.recipes import RECIPES
+from hf_mrc.training.window_dataset import LengthSampler, WindowCollator, WindowDataset
+
+BATCH_SIZE = 32
+ROUNDS = 15
+SAMPLED_STEPS = 100
+
+
+def stepper(model: Any) -> Callable[[dict[str, torch.Tensor]], int]:
+    """A function that takes one AdaDelta step."""
+    optimizer = torch.optim.Adadelta([weight for weight in model.parameters() if weight.requires_grad], rho=0.95)
+    model.train()
+
+    def step(batch: dict[str, torch.Tensor]) -> int:
+        model(**batch).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return 1
+
+    return step
+
+
+def run_steps(train: list[Example]) -> None:
+    """Both versions get the same batches, grouped by length, so the textbook one has next to no padding."""
+    model, tokenizer = load(PAPER)
+    encoder = TextEncoder(tokenizer)
+    dataset = WindowDataset(train, encoder, Options(), training=True)
+    order = np.array(list(LengthSampler(dataset, BATCH_SIZE, seed=0))[: (ROUNDS + 1) * BATCH_SIZE]).reshape(
+        -1, BATCH_SIZE
+    )
+    batches = [WindowCollator(encoder)([dataset[index] for index in indices]) for indices in order]
+    ours, textbook = stepper(model), stepper(load(TEXTBOOK)[0])
+
+    def step(function: Any, thread_count: int, number: int) -> int:
+        with threads(thread_count):
+            return function(batches[number])
+
+    two = f"{PAPER}, two threads"
+    calls = {PAPER: partial(step, ours, 1), two: partial(step, ours, 2), TEXTBOOK: partial(step, textbook, 1)}
+    for call in calls.values():
+        call(ROUNDS)
+    times = alternate(calls, ROUNDS)
+    speed, owners = ceiling.flops_per_second(), np.searchsorted(dataset.bounds, order[:ROUNDS], side="right") - 1
+    shares = [  # The backward pass is twice the forward one.
+        3
+        * BATCH_SIZE
+        * ceiling.flops_per_question(model.config, tokenizer, [train[index] for index in batch])
+        / speed
+        / seconds
+        for batch, seconds in zip(owners, times[PAPER], strict=True)
+    ]
+    rows = [
+        [TEXTBOOK, milliseconds(times, TEXTBOOK), "", ""],
+        [PAPER, milliseconds(times, PAPER), ratio(times, TEXTBOOK, PAPER), f"{median(shares):.0%}"],
+        [two, milliseconds(times, two), ratio(times, PAPER, two), ""],
+    ]
+    header = ["", "ms a step", "against the row above", f"of {speed / 1e9:.0f} GFLOP/s"]
+    print_table(f"A training step at batch {BATCH_SIZE}, one thread unless stated", header, rows)
+
+
+def run_epoch(train: list[Example], whole: bool) -> None:
+    """The paper recipe through the trainer. Unless `whole`, the epoch is estimated from its first steps."""
+    recipe, rows = RECIPES["paper"], []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.object(token_cache, "_folder", lambda: Path(folder)),
+        threads(2),
+    ):
+        settings = {"num_train_epochs": 1, "max_steps": -1 if whole else SAMPLED_STEPS, "save_strategy": "no"}
+        quiet = {"report_to": "none", "disable_tqdm": True, "use_cpu": True}
+        arguments = TrainingArguments(
+            folder, per_device_train_batch_size=BATCH_SIZE, **recipe.arguments | settings | quiet
+        )
+        optimizer: Any = recipe.optimizer, {"lr": arguments.learning_rate, **recipe.optimizer_settings}
+        for title in ("the first time", "from the cache"):
+            model, tokenizer = load(PAPER)
+            start = time.perf_counter()
+            trainer: Any = hf_mrc.QuestionAnsweringTrainer(
+                model, arguments, train_dataset=train, processing_class=tokenizer, optimizer_cls_and_kwargs=optimizer
+            )
+            rows.append([f"Tokenizing and labelling, {title}", f"{time.perf_counter() - start:.1f} s"])
+        trainer.remove_callback(PrinterCallback)
+        result = trainer.train()
+    steps = len(trainer.get_train_dataloader())
+    minutes = result.metrics["train_runtime"] / result.global_step * steps / 60
+    rows.append([f"An epoch of {steps} steps, of which {result.global_step} were run", f"{minutes:.1f} min"])
+    print_table(f"Training at paper size on {len(train)} questions, two threads", ["", "time"], rows)

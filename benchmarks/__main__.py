@@ -27,11 +27,11 @@ def main() -> None:
     parser.add_argument("--dev", default="rajpurkar/squad:validation", help="SQuAD 1.1 dev (%(default)s)")
     parser.add_argument("--train", default="rajpurkar/squad:train", help="SQuAD 1.1 train (%(default)s)")
     parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
-    parser.add_argument("--questions", type=int, default=1000, help="in each list, at least 40 (%(default)s)")
+    parser.add_argument("--questions", type=int, default=1000, help="in each list, at least 160 (%(default)s)")
     parser.add_argument("--whole-epoch", action="store_true", help="run the epoch instead of estimating it")
     arguments = parser.parse_args()
-    if arguments.questions < 40:
-        parser.error("--questions must be at least 40")
+    if arguments.questions < 160:
+        parser.error("--questions must be at least 160")
 
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     torch.set_num_threads(1)

@@ -9,6 +9,8 @@ from typing import Any
 from benchmarks import ceiling
 from benchmarks.contenders import BUNDLED, FLOAT32, INT8, NAMES, PAPER, TEXTBOOK, load_pipeline
 from benchmarks.measuring import Times, alternate, milliseconds, print_table, ratio, threads
+from hf_mrc import GloveCharTokenizer
+from hf_mrc.answering.question_answering import OTHER_BATCH_SIZE, RNN_BATCH_SIZE
 from hf_mrc.data.schema import Example
 from hf_mrc.training import metrics
 
@@ -37,7 +39,7 @@ def run(dev: list[Example], count: int) -> None:
     for title, examples in (("whole paragraphs", whole), ("no passage repeated", distinct)):
         answers: dict[str, dict[int, str]] = {name: {} for name in NAMES}
         calls = {
-            name: partial(_list, ask, examples, name in (BUNDLED, PAPER), answers[name])
+            name: partial(_list, ask, examples, _plan(ask, examples, name in (BUNDLED, PAPER)), answers[name])
             for name, ask in pipelines.items()
         }
         _report(f"A list of {len(examples)} questions, {title}", alternate(calls, ROUNDS), pipelines, examples)
@@ -67,18 +69,24 @@ def _one_at_a_time(ask: Any, examples: list[Example], number: int) -> int:
     return len([ask(example) for example in examples[number::ROUNDS]])
 
 
-def _list(ask: Any, examples: list[Example], all_of_it: bool, answers: dict[int, str], number: int) -> int:
-    """A slow contender reads a share of the list in each round, and so all of it over the rounds.
+def _plan(ask: Any, examples: list[Example], all_of_it: bool) -> list[list[int]]:
+    """What a contender reads in each round. A slow one reads a share, and so the whole list over the rounds.
 
-    The shares are whole batches of the list sorted by length, so it pads no more than in one call.
+    The shares are whole batches of the list sorted by length, so it pads as it would in one call.
     """
-    chosen = list(range(len(examples)))
-    if not all_of_it:
-        chosen.sort(key=lambda index: len(examples[index]["context"]))
-        chosen = [index for place, index in enumerate(chosen) if place // 8 % ROUNDS == number]
-    results = ask([examples[index] for index in chosen])
-    answers.update({index: result["answer"] for index, result in zip(chosen, results, strict=True)})
-    return len(chosen)
+    if all_of_it:
+        return [list(range(len(examples)))] * ROUNDS
+    rnn = isinstance(ask.tokenizer, GloveCharTokenizer)
+    size, fields = (RNN_BATCH_SIZE, ["context"]) if rnn else (OTHER_BATCH_SIZE, ["question", "context"])
+    lengths = [len(ask.tokenizer.tokenize(*(example[field] for field in fields))) for example in examples]
+    order = sorted(range(len(examples)), key=lambda index: -lengths[index])
+    return [[index for at, index in enumerate(order) if at // size % ROUNDS == number] for number in range(ROUNDS)]
+
+
+def _list(ask: Any, examples: list[Example], plan: list[list[int]], answers: dict[int, str], number: int) -> int:
+    results = ask([examples[index] for index in plan[number]])
+    answers.update({index: result["answer"] for index, result in zip(plan[number], results, strict=True)})
+    return len(results)
 
 
 def _report(title: str, times: Times, pipelines: dict[str, Any], examples: list[Example]) -> None:

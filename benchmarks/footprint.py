@@ -65,7 +65,8 @@ def training_memory(text: str) -> tuple[int, int]:
 
 
 def run_startup() -> None:
-    imports = [sys.executable, "-c", "import torch, transformers.pipelines"]
+    # The command skips the garbage collection at exit, so the imports that it is compared with do too.
+    imports = [sys.executable, "-c", "import gc, torch, transformers.pipelines; gc.freeze()"]
     answer = [sys.executable, "-m", "hf_mrc", "answer", "--question", QUESTION, "--context", "Ida won the game."]
 
     def launch(command: list[str], _: int = 0) -> int:

@@ -15,6 +15,7 @@ _LOWEST = {
     "batch_size": 1,
     "num_workers": 0,
 }
+_SWITCHES = ("handle_impossible_answer", "align_to_words", "allow_overlap")
 _OLD_NAMES = {"topk": "top_k"}
 
 
@@ -40,10 +41,14 @@ class Options:
                 not isinstance(value, Integral) or isinstance(value, bool) or int(value) < lowest
             ):
                 raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
+        for name in _SWITCHES:
+            if getattr(self, name) not in (True, False):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
 
     def updated(self, **changes: Any) -> "Options":
         """A copy with the changes that are not None."""
         changes = {_OLD_NAMES.get(name, name): value for name, value in changes.items()}
+        changes.pop("padding", None)  # Old callers pass it, and it cannot change an answer.
         if unknown := [name for name in changes if name not in NAMES]:
             raise InputError(f"Unknown option {', '.join(unknown)}. The options are {', '.join(NAMES)}.")
         given = {name: value for name, value in changes.items() if value is not None}

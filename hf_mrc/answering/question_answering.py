@@ -132,9 +132,11 @@ class QuestionAnsweringPipeline(Pipeline):
         self, prepared: list[tuple[str, list[Window]]], options: Options
     ) -> list[tuple[str, list[ScoredWindow]]]:
         windows = [window for _, own in prepared for window in own]
-        # By length, and with equal passages side by side, so that the model can encode them once.
-        places = {id(window.context): place for place, window in enumerate(windows)}
-        windows.sort(key=lambda window: (window.start - window.stop, places[id(window.context)], window.start))
+        if self._encoder.whole_words:  # Equal passages side by side, so that the model encodes them once.
+            places = {id(window.context): place for place, window in enumerate(windows)}
+            windows.sort(key=lambda window: (window.start - window.stop, places[id(window.context)], window.start))
+        else:
+            windows.sort(key=lambda window: -window.length)
         size = options.batch_size or (RNN_BATCH_SIZE if self._encoder.whole_words else OTHER_BATCH_SIZE)
         scored: dict[int, ScoredWindow] = {}
 

@@ -4,15 +4,20 @@ Windows are then cut from the tokens, so no call touches the truncation settings
 """
 
 import copy
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import regex
 
 from .answering_errors import InputError
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = regex.compile(r"\p{Cs}")
+# What `align_to_words` keeps whole. A subword tokenizer's own words will not do: SentencePiece's reach
+# from space to space, which in Japanese is the whole text.
+_WORD = regex.compile(
+    r"(?:[^\P{L}\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]|[\p{N}\p{M}\xad])++|\X"
+)
 
 
 @dataclass
@@ -61,11 +66,15 @@ class TextEncoder:
             return Tokens(self.tokenizer.encode_words(words), offsets, offsets)
         encoding = self._backend.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
         offsets = np.array(encoding.offsets, np.int64).reshape(-1, 2)
-        word_ids = np.array(encoding.word_ids, np.int64)
-        first, last = np.searchsorted(word_ids, word_ids), np.searchsorted(word_ids, word_ids, side="right") - 1
-        word_offsets = np.stack([offsets[first, 0], offsets[last, 1]], axis=1)
-        return Tokens(np.array(encoding.ids, np.int64)[:, None], offsets, word_offsets)
+        return Tokens(np.array(encoding.ids, np.int64)[:, None], offsets, _widened(text, offsets))
 
     def unpack(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Model inputs from (batch, length, columns) rows."""
         return self.tokenizer.unpack_words(rows) if self.whole_words else {"input_ids": rows[..., 0]}
+
+
+def _widened(text: str, offsets: np.ndarray) -> np.ndarray:
+    """Offsets moved outwards to the nearest edges of words."""
+    edges = np.cumsum([0, *map(len, _WORD.findall(text))])
+    starts, ends = edges.searchsorted(offsets[:, 0], side="right") - 1, edges.searchsorted(offsets[:, 1])
+    return np.stack([edges[starts], edges[ends]], axis=1)

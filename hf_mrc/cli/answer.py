@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.json:
             print(json.dumps(answer))
         else:
-            text = " ".join(answer["answer"].split()).encode(errors="replace").decode() or "(no answer)"
+            text = " ".join(answer["answer"].split()) or "(no answer)"
             place = f"{answer['file']} " if "file" in answer else ""
             print(f"{text}  (score {answer['score']:.3f}, {place}characters {answer['start']}:{answer['end']})")
 

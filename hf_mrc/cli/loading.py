@@ -35,7 +35,7 @@ def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
 
 def load_pipeline(arguments: argparse.Namespace, **options: Any) -> QuestionAnsweringPipeline:
     options |= {name: value for name in (*_NUMBERS, *_SWITCHES) if (value := getattr(arguments, name)) is not None}
-    model, tokenizer = load_checkpoint(arguments.model or "default")
+    model, tokenizer = load_checkpoint("default" if arguments.model is None else arguments.model)
     if arguments.device is not None:
         try:
             model.to(arguments.device)
@@ -47,8 +47,12 @@ def load_pipeline(arguments: argparse.Namespace, **options: Any) -> QuestionAnsw
 def load_checkpoint(name: str, **config: Any) -> tuple[Any, Any]:
     """The model and tokenizer of a folder, a Hub name or `default`."""
     source = DEFAULT_MODEL if name == "default" else os.path.expanduser(name)
-    if os.path.isfile(source) or (not os.path.exists(source) and (os.path.isabs(source) or source.startswith("."))):
-        raise InputError(f"There is no model folder {name}.")
+    if (
+        not name
+        or os.path.isfile(source)
+        or (not os.path.exists(source) and (os.path.isabs(source) or source.startswith(".")))
+    ):
+        raise InputError(f"There is no model folder {name!r}.")
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()  # Missing weights are reported below.
     if os.path.isdir(source):  # Nothing is downloaded.

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -43,4 +44,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 def run() -> NoReturn:
     """The program's entry point."""
     gc.freeze()  # The imports' objects live to the end. Searching them for garbage would cost about a second.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # An answer may hold what the terminal's encoding lacks.
     sys.exit(main())

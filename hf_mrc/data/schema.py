@@ -1,7 +1,7 @@
 """The one shape of an example, and the checks that put a row into it."""
 
+import re
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import Any, TypedDict
 
 from hf_mrc.answering.call_forms import checked
@@ -76,8 +76,13 @@ def _to_answers(answers: Any, where: str) -> Answers | None:
         starts = [None] * len(texts)
     if not isinstance(starts, list) or len(starts) != len(texts):
         raise InputError(f"The answers{where} need one answer_start for each text.")
-    if wrong := [
-        start for start in starts if start is not None and not (isinstance(start, Integral) and abs(int(start)) < 2**31)
-    ]:
-        raise InputError(f"An answer_start{where} is {wrong[0]!r}, not a character offset.")
-    return Answers(text=texts, answer_start=[UNKNOWN_START if start is None else int(start) for start in starts])
+    return Answers(text=texts, answer_start=[_to_offset(start, where) for start in starts])
+
+
+def _to_offset(start: Any, where: str) -> int:
+    """Exports also write 14 as 14.0 or "14"."""
+    if start is None:
+        return UNKNOWN_START
+    if not (match := re.fullmatch(r"(-?[0-9]{1,9})(\.0*)?", str(start).strip())):
+        raise InputError(f"An answer_start{where} is {start!r}, not a character offset.")
+    return int(match[1])

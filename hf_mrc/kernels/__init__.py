@@ -4,7 +4,10 @@ Numba is imported when the first kernel runs. `HF_MRC_KERNELS=plain` turns the k
 """
 
 import os
+import warnings
 from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,7 +22,6 @@ from hf_mrc.modeling.rnet_layers import Encoder, MatchingCell, Pointer, Question
 from hf_mrc.modeling.word_batch import WordBatch
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
 
-# The kernels read these modules' weights instead of calling them, so a subclass or a hook rules them out.
 _KNOWN_MODULES = {
     *(nn.Embedding, nn.GRU, nn.GRUCell, nn.Linear, nn.ModuleList, operations.Dropout),
     *(RNetModel, WordEmbeddings, Encoder, WordMatch, MatchingCell, SelfMatching, QuestionPooling, Pointer),
@@ -51,7 +53,15 @@ def _enabled() -> bool:
     choice = os.environ.get("HF_MRC_KERNELS") or "fused"
     if choice not in ("fused", "plain"):
         raise InputError(f"HF_MRC_KERNELS must be fused or plain, not {choice!r}.")
-    return choice == "fused" and not torch.jit.is_tracing()
+    return choice == "fused" and not torch.jit.is_tracing() and _has_numba()
+
+
+@cache
+def _has_numba() -> bool:
+    """It is a dependency, but a source tree may be run where nothing was installed."""
+    if not (found := find_spec("numba") is not None):
+        warnings.warn("Numba is not installed, so R-Net runs on the CPU without its fast kernels.", stacklevel=2)
+    return found
 
 
 def _rnet_logits(model: Any, batch: WordBatch) -> tuple[Tensor, Tensor] | None:
@@ -74,14 +84,24 @@ def _views(members: dict[str, Any], inference: bool) -> SimpleNamespace | None:
         if type(member) is nn.Parameter and member.is_cpu and member.dtype == torch.float32 and member.is_contiguous():
             views[name] = member.numpy() if inference else member
             continue
-        if type(member) not in _KNOWN_MODULES or member._forward_hooks or member._forward_pre_hooks:
-            return None
-        if inference and member.training and type(member) is operations.Dropout:
+        if not _is_as_built(member) or (inference and member.training and type(member) is operations.Dropout):
             return None
         views[name] = _views(member._parameters | member._modules, inference)
         if views[name] is None:
             return None
     return SimpleNamespace(**views)
+
+
+def _is_as_built(module: Any) -> bool:
+    """The kernels read a module's weights instead of calling it, so they must know all that it does."""
+    kind = type(module)
+    if kind not in _KNOWN_MODULES or module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module):
+        return False
+    if kind is nn.GRU:
+        return module.num_layers == 1 and module.bidirectional and module.bias
+    if kind in (MatchingCell, SelfMatching, Pointer):
+        return all(child.bias is None for child in module._modules.values() if type(child) is nn.Linear)
+    return True
 
 
 def _fits(argument: Any) -> bool:

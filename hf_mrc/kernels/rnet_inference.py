@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hf_mrc.errors import InputError
 from hf_mrc.kernels import attention_kernel, dense_kernel, gru_kernel, matching_kernel
 from hf_mrc.kernels.linalg import Array
 from hf_mrc.kernels.threads import run_all, scan_shares, shares, thread_count
@@ -145,6 +146,8 @@ def _bigru(gru: Any, table: Array, layout: Ragged, rows: Array | None = None) ->
 
 
 def _linear(inputs: Array, weight: Array, gate: bool = False) -> Array:
+    if inputs.shape[1] != weight.shape[1]:  # The kernels do not check, and every layer's input comes through here.
+        raise InputError(f"A layer that takes {weight.shape[1]} features was given {inputs.shape[1]}.")
     out, parts = _empty(len(inputs), len(weight)), min(thread_count(), len(inputs) // _ROWS_WORTH_A_THREAD)
     if parts <= 1:
         dense_kernel.linear.bind(inputs, weight, gate, out)()

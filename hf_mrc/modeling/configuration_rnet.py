@@ -98,5 +98,7 @@ class RNetConfig(PreTrainedConfig):
         for name in _SIZES:
             if getattr(self, name) < 1:
                 raise InputError(f"{name} must be at least 1, not {getattr(self, name)}.")
+        if not 1 <= self.format_version <= FORMAT_VERSION:
+            raise InputError(f"format_version must be from 1 to {FORMAT_VERSION}, not {self.format_version}.")
         if not 0 <= self.dropout < 1:
             raise InputError(f"dropout must be at least 0 and below 1, not {self.dropout}.")

@@ -1,5 +1,6 @@
 """R-Net as a transformers model."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from .ragged import Sequences
 from .rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching, WordMatch
 from .word_batch import WordBatch
 from .word_embeddings import WordEmbeddings
+
+IGNORED = -100  # The label that transformers uses for "no loss here".
 
 
 class RNetPreTrainedModel(PreTrainedModel):
@@ -186,14 +189,22 @@ def _loss(logits: Tensor, positions: Tensor, batch: WordBatch, name: str) -> Ten
     positions = positions.reshape(-1).long()
     if len(positions) != len(logits):
         raise InputError(f"{name} has {len(positions)} labels for {len(logits)} sequences.")
-    for row, position in enumerate(positions.tolist()):
-        in_passage = 0 <= position < logits.shape[1] and batch.passage.mask[row, position]
-        if not in_passage and position != batch.cls_positions[row]:
+    labels = positions.tolist()
+    for row, position in enumerate(labels):
+        if position == IGNORED:
+            continue
+        if not 0 <= position < logits.shape[1]:
             raise InputError(
-                f"{name}[{row}] is {position}, which is neither a context word nor [CLS]. "
+                f"{name}[{row}] is {position}, outside the sequence of {logits.shape[1]} tokens. "
                 "Label a window that lacks the answer with the index of [CLS]."
             )
-    return nn.functional.cross_entropy(logits.to(torch.promote_types(logits.dtype, torch.float32)), positions)
+        # The usual labelling loops make a few of these, where an answer touches a window's edge.
+        if not batch.passage.mask[row, position] and position != batch.cls_positions[row]:
+            warnings.warn(f"Some {name} are neither a context word nor [CLS]. The loss leaves them out.", stacklevel=2)
+            labels[row] = IGNORED
+    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    total = nn.functional.cross_entropy(logits, positions.new_tensor(labels), ignore_index=IGNORED, reduction="sum")
+    return total / len(labels)
 
 
 def _as_asked(output: Any, return_dict: bool | None, config: RNetConfig) -> Any:

@@ -127,11 +127,6 @@ class Pointer(nn.Module):
 
         start_logits = point(state)
         weights = masked_softmax(start_logits, layout.to_device(passage.mask)).flatten().index_select(0, places)
-        summary = nn.functional.embedding_bag(
-            torch.arange(len(states), device=states.device),
-            states,
-            layout.to_device(layout.starts),
-            mode="sum",
-            per_sample_weights=weights.to(states.dtype),
-        )
+        weighted = weights[:, None].to(torch.promote_types(states.dtype, torch.float32)) * states
+        summary = weighted.new_zeros(state.shape).index_add_(0, owners, weighted).to(state.dtype)
         return start_logits, point(self.gru(summary, state))

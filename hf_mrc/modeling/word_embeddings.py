@@ -38,11 +38,11 @@ class WordEmbeddings(nn.Module):
         """Check a model's inputs, fill in those that were left out, and split them."""
         if input_ids.dim() != 2 or input_ids.numel() == 0:
             raise InputError(f"input_ids must have the shape (batch, length), not {tuple(input_ids.shape)}.")
-        highest = int(input_ids.max())
-        if highest >= len(self.spellings):
+        lowest, highest = int(input_ids.min()), int(input_ids.max())
+        if lowest < 0 or highest >= len(self.spellings):
             raise InputError(
-                f"Word id {highest} is outside the model's {len(self.spellings)} words. Use the model's own "
-                "tokenizer, and call resize_token_embeddings after adding words to it."
+                f"Word id {lowest if lowest < 0 else highest} is outside the model's {len(self.spellings)} words. "
+                "Use the model's own tokenizer, and call resize_token_embeddings after adding words to it."
             )
         if attention_mask is None:
             attention_mask = input_ids != self.config.pad_token_id

@@ -1,5 +1,7 @@
 """A Trainer that takes question-answering examples as they are."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +28,7 @@ class QuestionAnsweringTrainer(Trainer):
     `predict` gives `{"id", "prediction_text", "score", "start", "end"}` for each example, decoded as the
     pipeline does. A `compute_metrics` gets those as `predictions`, and the examples as `label_ids`.
 
-    The arguments are Trainer's, and:
+    The arguments are Trainer's without `data_collator`, and:
         max_seq_len, doc_stride, max_question_len, max_answer_len: As in the pipeline.
         strict: Refuse training examples with a wrong offset or an absent answer, instead of
             reporting them and repairing or skipping them.
@@ -50,6 +52,8 @@ class QuestionAnsweringTrainer(Trainer):
     ) -> None:
         if processing_class is None:
             raise InputError("QuestionAnsweringTrainer needs the tokenizer: pass processing_class=tokenizer.")
+        if data_collator is not None:
+            raise InputError("QuestionAnsweringTrainer makes its own batches: leave data_collator out.")
         self._encoder = TextEncoder(processing_class)
         self._options = Options().updated(
             max_seq_len=max_seq_len,
@@ -60,7 +64,7 @@ class QuestionAnsweringTrainer(Trainer):
         if train_dataset is not None:
             train_dataset = WindowDataset(load_examples(train_dataset), self._encoder, self._options, True, strict)
         self._extra_metrics = kwargs.pop("compute_metrics", None)
-        collator = data_collator or WindowCollator(self._encoder)
+        collator = WindowCollator(self._encoder)
         super().__init__(model, args, collator, train_dataset, self._windows(eval_dataset), processing_class, **kwargs)
 
     def _windows(self, data: Any) -> Any:
@@ -82,10 +86,22 @@ class QuestionAnsweringTrainer(Trainer):
         named = (
             isinstance(self.eval_dataset, dict) and isinstance(eval_dataset, str) and eval_dataset in self.eval_dataset
         )
-        return super().get_eval_dataloader(eval_dataset if named else self._windows(eval_dataset))
+        with self._whole_evaluation():
+            return super().get_eval_dataloader(eval_dataset if named else self._windows(eval_dataset))
 
     def get_test_dataloader(self, test_dataset: Any) -> DataLoader[Any]:
-        return super().get_test_dataloader(self._windows(test_dataset))
+        with self._whole_evaluation():
+            return super().get_test_dataloader(self._windows(test_dataset))
+
+    @contextmanager
+    def _whole_evaluation(self) -> Iterator[None]:
+        """Decoding needs the logits of every window, in one array, whatever the arguments say."""
+        before = self.args.dataloader_drop_last, self.args.eval_do_concat_batches
+        self.args.dataloader_drop_last, self.args.eval_do_concat_batches = False, True
+        try:
+            yield
+        finally:
+            self.args.dataloader_drop_last, self.args.eval_do_concat_batches = before
 
     def _get_train_sampler(self, train_dataset: Any = None) -> Sampler[int] | None:
         dataset: Any = self.train_dataset if train_dataset is None else train_dataset
@@ -108,9 +124,9 @@ class QuestionAnsweringTrainer(Trainer):
         ignore_keys: list[str] | None = None,
         metric_key_prefix: str = "eval",
     ) -> EvalLoopOutput:
-        output = super().evaluation_loop(
-            dataloader, description, self.args.prediction_loss_only, ignore_keys, metric_key_prefix
-        )
+        with self._whole_evaluation():
+            loss_only = self.args.prediction_loss_only
+            output = super().evaluation_loop(dataloader, description, loss_only, ignore_keys, metric_key_prefix)
         if output.predictions is None:
             return output
         dataset: Any = dataloader.dataset

@@ -22,7 +22,13 @@ def ask():
 
 def test_one_question_gives_a_dict(ask):
     question, context = ITEM.values()
-    results = [ask(**ITEM), ask(question, context), ask(question, context=context), ask(ITEM), ask(ITEM | {"id": 7})]
+    results = [
+        ask(**ITEM, padding="do_not_pad"),
+        ask(question, context),
+        ask(question, context=context),
+        ask(ITEM),
+        ask(ITEM | {"id": 7}),
+    ]
     assert [*results, ask(ask.create_sample(question, context))] == [IDA] * 6
     assert [type(value) for value in results[0].values()] == [float, int, int, str]
 
@@ -88,6 +94,7 @@ def test_an_empty_or_wrong_field_is_named_with_its_item(ask, field, text):
         ([ITEM], {"top_k": 0}, "top_k"),
         ([ITEM], {"max_answer_len": 1.5}, "max_answer_len"),
         ([ITEM], {"doc_stride": -1}, "doc_stride"),
+        ([ITEM], {"handle_impossible_answer": "false"}, "True or False"),
         ([ITEM], {"tpo_k": 2}, "Unknown option tpo_k"),
     ],
 )

@@ -6,6 +6,7 @@ import tracemalloc
 
 import pytest
 import torch
+from transformers import XLMRobertaTokenizer
 
 from hf_mrc import InputError, QuestionAnsweringPipeline
 from hf_mrc.answering.options import Options
@@ -91,6 +92,17 @@ def test_a_name_across_a_windows_edge_stays_whole(before):
     context = "a " * before + "Wolfgangsson b a b a b"
     assert ask("Who?", context)["answer"] == "Wolfgangsson"
     assert ask("Who?", context, align_to_words=False)["answer"] == "gang"
+
+
+@pytest.mark.parametrize(
+    ("context", "piece", "expected"),
+    [("私は京都に住む", "京都", "京都"), ("in London.", "don", "London"), ("in Zoe\u0308.", "▁Zoe", "Zoe\u0308")],
+)
+def test_words_of_a_tokenizer_that_splits_only_at_spaces(context, piece, expected):
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "▁a", "▁b", "▁in", "▁Lon", "don", "▁Zoe", ".", "▁", "京都"]
+    tokenizer = XLMRobertaTokenizer(vocab=[(text, -1.0) for text in pieces], cls_token="<s>")
+    ask = point(tiny_bert()[0], tokenizer, {piece: 20.0}, max_answer_len=1)
+    assert ask("a", context)["answer"] == expected
 
 
 def test_a_window_longer_than_the_model_is_refused():

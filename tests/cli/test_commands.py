@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -68,7 +71,18 @@ def test_train_then_evaluate_then_train_on(run, tmp_path):
     trained, _ = run(*command, "--output", "out", "--vectors", "none", "--epochs", 12, *SMALL, "learning_rate=0.01")
     assert trained[0]["f1"] > 80
     assert run("evaluate", "data.json", "--model", "out", "--json")[0] == trained
-    more, _ = run(*command, "--output", "more", "--from", "out", "--max-steps", 1, "--set", "learning_rate=0")
+    more, _ = run(
+        *command,
+        "--output",
+        "more",
+        "--from",
+        "out",
+        "--max-steps",
+        1,
+        "--set",
+        "learning_rate=0",
+        "eval_strategy=epoch",
+    )
     assert more == trained
 
 
@@ -127,6 +141,19 @@ TRAIN = "train rnet --train data.json --output out --vectors none"
         (f"{TRAIN} --set learning_rate=high", "learning_rate"),
         (f"{TRAIN} --set optim=magic", "magic"),
         (f"{TRAIN} --set dropout", "NAME=VALUE"),
+        *[
+            (f"{TRAIN} --set {setting}", setting.partition("=")[0])
+            for setting in (
+                "learning_rate=-1",
+                "seed=1.5",
+                "gradient_accumulation_steps=0",
+                "gradient_checkpointing=true",
+                "metric_for_best_model=em",
+                "format_version=2",
+            )
+        ],
+        (f"{TRAIN} --set report_to=wandb", "wandb"),
+        (f"{ANSWER} --context Ida --model=", "no model folder"),
         (f"{TRAIN} --epochs 0", "num_train_epochs"),
         (f"{TRAIN} --output data.json", "is a file"),
         (f"{TRAIN} --output model", "already holds a model"),
@@ -145,3 +172,20 @@ def test_a_damaged_checkpoint_is_refused(run, checkpoint, name, damage):
     path = checkpoint / name
     path.write_bytes(path.read_bytes()[:200]) if damage == "cut" else path.unlink()
     assert "model" in run(*ANSWER.split(), "--context", "Ida", status=2)[1]
+
+
+def test_an_answer_prints_in_any_encoding(checkpoint):
+    command = [
+        sys.executable,
+        "-m",
+        "hf_mrc",
+        "answer",
+        "--question",
+        "Who?",
+        "--context",
+        "Zoë",
+        "--model",
+        checkpoint,
+    ]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, check=True)
+    assert done.stdout.startswith(b"Zo\\xeb  (score")

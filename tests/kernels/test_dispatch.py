@@ -78,6 +78,29 @@ def test_dropout_still_applies_without_gradients(reader):
         assert len({model.train()(**labelled_batch(tokenizer, [9])).loss.item() for _ in range(2)}) == 2
 
 
+@pytest.mark.parametrize("change", ["wrap", "bias", "deeper"])
+def test_altered_modules_take_the_plain_layers(reader, change, monkeypatch):
+    model, tokenizer = reader
+    if change == "wrap":
+        model.pooling.forward = lambda *arguments, original=model.pooling.forward: -original(*arguments)
+    elif change == "bias":
+        model.pointer.key.bias = model.rnet.matching[1].state_key.bias = torch.nn.Parameter(torch.ones(10))
+    else:
+        model.rnet.self_matching.gru = torch.nn.GRU(40, 10, num_layers=2, bidirectional=True)
+    with torch.no_grad():
+        loss = model(**labelled_batch(tokenizer, [9])).loss
+        monkeypatch.setenv("HF_MRC_KERNELS", "plain")
+        torch.testing.assert_close(loss, model(**labelled_batch(tokenizer, [9])).loss)
+
+
+@pytest.mark.parametrize("width", [3, 100_000])
+def test_vectors_of_the_wrong_width_are_refused(reader, width):
+    model, tokenizer = reader
+    model.set_input_embeddings(torch.nn.Embedding(len(tokenizer), width))
+    with torch.no_grad(), pytest.raises(hf_mrc.InputError, match="takes 24 features"):
+        model(**labelled_batch(tokenizer, [9]))
+
+
 def test_changed_weights_are_used_at_once(reader):
     model, tokenizer = reader
     batch = labelled_batch(tokenizer, [5])

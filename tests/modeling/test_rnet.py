@@ -119,12 +119,24 @@ def test_an_empty_part_gives_finite_states(reader, backend, texts):
     assert model.rnet(**tokenizer(*texts, return_tensors="pt")).last_hidden_state.isfinite().all()
 
 
-@pytest.mark.parametrize("position", [-1, 1, 3, 7, 99])
-def test_a_label_outside_the_context_is_refused(reader, position):
+def loss_at(reader, start):
     model, tokenizer = reader
-    labels = {"start_positions": torch.tensor([position]), "end_positions": torch.tensor([5])}
+    labels = {"start_positions": torch.tensor([start]), "end_positions": torch.tensor([5])}
+    return model(**tokenizer("Who?", "Ida sang.", padding="max_length", max_length=10, return_tensors="pt"), **labels)
+
+
+@pytest.mark.parametrize("position", [-1, 10, 99])
+def test_a_label_outside_the_sequence_is_refused(reader, position):
     with pytest.raises(hf_mrc.InputError, match=rf"start_positions\[0\] is {position}"):
-        model(**tokenizer("Who?", "Ida sang.", return_tensors="pt"), **labels)
+        loss_at(reader, position)
+
+
+@pytest.mark.parametrize("position", [1, 3, 7, 9])  # In the question, on each [SEP], and in the padding.
+def test_a_label_outside_the_context_is_left_out_with_a_warning(reader, position):
+    with pytest.warns(UserWarning, match="start_positions"):
+        output = loss_at(reader, position)
+    assert output.loss.item() == pytest.approx(-output.end_logits.log_softmax(-1)[0, 5].item())
+    assert loss_at(reader, -100).loss == output.loss
 
 
 @pytest.mark.parametrize(
@@ -132,6 +144,7 @@ def test_a_label_outside_the_context_is_refused(reader, position):
     [
         ({"input_ids": [[2, 5, 6]]}, r"no \[SEP\]"),
         ({"input_ids": [[2, 9999, 3, 5, 3]]}, "9999"),
+        ({"input_ids": [[2, -100, 3, 5, 3]]}, "-100"),
         ({"input_ids": [2, 5, 3]}, "batch, length"),
         ({"input_ids": [[2, 5, 3]], "word_identity": [[0, 1]]}, "word_identity"),
     ],

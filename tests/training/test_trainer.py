@@ -81,6 +81,14 @@ def test_named_sets_and_extra_metrics(reader, tmp_path):
     assert (scores["eval_one_count"], scores["eval_two_count"]) == (3, 5) and "eval_two_f1" in scores
 
 
+def test_evaluation_reads_every_window_whatever_the_arguments(reader, tmp_path):
+    arguments = training_arguments(tmp_path, dataloader_drop_last=True, eval_do_concat_batches=False)
+    assert len(trainer_for(reader, arguments).predict(make_examples(11)).predictions) == 11
+    assert arguments.dataloader_drop_last
+    with pytest.raises(hf_mrc.InputError, match="data_collator"):
+        trainer_for(reader, arguments, data_collator=default_data_collator)
+
+
 def test_unanswerable_questions_teach_the_model_to_abstain(reader, tmp_path):
     none = {"question": "Where is Quilpan?", "answers": {"text": [], "answer_start": []}}
     examples = [row | none if index % 2 else row for index, row in enumerate(make_examples(160))]

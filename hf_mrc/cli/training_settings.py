@@ -1,0 +1,79 @@
+"""Sorts and checks the settings of `hf-mrc train`, so that a mistake stops it before any work."""
+
+import difflib
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import TrainingArguments
+
+from hf_mrc.errors import InputError
+from hf_mrc.modeling.configuration_rnet import RNetConfig
+
+_GROUPS = {
+    "config": list(RNetConfig.__annotations__),
+    "arguments": [field.name for field in fields(TrainingArguments) if field.init and field.name != "output_dir"],
+    "windows": ["max_seq_len", "doc_stride", "max_question_len", "max_answer_len"],
+}
+_ARGUMENTS: dict[str, Any] = {
+    "per_device_train_batch_size": 32,
+    "per_device_eval_batch_size": 64,
+    "logging_steps": 100,
+    "save_steps": 500,
+    "save_total_limit": 2,
+    "report_to": "none",
+}
+_POSITIVE = (
+    "num_train_epochs",
+    "max_steps",
+    "per_device_train_batch_size",
+    "per_device_eval_batch_size",
+    "gradient_accumulation_steps",
+)
+_UNSUPPORTED = {
+    "gradient_checkpointing": "R-Net's layers already bound their memory",
+    "prediction_loss_only": "validation needs the predictions",
+}
+_METRICS = ("f1", "exact_match", "loss")
+
+
+def group(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    known = [name for names in _GROUPS.values() for name in names]
+    for name in settings:
+        if name not in known:
+            hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
+            raise InputError(f"--set {name} is no field of RNetConfig or TrainingArguments.{hint}")
+    return {group: {name: settings[name] for name in names if name in settings} for group, names in _GROUPS.items()}
+
+
+def training_arguments(output: Path, chosen: dict[str, Any], validating: bool) -> TrainingArguments:
+    _check(chosen)
+    values: dict[str, Any] = _ARGUMENTS | {"dataloader_pin_memory": torch.cuda.is_available()} | chosen
+    # Choosing the best model needs a checkpoint at each validation, so each of the two follows the other.
+    strategy = values.get("eval_strategy", values.get("save_strategy", "steps"))
+    if validating and strategy != "no":
+        steps = chosen.get("eval_steps", values["save_steps"])
+        values |= {"eval_strategy": strategy, "eval_steps": steps, "save_steps": chosen.get("save_steps", steps)}
+        values = {"save_strategy": strategy, "load_best_model_at_end": True, "metric_for_best_model": "f1"} | values
+    try:
+        return TrainingArguments(str(output), **values)
+    except (ValueError, TypeError, ImportError) as error:
+        raise InputError(f"Bad training settings: {error}") from error
+
+
+def _check(chosen: dict[str, Any]) -> None:
+    for field in fields(TrainingArguments):
+        name, value = field.name, chosen.get(field.name)
+        if name not in chosen or field.type not in (bool, int, float):
+            continue
+        if not isinstance(value, (int, float) if field.type is float else int):
+            raise InputError(f"{name} must be like its default, {json.dumps(field.default)}, not {value!r}.")
+        if (name in _POSITIVE and value <= 0) or (value < 0 <= field.default):  # type: ignore[operator]
+            raise InputError(f"{name} must be {'above' if name in _POSITIVE else 'at least'} 0, not {value}.")
+    for name, reason in _UNSUPPORTED.items():
+        if chosen.get(name):
+            raise InputError(f"{name} cannot be used: {reason}.")
+    if str(chosen.get("metric_for_best_model", "f1")).removeprefix("eval_") not in _METRICS:
+        raise InputError(f"metric_for_best_model must be one of {', '.join(_METRICS)}.")

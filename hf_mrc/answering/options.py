@@ -45,6 +45,11 @@ class Options:
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
 
+    @classmethod
+    def of(cls, config: Any) -> "Options":
+        """The defaults for a model, whose config may hold an answer length that suits its training data."""
+        return cls().updated(max_answer_len=getattr(config, "max_answer_len", None))
+
     def updated(self, **changes: Any) -> "Options":
         """A copy with the changes that are not None."""
         changes = {_OLD_NAMES.get(name, name): value for name, value in changes.items()}

@@ -6,6 +6,7 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import Pipeline
 
@@ -13,7 +14,7 @@ from .answering_errors import InputError
 from .call_forms import Sample, read_call
 from .decoding import Answer, ScoredWindow, decode, score_window
 from .options import Options
-from .text_encoding import TextEncoder
+from .text_encoding import TextEncoder, Tokens
 from .windows import Window, collate, make_windows
 
 # Samples are tokenized and sorted by length in rounds, which bounds the memory of a long list.
@@ -22,6 +23,7 @@ ROUND_CHARACTERS = 2_000_000
 # Windows in a batch. An RNN gains from stepping many sequences together; a transformer on a CPU hardly does.
 RNN_BATCH_SIZE = 32
 OTHER_BATCH_SIZE = 8
+FEWEST_WORDS_TO_JUDGE = 6  # A shorter context may be all names.
 
 # What `transformers.pipeline` passes on to a pipeline's constructor, beside the options.
 _BASE_ARGUMENTS = ("task", "device", "dtype", "torch_dtype", "binary_output", "args_parser")
@@ -49,7 +51,7 @@ class QuestionAnsweringPipeline(Pipeline):
 
     Options, at construction or at a call:
         top_k: How many answers to give for each question.
-        max_answer_len: The longest answer, in tokens.
+        max_answer_len: The longest answer, in tokens. By default the config's, or 15.
         max_seq_len: The length of a window with its question, in tokens. 384 by default.
         doc_stride: The overlap between windows. By default 128, or half a window if that is less.
         max_question_len: Longer questions are cut.
@@ -69,7 +71,10 @@ class QuestionAnsweringPipeline(Pipeline):
 
     def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
         base = {name: kwargs.pop(name) for name in _BASE_ARGUMENTS if name in kwargs}
-        self._options = Options().updated(**{name: kwargs[name] for name in kwargs if name not in _LOADING_ARGUMENTS})
+        self._warned_of_unknown_words = False
+        self._options = Options.of(model.config).updated(
+            **{name: kwargs[name] for name in kwargs if name not in _LOADING_ARGUMENTS}
+        )
         super().__init__(model, tokenizer, **{"task": "question-answering", **base})
         self._encoder = TextEncoder(tokenizer)
         if hasattr(model.config, "max_word_bytes") and not self._encoder.whole_words:
@@ -124,9 +129,22 @@ class QuestionAnsweringPipeline(Pipeline):
             context = encode(sample.context_text)
             if not len(context):
                 raise InputError(f"The context {sample.context_text[:40]!r} is empty to this model's tokenizer.")
+            self._check_vocabulary(context)
             windows = make_windows(self._encoder, encode(sample.question_text), context, options)
             prepared.append((sample.context_text, windows))
         return prepared
+
+    def _check_vocabulary(self, context: Tokens) -> None:
+        if self._warned_of_unknown_words or len(context) < FEWEST_WORDS_TO_JUDGE:
+            return
+        share = np.count_nonzero(context.rows[:, 0] == self._encoder.unknown_id) / len(context)
+        if share > 0.5:
+            self._warned_of_unknown_words = True
+            warnings.warn(
+                f"{share:.0%} of a context's words are unknown to this model, so its answers may be poor. "
+                "For another language, train a model with vectors for that language.",
+                stacklevel=2,
+            )
 
     def _forward(  # type: ignore[override]
         self, prepared: list[tuple[str, list[Window]]], options: Options

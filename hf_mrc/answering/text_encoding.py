@@ -55,7 +55,7 @@ class TextEncoder:
         self.special_types = [types[part] for part in parts]
         self.text_types = types[first[0]], types[second[0]]
         self.special_count = sum(map(len, self.special_ids))
-        self.pad_id = tokenizer.pad_token_id or 0
+        self.pad_id, self.unknown_id = tokenizer.pad_token_id or 0, tokenizer.unk_token_id
         # Where a model points for "no answer": at [CLS], which a few tokenizers put last.
         self.cls_last = tokenizer.cls_token_id in self.special_ids[2].tolist()[-1:] and not self.question_first
         self.uses_types = "token_type_ids" in tokenizer.model_input_names and not self.whole_words

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -29,18 +30,24 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.predictions:
         predictions = _read_predictions(arguments.predictions, examples)
     else:
-        answers = load_pipeline(arguments, handle_impossible_answer=has_unanswerable(examples))(iter(examples))
-        predictions = [
-            answer["answer"] for answer in tqdm(answers, total=len(examples), unit=" questions", disable=None)
-        ]
+        predictions = predict(load_pipeline(arguments), examples, arguments.handle_impossible_answer)
     print_scores(metrics.score(predictions, examples), len(examples), arguments.json)
 
 
+def predict(pipeline: Any, examples: list[Example], abstain: bool | None = None) -> list[str | None]:
+    """Unless told otherwise, the model may abstain if some of the questions have no answer."""
+    answers = pipeline(
+        iter(examples), handle_impossible_answer=has_unanswerable(examples) if abstain is None else abstain
+    )
+    return [answer["answer"] for answer in tqdm(answers, total=len(examples), unit=" questions", disable=None)]
+
+
+def describe_scores(scores: dict[str, float], total: int) -> str:
+    return f"exact match {scores['exact_match']:.3f}, F1 {scores['f1']:.3f}, on {total} questions"
+
+
 def print_scores(scores: dict[str, float], total: int, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps({**scores, "total": total}))
-    else:
-        print(f"exact match {scores['exact_match']:.3f}, F1 {scores['f1']:.3f}, on {total} questions")
+    print(json.dumps({**scores, "total": total}) if as_json else describe_scores(scores, total))
 
 
 def _read_predictions(path: Path, examples: list[Example]) -> list[str | None]:

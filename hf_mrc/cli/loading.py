@@ -12,7 +12,7 @@ from hf_mrc.errors import InputError
 from hf_mrc.registration import DEFAULT_MODEL
 
 _NUMBERS = {
-    "max_answer_len": "the longest answer, in tokens (15)",
+    "max_answer_len": "the longest answer, in tokens (the model's, or 15)",
     "max_seq_len": "the length of a window with its question, in tokens (384)",
     "doc_stride": "the overlap between windows, in tokens (128)",
     "max_question_len": "cut longer questions to this many tokens (64)",

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -43,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """The program's entry point."""
+    warnings.formatwarning = lambda message, *_, **__: f"hf-mrc: {message}\n"
     gc.freeze()  # The imports' objects live to the end. Searching them for garbage would cost about a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # An answer may hold what the terminal's encoding lacks.

@@ -15,11 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", required=True, type=Path, metavar="DIR", help="for checkpoints and the best model")
     parser.add_argument("--validation", metavar="FILE", help="(whole documents held out of the training data)")
     parser.add_argument("--recipe", choices=list(RECIPES), default="fast", help="(fast)")
-    start = parser.add_mutually_exclusive_group()
-    start.add_argument(
-        "--vectors", metavar="SOURCE", help="a file, a GloVe name, a Hub encoder, or none (the recipe's)"
+    parser.add_argument(
+        "--vectors", metavar="SOURCE", help="a file, a GloVe name, a Hub encoder, or none (the recipe's or model's)"
     )
-    start.add_argument(
+    parser.add_argument(
         "--from", dest="start", metavar="MODEL", help="start from a checkpoint; default is the bundled one"
     )
     parser.add_argument("--epochs", type=float, metavar="N")

@@ -11,13 +11,16 @@ from typing import Any
 from huggingface_hub.errors import StrictDataclassError
 from transformers import set_seed
 
+from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.cli.evaluate import describe_scores, predict
 from hf_mrc.cli.loading import load_checkpoint
 from hf_mrc.cli.training_settings import group, training_arguments
 from hf_mrc.data.examples import load_examples
-from hf_mrc.data.schema import require_answers
+from hf_mrc.data.schema import Example, require_answers
 from hf_mrc.errors import InputError
 from hf_mrc.modeling.configuration_rnet import RNetConfig
-from hf_mrc.training.building import build_reader
+from hf_mrc.training import metrics
+from hf_mrc.training.building import add_frequent_words, build_reader
 from hf_mrc.training.holdout import hold_out
 from hf_mrc.training.recipes import RECIPES
 from hf_mrc.training.trainer import QuestionAnsweringTrainer
@@ -62,6 +65,9 @@ def train(command: argparse.Namespace, settings: dict[str, Any]) -> tuple[dict[s
         model, tokenizer = load_checkpoint(command.start, **groups["config"])
         if not isinstance(model.config, RNetConfig):
             raise InputError(f"{command.start} is a {model.config.model_type} model, not an R-Net.")
+        if validation:
+            _note(f"before training: {describe_scores(_score(model, tokenizer, validation), len(validation))}")
+        tokenizer = _add_words(model, tokenizer, examples, command.vectors)
     else:
         try:
             config = RNetConfig(**recipe.config | groups["config"])
@@ -98,6 +104,25 @@ def train(command: argparse.Namespace, settings: dict[str, Any]) -> tuple[dict[s
     if scores is None or not arguments.should_save:
         return None
     return {name: scores[f"eval_{name}"] for name in ("exact_match", "f1")}, len(validation)
+
+
+def _score(model: Any, tokenizer: Any, examples: list[Example]) -> dict[str, float]:
+    return metrics.score(predict(QuestionAnsweringPipeline(model, tokenizer, device="cpu"), examples), examples)
+
+
+def _add_words(model: Any, tokenizer: Any, examples: list[Example], vectors: str | None) -> Any:
+    if vectors == "none":
+        return tokenizer
+    source = vectors or model.config.vector_source
+    try:
+        grown = add_frequent_words(model, tokenizer, examples, source)
+    except InputError as error:
+        raise InputError(
+            f"{error} Name the model's vectors with --vectors, or add no words with --vectors none."
+        ) from error
+    model.config.vector_source = source
+    _note(f"added {len(grown) - len(tokenizer)} frequent words of the training data to the vocabulary.")
+    return grown
 
 
 def _note(text: str) -> None:

@@ -22,6 +22,7 @@ _SIZES = (
     "char_embedding_size",
     "char_hidden_size",
     "max_word_bytes",
+    "max_answer_len",
 )
 
 
@@ -48,6 +49,8 @@ class RNetConfig(PreTrainedConfig):
             the encoder's input ("encoder"), or after it ("matching"), which lets the questions of a
             batch share one encoding of their passage.
         dropout: Dropout between layers.
+        vector_source: Where the word vectors came from, so that fine-tuning can add more words.
+        max_answer_len: The pipeline's default for the longest answer, in words.
         trained_no_answer: Whether training showed the model enough windows without an answer.
         format_version: The checkpoint format. Newer ones than this release knows are refused.
     """
@@ -69,6 +72,8 @@ class RNetConfig(PreTrainedConfig):
     extra_bigru: bool = False
     word_match: str = "none"
     dropout: float | int = 0.2
+    vector_source: str | None = None
+    max_answer_len: int = 15
     trained_no_answer: bool = False
     format_version: int = FORMAT_VERSION
     pad_token_id: int = 0

@@ -9,7 +9,7 @@ import unicodedata
 
 import regex
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}" + "\u30fc"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}" + "\u30fc"
 _INVISIBLE = "\u00ad\u200c\u200d\u2060\ufeff"  # Soft hyphen, joiners and the like, inside a word.
 _APOSTROPHE = "['\u2019\u02bc]"
 _SYMBOL = r"[^\p{Z}\p{Cc}\p{Cf}]\p{M}*+"
@@ -33,7 +33,7 @@ def _pattern(letter: str, joiner: str, *special: str) -> str:
 PATTERNS = {
     # For answers that are spans: also split at hyphens, and in scripts written without spaces.
     "spans": _pattern(
-        rf"(?:[^\P{{L}}{_UNSPACED}{_APOSTROPHE[1:-1]}]|\p{{N}})",
+        rf"(?:[^\P{{L}}{UNSPACED}{_APOSTROPHE[1:-1]}]|\p{{N}})",
         rf"{_APOSTROPHE}|(?<=[0-9])[.,](?=[0-9])",
     ),
     # For answers that are one word: keep compounds, file names, entity markers and blanks whole.

@@ -80,7 +80,7 @@ def _from_file(
             found.frequent.append(normalise(entry))
     if not found.vectors:
         raise InputError(f"{path} holds no word vectors.")
-    found.uncased = all(word == word.lower() for word in found.frequent)
+    found.uncased = all(word == word.lower() for word in found.vectors)
     return found
 
 
@@ -88,8 +88,14 @@ def _from_encoder(name: str, wanted: list[str], size: int, width: int, is_word: 
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # The heads that the checkpoint has and the bare encoder lacks do not matter.
     try:
-        tokenizer = AutoTokenizer.from_pretrained(name)
-        table = AutoModel.from_pretrained(name).get_input_embeddings().weight.detach().float().numpy()
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        table = (
+            AutoModel.from_pretrained(name, trust_remote_code=False)
+            .get_input_embeddings()
+            .weight.detach()
+            .float()
+            .numpy()
+        )
     except (OSError, ValueError) as error:
         raise InputError(
             f"{name} is not a word-vector file, a GloVe name ({', '.join(GLOVE_ARCHIVES)}) or an encoder that "

@@ -11,7 +11,7 @@ from hf_mrc.errors import InputError
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering
 from hf_mrc.tokenization.tokenization_glove_char import SPECIAL_TOKENS, GloveCharTokenizer
-from hf_mrc.tokenization.vocabulary import choose_vocabulary
+from hf_mrc.tokenization.vocabulary import choose_new_words, choose_vocabulary
 
 
 def build_reader(
@@ -31,8 +31,9 @@ def build_reader(
     special = len(SPECIAL_TOKENS)
     if config.vocab_size <= special:
         raise InputError(f"vocab_size must be more than the {special} special tokens, not {config.vocab_size}.")
-    texts = dict.fromkeys(text for row in load_examples(examples) for text in (row["context"], row["question"]))
-    words, table = choose_vocabulary(texts, "spans", vectors, config.vocab_size - special, config.embedding_size)
+    words, table = choose_vocabulary(
+        _texts(examples), "spans", vectors, config.vocab_size - special, config.embedding_size
+    )
     tokenizer = GloveCharTokenizer(words, max_word_bytes=config.max_word_bytes)
 
     config.vocab_size = special + len(words)
@@ -42,16 +43,46 @@ def build_reader(
         config.freeze_embeddings = False
     else:
         config.embedding_size = table.shape[1]
+    config.vector_source = None if vectors is None else os.fspath(vectors)
     model = RNetForQuestionAnswering(config)
 
-    embeddings = model.rnet.embeddings
-    entries = tokenizer.unpack_words(tokenizer.encode_words(words))
     with torch.no_grad():
-        embeddings.words.weight[:special] = 0
+        model.rnet.embeddings.words.weight[:special] = 0
         if table is not None:
-            embeddings.words.weight[special:] = torch.from_numpy(table)
-        embeddings.spellings[special:] = torch.from_numpy(entries["char_ids"])
-        embeddings.identities[special:] = torch.from_numpy(
-            np.unique(entries["word_identity"], return_inverse=True)[1] + 1
-        )
+            model.rnet.embeddings.words.weight[special:] = torch.from_numpy(table)
+    _store_spellings(model, tokenizer)
     return model, tokenizer
+
+
+def add_frequent_words(
+    model: RNetForQuestionAnswering, tokenizer: GloveCharTokenizer, examples: Source, vectors: str | None
+) -> GloveCharTokenizer:
+    """Give the model the examples' frequent new words, and return a tokenizer that has them. Old ids stay."""
+    if vectors is None and model.config.freeze_embeddings:
+        return tokenizer  # A new word could never differ from the unknown one.
+    table = model.rnet.embeddings.words.weight.detach().cpu()[: len(tokenizer)]
+    words, rows = choose_new_words(_texts(examples), tokenizer, table.numpy(), vectors)
+    if not words:
+        return tokenizer
+    vocab = tokenizer.get_vocab() | {word: index for index, word in enumerate(words, start=len(tokenizer))}
+    grown = GloveCharTokenizer(vocab, tokenizer.splitting, tokenizer.max_word_bytes, tokenizer.split_pattern)
+    grown.add_tokens([token for token in tokenizer.added_tokens_decoder.values() if not token.special])
+    table = torch.cat([table, torch.from_numpy(rows).to(table)]).to(model.device)
+    frozen, padding = model.config.freeze_embeddings, model.config.pad_token_id
+    model.set_input_embeddings(torch.nn.Embedding.from_pretrained(table, freeze=frozen, padding_idx=padding))
+    model.config.vocab_size = len(table)
+    _store_spellings(model, grown)
+    return grown
+
+
+def _texts(examples: Source) -> list[str]:
+    return list(dict.fromkeys(text for row in load_examples(examples) for text in (row["context"], row["question"])))
+
+
+def _store_spellings(model: RNetForQuestionAnswering, tokenizer: GloveCharTokenizer) -> None:
+    words = [word for word in tokenizer.get_vocab() if word not in SPECIAL_TOKENS.values()]
+    entries = tokenizer.unpack_words(tokenizer.encode_words(words))
+    identities = np.unique(entries["word_identity"], return_inverse=True)[1] + 1
+    embeddings, ids = model.rnet.embeddings, torch.from_numpy(entries["input_ids"])
+    embeddings.spellings[ids] = torch.from_numpy(entries["char_ids"]).to(embeddings.spellings)
+    embeddings.identities[ids] = torch.from_numpy(identities).to(embeddings.identities)

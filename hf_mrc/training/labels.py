@@ -36,8 +36,12 @@ def token_span(context: Tokens, start: int, end: int) -> tuple[int, int] | None:
     return (first, last) if first <= last else None
 
 
+def holds(window: Window, span: tuple[int, int] | None) -> bool:
+    return span is not None and window.start <= span[0] and span[1] < window.stop
+
+
 def positions(window: Window, span: tuple[int, int] | None) -> tuple[int, int]:
     """The span in the model's input, or [CLS] twice where the window does not hold all of it."""
-    if span is None or span[0] < window.start or span[1] >= window.stop:
+    if span is None or not holds(window, span):
         return window.cls_position, window.cls_position
     return span[0] + window.shift, span[1] + window.shift

@@ -1,14 +1,22 @@
-"""SQuAD's exact match and F1."""
+"""SQuAD's exact match and F1, by characters for scripts without spaces."""
 
 import re
 import string
 from collections import Counter
 from collections.abc import Sequence
 
+import regex
+
 from hf_mrc.data.schema import Example
+from hf_mrc.tokenization.splitting import UNSPACED
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
+_ANY_PUNCTUATION = regex.compile(r"\p{P}")
+# A context counts as written without spaces from this share of such characters on. English passages
+# that quote a few Chinese words stay below it, and so keep SQuAD's own scoring.
+_UNSPACED_SHARE = 0.1
 
 
 def score(predictions: Sequence[str | None], examples: Sequence[Example]) -> dict[str, float]:
@@ -20,9 +28,12 @@ def score(predictions: Sequence[str | None], examples: Sequence[Example]) -> dic
     for prediction, example in zip(predictions, examples, strict=True):
         if prediction is None:
             continue
-        predicted = _words(prediction)
+        context = example["context"]
+        unspaced = not context.isascii() and len(_UNSPACED.findall(context)) >= _UNSPACED_SHARE * len(context)
+        split = _characters if unspaced else _words
+        predicted = split(prediction)
         texts = example["answers"]["text"] if example["answers"] else []
-        references = [words for words in map(_words, texts) if words] or [[]]
+        references = [words for words in map(split, texts) if words] or [[]]
         exact += predicted in references
         f1 += max(_f1(predicted, reference) for reference in references)
     return {"exact_match": 100 * exact / len(examples), "f1": 100 * f1 / len(examples)}
@@ -30,6 +41,10 @@ def score(predictions: Sequence[str | None], examples: Sequence[Example]) -> dic
 
 def _words(text: str) -> list[str]:
     return _ARTICLE.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
+
+
+def _characters(text: str) -> list[str]:
+    return _words(_UNSPACED.sub(r" \g<0> ", _ANY_PUNCTUATION.sub("", text)))
 
 
 def _f1(predicted: list[str], reference: list[str]) -> float:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from torch.utils.data import DataLoader, Sampler, SequentialSampler
 from transformers import EvalPrediction, Trainer
 from transformers.trainer_utils import EvalLoopOutput
@@ -19,6 +20,8 @@ from hf_mrc.training.window_dataset import LengthSampler, WindowCollator, Window
 
 # A model counts as trained to abstain once this share of its training windows lacks the answer.
 NO_ANSWER_SHARE = 0.05
+# The limit on answers is raised, if need be, to admit this many per cent of the training answers.
+ANSWER_PERCENTILE = 95
 
 
 class QuestionAnsweringTrainer(Trainer):
@@ -29,7 +32,8 @@ class QuestionAnsweringTrainer(Trainer):
     pipeline does. A `compute_metrics` gets those as `predictions`, and the examples as `label_ids`.
 
     The arguments are Trainer's without `data_collator`, and:
-        max_seq_len, doc_stride, max_question_len, max_answer_len: As in the pipeline.
+        max_seq_len, doc_stride, max_question_len: As in the pipeline.
+        max_answer_len: As in the pipeline, whose default it becomes. By default it suits the training answers.
         strict: Refuse training examples with a wrong offset or an absent answer, instead of
             reporting them and repairing or skipping them.
     """
@@ -55,7 +59,7 @@ class QuestionAnsweringTrainer(Trainer):
         if data_collator is not None:
             raise InputError("QuestionAnsweringTrainer makes its own batches: leave data_collator out.")
         self._encoder = TextEncoder(processing_class)
-        self._options = Options().updated(
+        self._options = Options.of(getattr(model, "config", None)).updated(
             max_seq_len=max_seq_len,
             doc_stride=doc_stride,
             max_question_len=max_question_len,
@@ -63,6 +67,9 @@ class QuestionAnsweringTrainer(Trainer):
         )
         if train_dataset is not None:
             train_dataset = WindowDataset(load_examples(train_dataset), self._encoder, self._options, True, strict)
+            if max_answer_len is None:
+                usual = int(np.percentile(train_dataset.answer_lengths or [1], ANSWER_PERCENTILE, method="higher"))
+                self._options = replace(self._options, max_answer_len=max(usual, self._options.max_answer_len))
         self._extra_metrics = kwargs.pop("compute_metrics", None)
         collator = WindowCollator(self._encoder)
         super().__init__(model, args, collator, train_dataset, self._windows(eval_dataset), processing_class, **kwargs)
@@ -78,6 +85,7 @@ class QuestionAnsweringTrainer(Trainer):
 
     def get_train_dataloader(self) -> DataLoader[Any]:
         config: Any = self.model.config  # type: ignore[union-attr]
+        config.max_answer_len = self._options.max_answer_len
         if isinstance(self.train_dataset, WindowDataset) and hasattr(config, "trained_no_answer"):
             config.trained_no_answer |= self.train_dataset.share_without_answer() >= NO_ANSWER_SHARE
         return super().get_train_dataloader()

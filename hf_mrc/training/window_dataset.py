@@ -19,6 +19,8 @@ from hf_mrc.training.token_cache import encode_texts
 
 logger = logging.getLogger(__name__)
 
+MOST_WINDOWS_WITHOUT_ANSWER = 3  # For each training question.
+
 
 @dataclass
 class LabelledWindow:
@@ -37,27 +39,39 @@ class WindowDataset(Dataset[LabelledWindow]):
         self.examples, self.options = examples, options
         self.labelled = all(example["answers"] is not None for example in examples)
         self.items: list[LabelledWindow] = []
+        self.answer_lengths: list[int] = []  # In tokens, for the examples that are trained on.
         self.bounds = [0]  # Example i owns the items from bounds[i] up to bounds[i + 1].
 
         texts = list(dict.fromkeys(text for example in examples for text in (example["context"], example["question"])))
         tokens = dict(zip(texts, encode_texts(encoder, texts), strict=True))
-        moved, absent = [], []
+        moved, absent, too_long = [], [], []
+        random = np.random.default_rng(0)
         for example in examples:
             context, answers, span = tokens[example["context"]], example["answers"], None
+            windows = make_windows(encoder, tokens[example["question"]], context, options)
             if answers and answers["text"]:
                 found = labels.locate(example["context"], answers)
                 span = labels.token_span(context, *found[:2]) if found else None
                 if span is None:
                     absent.append(example["id"])
+                elif not any(labels.holds(window, span) for window in windows):
+                    too_long.append(example["id"])
                 elif found and found[2]:
                     moved.append(example["id"])
-            if span or not (training and answers and answers["text"]):
-                for window in make_windows(encoder, tokens[example["question"]], context, options):
-                    self.items.append(LabelledWindow(window, labels.positions(window, span) if self.labelled else None))
+            if training:
+                windows = _sample(windows, span, random)
+                if answers and answers["text"] and not any(labels.holds(window, span) for window in windows):
+                    windows = []
+                elif span:
+                    self.answer_lengths.append(span[1] - span[0] + 1)
+            self.items += [
+                LabelledWindow(one, labels.positions(one, span) if self.labelled else None) for one in windows
+            ]
             self.bounds.append(len(self.items))
         if training:
             _report(moved, "answer_start is wrong or missing", "The nearest occurrence is used.", strict)
             _report(absent, "The answer is not in the context", "They are left out of training.", strict)
+            _report(too_long, "No window holds the whole answer", "They are left out; raise doc_stride.", strict)
         if not self.items:
             raise InputError("No question has its answer in its context, so there is nothing to train on.")
 
@@ -78,6 +92,15 @@ class WindowDataset(Dataset[LabelledWindow]):
             decode(example["context"], scored[first:last], self.options)[0]
             for example, first, last in zip(self.examples, self.bounds, self.bounds[1:], strict=False)
         ]
+
+
+def _sample(windows: list[Window], span: tuple[int, int] | None, random: np.random.Generator) -> list[Window]:
+    """Every window with the answer, and a few of the rest, which in a long document would drown them."""
+    rest = [index for index, window in enumerate(windows) if not labels.holds(window, span)]
+    if len(rest) <= MOST_WINDOWS_WITHOUT_ANSWER:
+        return windows
+    dropped = set(random.permutation(rest)[MOST_WINDOWS_WITHOUT_ANSWER:].tolist())
+    return [window for index, window in enumerate(windows) if index not in dropped]
 
 
 def _report(ids: list[str], problem: str, remedy: str, strict: bool) -> None:

@@ -124,6 +124,16 @@ def test_abstaining_warns_only_if_it_was_never_trained(reader):
         ask(ITEM, handle_impossible_answer=True)
 
 
+def test_a_mostly_unknown_text_gets_one_warning(reader):
+    ask = QuestionAnsweringPipeline(*reader)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        ask(make_examples(3))
+        assert not caught
+        for _ in range(2):
+            ask("谁?", ["他住在北京市。"] * 2)
+    assert [str(warning.message)[:4] for warning in caught] == ["100%"]
+
+
 def test_another_models_tokenizer_is_refused(reader):
     with pytest.raises(InputError, match="GloveCharTokenizer"):
         QuestionAnsweringPipeline(reader[0], tiny_bert()[1])

@@ -71,7 +71,7 @@ def test_train_then_evaluate_then_train_on(run, tmp_path):
     trained, _ = run(*command, "--output", "out", "--vectors", "none", "--epochs", 12, *SMALL, "learning_rate=0.01")
     assert trained[0]["f1"] > 80
     assert run("evaluate", "data.json", "--model", "out", "--json")[0] == trained
-    more, _ = run(
+    more, err = run(
         *command,
         "--output",
         "more",
@@ -83,7 +83,33 @@ def test_train_then_evaluate_then_train_on(run, tmp_path):
         "learning_rate=0",
         "eval_strategy=epoch",
     )
-    assert more == trained
+    assert more == trained and f"before training: exact match {trained[0]['exact_match']:.3f}" in err
+
+
+def test_fine_tuning_adds_words_and_names_a_source_that_is_gone(run, tmp_path):
+    (tmp_path / "v.txt").write_text("ida 1 0\nlives 0 1\nworks 1 1\nzorvex 2 2\n")
+    run(
+        "train",
+        "rnet",
+        "--train",
+        "data.json",
+        "--output",
+        "a",
+        "--vectors",
+        "v.txt",
+        "--max-steps",
+        1,
+        *SMALL,
+        "vocab_size=9",
+    )
+    write_json(tmp_path / "new.json", [row | {"question": f"Zorvex {row['id']}?"} for row in make_examples(20)])
+    command = ["train", "rnet", "--train", "new.json", "--from", "a", "--max-steps", 1, "--output"]
+    assert "added 2 frequent words" in run(*command, "b")[1]
+    assert {"zorvex", "works"} < json.loads((tmp_path / "b/tokenizer.json").read_text())["model"]["vocab"].keys()
+    run("evaluate", "new.json", "--model", "b")
+    (tmp_path / "v.txt").unlink()
+    assert "--vectors none" in run(*command, "c", status=2)[1]
+    run(*command, "c", "--vectors", "none")
 
 
 @pytest.mark.parametrize("recipe", ["fast", "paper"])

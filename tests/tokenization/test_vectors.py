@@ -10,6 +10,7 @@ from hf_mrc import InputError, RNetConfig, build_reader
 from hf_mrc.tokenization import vector_sources
 from hf_mrc.tokenization.vector_files import read_vector_file
 from hf_mrc.tokenization.vocabulary import choose_vocabulary
+from hf_mrc.training.building import add_frequent_words
 from tests.helpers import TINY, make_examples, tiny_bert
 
 LINES = "the 0.5 1\nof -2 3e-1\nwell-known 7 7\nida 4 4\nthe 9 9\n"
@@ -140,3 +141,31 @@ def test_build_reader_puts_the_vectors_in_place(tmp_path):
     assert table(torch.tensor(tokenizer.convert_tokens_to_ids(["Ida", "Quilpan"]))).tolist() == [[4, 4], [0, 0]]
     assert not table.weight.requires_grad and model.config.vocab_size == len(tokenizer)
     assert config.embedding_size == 12
+
+
+@pytest.mark.parametrize("kind", ["file", "encoder", None])
+def test_new_words_get_vectors_from_the_same_source_and_old_ones_stay(tmp_path, kind):
+    (tmp_path / "file").write_text(LINES + "wolfgang 3 -3\n")
+    bert, bert_tokenizer = tiny_bert()
+    for part in (bert, bert_tokenizer):
+        part.save_pretrained(tmp_path / "encoder")
+    source = kind and str(tmp_path / kind)
+    model, old = build_reader(RNetConfig(**TINY, vocab_size=8 if kind == "file" else 99), make_examples(30), source)
+    before = model.get_input_embeddings().weight.detach().clone()
+    rows = [{"question": "Ida?", "context": "Wolfgang " * 3 + "Quilpan"}]
+    new = add_frequent_words(model, old, rows, model.config.vector_source)
+    table = model.get_input_embeddings().weight
+    assert len(new) == len(old) + 1 == model.config.vocab_size and old.get_vocab().items() < new.get_vocab().items()
+    assert torch.equal(table[:-1], before) and table.requires_grad == (kind is None)
+    assert new.convert_tokens_to_ids(["Wolfgang", "Quilpan"]) == [len(old), new.unk_token_id]
+    assert model.rnet.embeddings.spellings[-1].count_nonzero() == len("wolfgang")
+    if kind == "encoder":  # Its two pieces are "wolf" and "##gang", and the reduction is affine.
+        pieces = bert.get_input_embeddings().weight.detach()
+        known = [word for word in old.get_vocab() if word in bert_tokenizer.get_vocab() and word[0] != "["]
+        inputs = torch.nn.functional.pad(pieces, (0, 1), value=1).double()
+        targets = before[old.convert_tokens_to_ids(known)].double()
+        affine = torch.linalg.lstsq(inputs[bert_tokenizer.convert_tokens_to_ids(known)], targets).solution
+        expected = inputs[bert_tokenizer.encode("wolfgang", add_special_tokens=False)].mean(0) @ affine
+        torch.testing.assert_close(table[-1].double(), expected, atol=1e-3, rtol=0)
+    else:
+        assert table[-1].tolist() == ([3, -3] if kind else [0] * 12)

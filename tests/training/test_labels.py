@@ -44,6 +44,19 @@ def test_a_window_without_the_whole_answer_points_at_cls():
     assert [text for text, _ in found] == ["[CLS]", "Ana Berg", "[CLS]", "[CLS]"]
 
 
+def test_a_long_document_keeps_the_windows_with_the_answer_and_a_few_others():
+    long = example("so " * 200 + "Ana Berg" + " so" * 200, ("Ana Berg", 600))
+    texts = [text for text, _ in labels([long], max_seq_len=25, doc_stride=10)]
+    assert sorted(texts) == ["Ana Berg"] * 2 + ["[CLS]"] * 3
+    assert len(WindowDataset([long], ENCODER, Options(max_seq_len=25, doc_stride=10), training=False)) == 40
+
+
+def test_an_answer_that_no_window_holds_is_reported_and_left_out(caplog):
+    rows = [example("a b c d e f g h", ("b c d e f g", 2)), example("Ida sang.", ("Ida", 0))]
+    assert labels(rows, max_seq_len=9, doc_stride=2) == [("Ida", 4)]
+    assert "No window holds the whole answer in 1 question" in caplog.text
+
+
 def test_bad_answers_are_reported_or_refused(caplog):
     moved, absent = example("Ida sang.", ("Ida", 3)), example("Ida sang.", ("Bo", 0))
     assert labels([moved, absent]) == [("Ida", 4)]
@@ -71,6 +84,21 @@ def test_bad_answers_are_reported_or_refused(caplog):
 )
 def test_scores(prediction, references, exact, f1):
     scores = metrics.score([prediction], [example("x", *[(text, 0) for text in references])])
+    assert scores == pytest.approx({"exact_match": exact, "f1": f1})
+
+
+@pytest.mark.parametrize(
+    ("context", "prediction", "reference", "exact", "f1"),
+    [
+        ("他住在北京市。", "北京", "北京市", 0, 80),
+        ("他住在北京市。", "北京。", "北京", 100, 100),
+        ("他在1932年到了北京。", "1932", "1932年", 0, 200 / 3),
+        ("The capital's name is written 北京市 in full, and Beijing in English.", "北京", "北京市", 0, 0),
+    ],
+    ids=range(4),
+)
+def test_texts_without_spaces_are_scored_by_characters(context, prediction, reference, exact, f1):
+    scores = metrics.score([prediction], [example(context, (reference, 0))])
     assert scores == pytest.approx({"exact_match": exact, "f1": f1})
 
 

@@ -7,6 +7,7 @@ from transformers import (
     DataCollatorWithPadding,
     Trainer,
     default_data_collator,
+    pipeline,
 )
 
 import hf_mrc
@@ -87,6 +88,18 @@ def test_evaluation_reads_every_window_whatever_the_arguments(reader, tmp_path):
     assert arguments.dataloader_drop_last
     with pytest.raises(hf_mrc.InputError, match="data_collator"):
         trainer_for(reader, arguments, data_collator=default_data_collator)
+
+
+@pytest.mark.parametrize(("given", "saved"), [(None, 30), (4, 4)])
+def test_the_saved_limit_on_answers_suits_the_data(reader, tmp_path, given, saved):
+    answer = " ".join(["rained"] * 30)
+    long = {"context": f"Ida. {answer}.", "answers": {"text": [answer], "answer_start": [5]}}
+    examples = [row | long if index < 4 else row for index, row in enumerate(make_examples(10))]
+    trainer = trainer_for(reader, training_arguments(tmp_path, max_steps=1), examples, max_answer_len=given)
+    trainer.train()
+    trainer.save_model()
+    answers = pipeline("question-answering", model=str(tmp_path))("Who?", "so " * 40, top_k=999)
+    assert max(len(one["answer"].split()) for one in answers) == saved
 
 
 def test_unanswerable_questions_teach_the_model_to_abstain(reader, tmp_path):

@@ -3,6 +3,7 @@
 import argparse
 import random
 import string
+import warnings
 from functools import partial
 from typing import Any
 
@@ -68,6 +69,7 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=64)
     parser.add_argument("--rounds", type=int, default=11)
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", ".*words are unknown")
     if arguments.device.type == "cuda" and not torch.cuda.is_available():
         print("There is no CUDA device, so the GPU benchmark is skipped.")
         return

@@ -11,7 +11,9 @@ import numba
 import numpy as np
 import torch
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 from hf_mrc.kernels.memory import keep_freed_memory
 
@@ -42,6 +44,15 @@ class _Notice(event.Listener):
         pass
 
 
+class _QuickCache(FunctionCache):
+    """Numba's cache, without first setting up the compiler, which is half a second that loading does not need."""
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target_context)
+
+
 class Kernel:
     """A function over float32 or int64 tensors with contiguous rows, which runs without the GIL."""
 
@@ -68,7 +79,8 @@ class Kernel:
         )
         compiled = numba.njit(self._function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
         try:
-            compiled.enable_caching()  # Beside the source or, if that is read-only, in the user's cache folder.
+            # Beside the source or, if that is read-only, in the user's cache folder.
+            compiled._cache = _QuickCache(self._function)
         except RuntimeError:
             print("hf-mrc: no writable folder for compiled kernels; set NUMBA_CACHE_DIR to one.", file=sys.stderr)
         with event.install_listener("numba:compile", _Notice()):

@@ -27,7 +27,8 @@ def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
     """Both directions of a one-layer GRU, joined: (tokens, 2 * units)."""
     tokens, batch_sizes = inputs.layout.time_major()
     outputs, _ = gru(PackedSequence(inputs.expand()[tokens], torch.tensor(batch_sizes, device="cpu")))
-    return restore_order(outputs.data, tokens)
+    # Under autocast cuDNN may answer in another half type than the rest, and `cat` refuses to mix the two.
+    return restore_order(outputs.data.to(inputs.table.dtype), tokens)
 
 
 def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences) -> Tensor:

@@ -43,6 +43,7 @@ def test_kernels_are_right_with_narrower_vectors(processor, features, lanes):
 import pytest
 from hf_mrc.kernels import simd
 assert simd.LANES == {lanes}
-assert pytest.main(["-q", "-p", "no:cacheprovider", "tests/kernels/test_equality.py"]) == 0
+shortcut = "tests/kernels/test_dispatch.py::test_the_inference_shortcut_equals_the_modules"
+assert pytest.main(["-q", "-p", "no:cacheprovider", "tests/kernels/test_equality.py", shortcut]) == 0
 """
     assert " passed" in run_python(code, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES=features).stdout

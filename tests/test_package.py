@@ -1,0 +1,68 @@
+"""The package as a user installs and imports it."""
+
+import ast
+import json
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from transformers import pipeline
+
+import hf_mrc
+from tests.helpers import ROOT, run_python
+
+
+def test_the_bundled_model_answers_offline(backend):
+    ask = pipeline("question-answering")
+    context = "Wolfgang lives in Berlin. Sarah lives in London. The bridge was built in 1932 by Ana Berg."
+    questions = [
+        "Where does Sarah live?",
+        "Where does Wolfgang live?",
+        "When was the bridge built?",
+        "Who built the bridge?",
+    ]
+    assert [answer["answer"] for answer in ask(questions, context)] == ["London", "Berlin", "1932", "Ana Berg"]
+    assert sum(path.stat().st_size for path in Path(hf_mrc.DEFAULT_MODEL).iterdir()) <= 8_000_000
+
+
+def test_a_built_wheel_answers_from_another_folder(tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT / "hf_mrc", source / "hf_mrc", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
+    )
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        assert "hf_mrc/py.typed" in wheel.namelist()
+        wheel.extractall(tmp_path / "installed")
+    code = """
+import sys
+from transformers import pipeline
+import hf_mrc.cli.main
+assert "installed" in hf_mrc.DEFAULT_MODEL
+assert not {"datasets", "evaluate", "numba"} & set(sys.modules)
+hf_mrc.cli.main.main(["answer", "--json", "--question", "Who sang?", "--context", "On Monday, Ida sang."])
+assert pipeline("question-answering")("Who sang?", "On Monday, Ida sang.")["answer"] == "Ida"
+assert not {"datasets", "evaluate"} & set(sys.modules)
+"""
+    done = run_python(code, cwd=tmp_path, PYTHONPATH=str(tmp_path / "installed"), HF_MRC_KERNELS="plain")
+    assert json.loads(done.stdout)["answer"] == "Ida"
+
+
+def test_every_public_name_is_there_and_documented():
+    reference = (ROOT / "docs/api.md").read_text()
+    assert all(getattr(hf_mrc, name) and f"`{name}" in reference for name in hf_mrc.__all__)
+    assert [name for name in hf_mrc.RNetConfig.__annotations__ if f"`{name}`" not in reference] == []
+
+
+@pytest.mark.parametrize("folder", ["modeling", "tokenization", "answering"])
+def test_folders_that_must_run_without_the_package_import_only_their_siblings(folder):
+    for path in (ROOT / "hf_mrc" / folder).glob("*.py"):
+        for node in ast.parse(path.read_text()).body:  # Imports inside `try` have a fallback.
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not re.match(r"(from|import) (hf_mrc|\.\.|\. )", ast.unparse(node)), path

@@ -78,7 +78,9 @@ def _plan(ask: Any, examples: list[Example], all_of_it: bool) -> list[list[int]]
         return [list(range(len(examples)))] * ROUNDS
     rnn = isinstance(ask.tokenizer, GloveCharTokenizer)
     size, fields = (RNN_BATCH_SIZE, ["context"]) if rnn else (OTHER_BATCH_SIZE, ["question", "context"])
-    lengths = [len(ask.tokenizer.tokenize(*(example[field] for field in fields))) for example in examples]
+    lengths = [
+        len(ask.tokenizer.tokenize(*(example[field] for field in fields), verbose=False)) for example in examples
+    ]
     order = sorted(range(len(examples)), key=lambda index: -lengths[index])
     return [[index for at, index in enumerate(order) if at // size % ROUNDS == number] for number in range(ROUNDS)]
 

@@ -26,7 +26,7 @@ from hf_mrc.training.window_dataset import LengthSampler, WindowCollator, Window
 
 BATCH_SIZE = 32
 ROUNDS = 15
-SAMPLED_STEPS = 100
+SAMPLED_STEPS = 300
 
 
 def stepper(model: Any) -> Callable[[dict[str, torch.Tensor]], int]:
@@ -60,6 +60,12 @@ def run_steps(train: list[Example]) -> None:
 
     two = f"{PAPER}, two threads"
     calls = {PAPER: partial(step, ours, 1), two: partial(step, ours, 2), TEXTBOOK: partial(step, textbook, 1)}
+    matrix = torch.randn(1024, 1024)  # What a second thread gives this machine at best, in the same rounds.
+
+    def products(_: Any) -> int:
+        return len([matrix @ matrix for _ in range(10)])
+
+    calls |= {"one": partial(step, products, 1), "two": partial(step, products, 2)}
     for call in calls.values():
         call(ROUNDS)
     times = alternate(calls, ROUNDS)
@@ -79,6 +85,7 @@ def run_steps(train: list[Example]) -> None:
     ]
     header = ["", "ms a step", "against the row above", f"of {speed / 1e9:.0f} GFLOP/s"]
     print_table(f"A training step at batch {BATCH_SIZE}, one thread unless stated", header, rows)
+    print(f"\nIn the same rounds, a second thread sped a large matrix product up {ratio(times, 'one', 'two')}.")
 
 
 def run_epoch(train: list[Example], whole: bool) -> None:

@@ -117,7 +117,8 @@ class RNetModel(RNetPreTrainedModel):
         if self.config.word_match == "matching":
             questions, _ = self.word_match(questions, np.arange(boundary), question.matched)
             passages, rows = self.word_match(passages, rows, passage.matched)
-        return Sequences(questions, question.layout), Sequences(passages, passage.layout, distinct.to_device(rows))
+        shared = None if np.array_equal(rows, np.arange(len(passages))) else distinct.to_device(rows)
+        return Sequences(questions, question.layout), Sequences(passages, passage.layout, shared)
 
     # Shapes depend on the data throughout, so `torch.compile` would only recompile for every batch.
     @torch.compiler.disable

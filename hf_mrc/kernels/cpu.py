@@ -1,5 +1,7 @@
 """The fused operations: matrix products in torch, and between them the kernels, with their gradients."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,15 +11,15 @@ from torch.autograd.function import once_differentiable
 
 from hf_mrc.kernels import attention_kernel, gru_kernel, matching_kernel, rows_kernel
 from hf_mrc.kernels.gru_kernel import PREVIOUS, SAVED
-from hf_mrc.kernels.threads import run_all, scan_shares, shares
+from hf_mrc.kernels.threads import run_all, run_side_by_side, shares
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
 
 
 def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
-    tensors = []
+    tensors = [inputs.table]
     for weight_ih, weight_hh, bias_ih, bias_hh in gru.all_weights:
-        tensors += [inputs.table @ weight_ih.T, weight_hh.contiguous(), torch.stack([bias_ih, bias_hh])]
+        tensors += [weight_ih, weight_hh.contiguous(), torch.stack([bias_ih, bias_hh])]
     return _GRUScan.apply(_needs_backward(tensors), inputs.layout, inputs.rows, *tensors)
 
 
@@ -74,49 +76,81 @@ def _row_numbers(rows: Tensor | None, layout: Ragged) -> np.ndarray:
     return np.arange(layout.lengths.sum()) if rows is None else rows.numpy()
 
 
-def _sum_by_row(gradients: list[Tensor], rows: Tensor | None, count: int) -> list[Tensor]:
+def _sum_by_row(gradient: Tensor, rows: Tensor | None, count: int) -> Tensor:
     """From gradients for each token to gradients for each row of the table that the tokens came from."""
     if rows is None:
-        return gradients
-    sums = [gradient.new_zeros(count, gradient.shape[1]) for gradient in gradients]
-    run_all([rows_kernel.add_rows.bind(total, rows, part) for total, part in zip(sums, gradients, strict=True)])
-    return sums
+        return gradient
+    total = gradient.new_zeros(count, gradient.shape[1])
+    rows_kernel.add_rows.bind(total, rows, gradient)()
+    return total
+
+
+def _both_directions(work: Callable[..., list[Tensor]], tensors: Sequence[Tensor]) -> list[Tensor]:
+    """`work(direction, *its half of the tensors)` for both directions, joined.
+
+    With two threads, each takes one direction from its first matrix product to its last. They then meet
+    once a layer, and neither has to fetch what the other has just written.
+    """
+    results: list[list[Tensor]] = [[], []]
+
+    def run(direction: int) -> None:
+        with torch.no_grad():  # The mode belongs to a thread.
+            results[direction] = work(direction, *_halves(tensors)[direction])
+
+    run_side_by_side([partial(run, 0), partial(run, 1)])
+    return results[0] + results[1]
+
+
+def _weight_gradient(d_outputs: Tensor, inputs: Tensor) -> Tensor:
+    """MKL is faster with the narrower matrix on the left."""
+    return (inputs.T @ d_outputs).T if inputs.shape[1] < d_outputs.shape[1] else d_outputs.T @ inputs
+
+
+def _bias_gradients(d_inputs: Tensor, d_hidden: Tensor) -> Tensor:
+    """For a GRU's two biases, which differ in the candidate's gate alone."""
+    units = d_inputs.shape[1] // 3
+    gradients = d_inputs.sum(0).repeat(2, 1)
+    gradients[1, 2 * units :] = d_hidden[:, 2 * units : 3 * units].sum(0)
+    return gradients
 
 
 class _GRUScan(torch.autograd.Function):
-    """For each direction, takes the projected inputs, the recurrent weight and the two biases."""
+    """Takes the table of inputs, and for each direction the two weights and the two biases."""
 
     @staticmethod
-    def forward(ctx: Any, training: bool, layout: Ragged, rows: Tensor | None, *tensors: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, training: bool, layout: Ragged, rows: Tensor | None, table: Tensor, *tensors: Tensor
+    ) -> Tensor:
         numbers, units = _row_numbers(rows, layout), tensors[1].shape[1]
-        out = tensors[0].new_empty(len(numbers), 2 * units)
-        calls, kept = [], []
-        for direction, (inputs, weight, biases) in enumerate(_halves(tensors)):
+        out = table.new_empty(len(numbers), 2 * units)
+
+        def scan(direction: int, input_weight: Tensor, weight: Tensor, biases: Tensor) -> list[Tensor]:
             saved = out.new_empty(len(numbers) if training else 0, SAVED, units)
-            arguments = (direction == 1, inputs, numbers, weight, biases, out.chunk(2, dim=1)[direction], saved)
-            calls += [gru_kernel.forward.bind(*share, *arguments) for share in scan_shares(layout)]
-            kept += [weight, saved]
-        run_all(calls)
-        ctx.save_for_backward(*kept)
-        ctx.layout, ctx.rows, ctx.row_count = layout, rows, len(tensors[0])
+            inputs, half = table @ input_weight.T, out.chunk(2, dim=1)[direction]
+            arguments = (direction == 1, inputs, numbers, weight, biases, half, saved)
+            run_all([gru_kernel.forward.bind(*share, *arguments) for share in shares(layout)])
+            return [input_weight, weight, saved]
+
+        ctx.save_for_backward(table, *_both_directions(scan, tensors))
+        ctx.layout, ctx.rows = layout, rows
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        calls, results = [], []
+        table, *kept = ctx.saved_tensors
         d_outs = d_out.contiguous().chunk(2, dim=1)
-        for direction, (weight, saved) in enumerate(_halves(ctx.saved_tensors)):
+
+        def scan(direction: int, input_weight: Tensor, weight: Tensor, saved: Tensor) -> list[Tensor]:
             d_inputs, d_hidden = (saved.new_empty(len(saved), 3, saved.shape[2]) for _ in range(2))
             arguments = (direction == 1, weight, saved, d_outs[direction], d_inputs, d_hidden, d_hidden.flatten(1))
-            calls += [gru_kernel.backward.bind(*share, *arguments) for share in scan_shares(ctx.layout)]
-            results.append((d_inputs.flatten(1), d_hidden.flatten(1), saved[:, PREVIOUS]))
-        run_all(calls)
-        gradients = []
-        d_tables = _sum_by_row([result[0] for result in results], ctx.rows, ctx.row_count)
-        for d_table, (_, d_hidden, previous) in zip(d_tables, results, strict=True):
-            gradients += [d_table, d_hidden.T @ previous, torch.stack([d_table.sum(0), d_hidden.sum(0)])]
-        return None, None, None, *gradients
+            run_all([gru_kernel.backward.bind(*share, *arguments) for share in shares(ctx.layout)])
+            d_inputs, d_hidden = _sum_by_row(d_inputs.flatten(1), ctx.rows, len(table)), d_hidden.flatten(1)
+            d_weights = _weight_gradient(d_inputs, table), _weight_gradient(d_hidden, saved[:, PREVIOUS])
+            return [d_inputs @ input_weight, *d_weights, _bias_gradients(d_inputs, d_hidden)]
+
+        (d_table, *forward), (d_other, *backward) = _halves(_both_directions(scan, kept))
+        return None, None, None, d_table.add_(d_other), *forward, *backward
 
 
 class _MatchingScan(torch.autograd.Function):
@@ -128,17 +162,17 @@ class _MatchingScan(torch.autograd.Function):
     ) -> Tensor:
         numbers, units = _row_numbers(rows, layout), tensors[1].shape[1]
         out = tensors[0].new_empty(len(numbers), 2 * units)
-        calls, kept = [], []
-        for direction, inputs in enumerate(_halves(tensors)):
+
+        def scan(direction: int, *inputs: Tensor) -> list[Tensor]:
             _, _, gates, keys, values, score, input_weight, state_weight, _ = inputs
             shapes = [(SAVED, units), (units,), (question.lengths.max(),), gates.shape[1:], input_weight.shape[1:]]
             saved = [out.new_empty(len(numbers) if training else 0, *shape) for shape in shapes]
             arguments = (direction == 1, question.starts, question.lengths, numbers, *inputs)
             outputs = (out.chunk(2, dim=1)[direction], *saved)
-            calls += [matching_kernel.forward.bind(*share, *arguments, *outputs) for share in scan_shares(layout)]
-            kept += [keys, values, score, input_weight, state_weight, *saved]
-        run_all(calls)
-        ctx.save_for_backward(*kept)
+            run_all([matching_kernel.forward.bind(*share, *arguments, *outputs) for share in shares(layout)])
+            return [keys, values, score, input_weight, state_weight, *saved]
+
+        ctx.save_for_backward(*_both_directions(scan, tensors))
         ctx.layout, ctx.rows, ctx.question, ctx.passage_shape = layout, rows, question, tensors[0].shape
         return out
 
@@ -146,27 +180,29 @@ class _MatchingScan(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         tokens, units = len(d_out), d_out.shape[1] // 2
-        calls, results = [], []
-        d_outs = d_out.contiguous().chunk(2, dim=1)
-        for direction, kept in enumerate(_halves(ctx.saved_tensors)):
+        d_outs, (row_count, width) = d_out.contiguous().chunk(2, dim=1), ctx.passage_shape
+
+        def scan(direction: int, *kept: Tensor) -> list[Tensor]:
             keys, values, _, _, _, saved, _, _, gates, inputs = kept
             d_projected, d_hidden = d_out.new_empty(tokens, 3, units), d_out.new_empty(tokens, 4, units)
             d_mixed = d_out.new_empty(tokens, inputs.shape[1] + gates.shape[1])
-            d_question = torch.zeros_like(keys), torch.empty_like(values), d_out.new_zeros(len(ctx.layout), units)
+            d_keys, d_values = torch.zeros_like(keys), torch.empty_like(values)
+            d_score = d_out.new_zeros(len(ctx.layout), units)
             arguments = (direction == 1, ctx.question.starts, ctx.question.lengths, *kept, d_outs[direction])
-            outputs = (d_projected, d_projected.flatten(1), d_hidden, d_hidden.flatten(1), d_mixed, *d_question)
-            calls += [matching_kernel.backward.bind(*share, *arguments, *outputs) for share in scan_shares(ctx.layout)]
-            results.append((d_projected.flatten(1), d_hidden.flatten(1), d_mixed, *d_question, saved, inputs))
-        run_all(calls)
-        row_count, width = ctx.passage_shape
-        gradients = []
-        for d_projected, d_hidden, d_mixed, d_keys, d_values, d_score, saved, inputs in results:
-            d_passage = [d_mixed[:, inputs.shape[1] :], d_mixed[:, :width], d_hidden[:, 3 * units :]]
-            d_gates, d_words, d_word_keys = _sum_by_row(d_passage, ctx.rows, row_count)
-            gradients += [d_words, d_word_keys, d_gates]
-            gradients += [d_keys, d_values, d_score.sum(0), d_projected.T @ inputs, d_hidden.T @ saved[:, PREVIOUS]]
-            gradients.append(torch.stack([d_projected.sum(0), d_hidden[:, : 3 * units].sum(0)]))
-        return None, None, None, None, *gradients
+            d_gru = d_projected, d_projected.flatten(1), d_hidden, d_hidden.flatten(1)
+            outputs = (*d_gru, d_mixed, d_keys, d_values, d_score)
+            run_all([matching_kernel.backward.bind(*share, *arguments, *outputs) for share in shares(ctx.layout)])
+            d_projected, d_hidden = d_projected.flatten(1), d_hidden.flatten(1)
+            d_passage = d_mixed[:, :width], d_hidden[:, 3 * units :], d_mixed[:, inputs.shape[1] :]
+            return [
+                *(_sum_by_row(part, ctx.rows, row_count) for part in d_passage),
+                *(d_keys, d_values, d_score.sum(0)),
+                _weight_gradient(d_projected, inputs),
+                _weight_gradient(d_hidden, saved[:, PREVIOUS]),
+                _bias_gradients(d_projected, d_hidden),
+            ]
+
+        return None, None, None, None, *_both_directions(scan, ctx.saved_tensors)
 
 
 class _Attention(torch.autograd.Function):

@@ -4,9 +4,10 @@ import ctypes
 import os
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _KEEP_FREE = 512 * 2**20
 _LARGEST_REUSED = 32 * 2**20  # The most that glibc allows.
+_THREAD_HEAP = 64 * 2**20  # Other threads than the first get heaps of this size, which only so large a pad keeps.
 
 
 def keep_freed_memory() -> None:
@@ -17,3 +18,4 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED)
         libc.mallopt(_M_TRIM_THRESHOLD, _KEEP_FREE)
+        libc.mallopt(_M_TOP_PAD, _THREAD_HEAP)

@@ -9,7 +9,7 @@ demo: .venv/base
 	$(BIN)/hf-mrc answer --question "Where does Sarah live?" --context "Wolfgang lives in Berlin. Sarah lives in London."
 
 test: .venv/dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

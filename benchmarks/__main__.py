@@ -7,7 +7,7 @@ from functools import cache
 import torch
 from transformers.utils import logging
 
-from benchmarks import answering, footprint, training
+from benchmarks import answering, cloze, footprint, training
 from benchmarks.measuring import describe_machine
 from hf_mrc import InputError
 from hf_mrc.data.examples import load_examples
@@ -22,10 +22,14 @@ def main() -> None:
         "memory": lambda: footprint.run_memory(load(arguments.dev)),
         "startup": footprint.run_startup,
         "epoch": lambda: training.run_epoch(load(arguments.train), arguments.whole_epoch),
+        "aoa": lambda: cloze.run_steps(load(arguments.cloze_train)),
+        "reranker": lambda: cloze.run_reranker(arguments.cloze_train, arguments.cloze_valid),
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--dev", default="rajpurkar/squad:validation", help="SQuAD 1.1 dev (%(default)s)")
     parser.add_argument("--train", default="rajpurkar/squad:train", help="SQuAD 1.1 train (%(default)s)")
+    parser.add_argument("--cloze-train", default="cam-cst/cbt:NE:train", help="cloze questions (%(default)s)")
+    parser.add_argument("--cloze-valid", default="cam-cst/cbt:NE:validation", help="other ones (%(default)s)")
     parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
     parser.add_argument("--questions", type=int, default=1000, help="in each list, at least 160 (%(default)s)")
     parser.add_argument("--whole-epoch", action="store_true", help="run the epoch instead of estimating it")
@@ -41,7 +45,7 @@ def main() -> None:
         for name in arguments.only:
             sections[name]()
     except InputError as error:
-        parser.exit(2, f"{error}\nName local files with --dev and --train.\n")
+        parser.exit(2, f"{error}\nName local files with --dev, --train, --cloze-train and --cloze-valid.\n")
 
 
 if __name__ == "__main__":

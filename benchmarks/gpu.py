@@ -1,4 +1,4 @@
-"""The paper-size R-Net against the textbook one on a GPU, with made-up text and no network."""
+"""The paper-size readers against their textbook versions on a GPU, with made-up text and no network."""
 
 import argparse
 import random
@@ -10,8 +10,10 @@ from typing import Any
 import torch
 
 import hf_mrc
+from benchmarks.cloze import adam_stepper
 from benchmarks.contenders import PAPER, TEXTBOOK, load
 from benchmarks.measuring import alternate, describe_machine, milliseconds, print_table, ratio
+from benchmarks.textbook_aoa import TextbookAoA
 from benchmarks.training import stepper
 
 
@@ -63,6 +65,29 @@ def run(device: torch.device, batch_size: int, rounds: int) -> None:
         print_table(f"{title} at batch {batch_size} on {device}", ["", "ms", "against textbook", "peak GPU MB"], table)
 
 
+def run_aoa(device: torch.device, batch_size: int, rounds: int) -> None:
+    """Documents of about the Children's Book Test's length."""
+    rows = make_examples(3 * batch_size, seed=0)
+    contexts = [" ".join(row["context"] for row in rows[at : at + 3]) for at in range(0, len(rows), 3)]
+    model, tokenizer = hf_mrc.build_reader(hf_mrc.AoAConfig(), rows)
+    batch = tokenizer([row["question"] + " ___" for row in rows[::3]], contexts, padding=True, return_tensors="pt")
+    inputs = {name: values.to(device) for name, values in batch.items()}
+    inputs["start_positions"] = torch.full((batch_size,), 30, device=device)
+    steps = {"Textbook AoA": adam_stepper(TextbookAoA(model).to(device)), "AoA": adam_stepper(model.to(device))}
+
+    def work(step: Any, _: int) -> int:
+        step(inputs)
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+        return 1
+
+    calls = {name: partial(work, step) for name, step in steps.items()}
+    alternate(calls, 1)
+    times = alternate(calls, rounds)
+    table = [[name, milliseconds(times, name), ratio(times, "Textbook AoA", name)] for name in calls]
+    print_table(f"An AoA training step at batch {batch_size} on {device}", ["", "ms", "against textbook"], table)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", type=torch.device, default="cuda")
@@ -74,7 +99,8 @@ def main() -> None:
         print("There is no CUDA device, so the GPU benchmark is skipped.")
         return
     print(torch.cuda.get_device_name() if arguments.device.type == "cuda" else "No GPU", describe_machine(), sep="; ")
-    run(arguments.device, arguments.batch_size, arguments.rounds)
+    for section in (run, run_aoa):
+        section(arguments.device, arguments.batch_size, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,8 @@ from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.schema import Example
 from hf_mrc.training import token_cache
 from hf_mrc.training.recipes import RECIPES
-from hf_mrc.training.window_dataset import LengthSampler, WindowCollator, WindowDataset
+from hf_mrc.training.sampler import LengthSampler
+from hf_mrc.training.window_dataset import WindowCollator, WindowDataset
 
 BATCH_SIZE = 32
 ROUNDS = 15
@@ -90,7 +91,7 @@ def run_steps(train: list[Example]) -> None:
 
 def run_epoch(train: list[Example], whole: bool) -> None:
     """The paper recipe through the trainer. Unless `whole`, the epoch is estimated from its first steps."""
-    recipe, rows = RECIPES["paper"], []
+    recipe, rows = RECIPES["rnet"]["paper"], []
     with (
         tempfile.TemporaryDirectory() as folder,
         patch.object(token_cache, "_folder", lambda: Path(folder)),
@@ -101,12 +102,17 @@ def run_epoch(train: list[Example], whole: bool) -> None:
         arguments = TrainingArguments(
             folder, per_device_train_batch_size=BATCH_SIZE, **recipe.arguments | settings | quiet
         )
-        optimizer: Any = recipe.optimizer, {"lr": arguments.learning_rate, **recipe.optimizer_settings}
         for title in ("the first time", "from the cache"):
             model, tokenizer = load(PAPER)
+            optimizer = recipe.optimizer(model, arguments.learning_rate, arguments.weight_decay)
             start = time.perf_counter()
             trainer: Any = hf_mrc.QuestionAnsweringTrainer(
-                model, arguments, train_dataset=train, processing_class=tokenizer, optimizer_cls_and_kwargs=optimizer
+                model,
+                arguments,
+                train_dataset=train,
+                processing_class=tokenizer,
+                optimizers=(optimizer, None),
+                **recipe.trainer,
             )
             rows.append([f"Tokenizing and labelling, {title}", f"{time.perf_counter() - start:.1f} s"])
         trainer.remove_callback(PrinterCallback)

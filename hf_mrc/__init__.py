@@ -1,12 +1,14 @@
-"""R-Net for Hugging Face transformers. Importing the package registers it, and restores the
-`question-answering` pipeline. The public names are those in `__all__`."""
+"""R-Net and the Attention-over-Attention reader for Hugging Face transformers. Importing the package registers
+them, and restores the `question-answering` pipeline. The public names are those in `__all__`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.errors import InputError
+from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
+from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
 from hf_mrc.registration import DEFAULT_MODEL
 from hf_mrc.registration import register as _register
@@ -14,11 +16,17 @@ from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 
 if TYPE_CHECKING:
     from hf_mrc.data.examples import read_examples
+    from hf_mrc.explaining.explanation import explain
+    from hf_mrc.reranking.fitting import fit_reranker
     from hf_mrc.training.building import build_reader
+    from hf_mrc.training.evaluate_metrics import load_metric
     from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
 __all__ = [
     "DEFAULT_MODEL",
+    "AoAConfig",
+    "AoAForQuestionAnswering",
+    "AoAModel",
     "GloveCharTokenizer",
     "InputError",
     "QuestionAnsweringPipeline",
@@ -27,6 +35,9 @@ __all__ = [
     "RNetForQuestionAnswering",
     "RNetModel",
     "build_reader",
+    "explain",
+    "fit_reranker",
+    "load_metric",
     "read_examples",
 ]
 
@@ -34,6 +45,9 @@ __all__ = [
 _ON_DEMAND = {
     "QuestionAnsweringTrainer": "hf_mrc.training.trainer",
     "build_reader": "hf_mrc.training.building",
+    "explain": "hf_mrc.explaining.explanation",
+    "fit_reranker": "hf_mrc.reranking.fitting",
+    "load_metric": "hf_mrc.training.evaluate_metrics",
     "read_examples": "hf_mrc.data.examples",
 }
 

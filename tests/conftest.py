@@ -1,11 +1,20 @@
+import json
 import os
+import shutil
 import tempfile
 
 import pytest
 
-# Before the libraries read them: the tests use neither the network nor the user's cache.
-_cache = tempfile.TemporaryDirectory()
-os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=_cache.name)
+from tests.hub_stand_in import TOKEN, Hub
+
+# Before the libraries read them: the tests use neither the network nor the user's cache or token.
+_cache, _hub = tempfile.TemporaryDirectory(), Hub()
+for _name in [name for name in os.environ if name.startswith(("HF_", "HUGGING"))]:
+    del os.environ[_name]
+os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=_cache.name, HF_ENDPOINT=_hub.url, NO_PROXY="127.0.0.1")
+os.environ.update(HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1")
+if "PYTEST_XDIST_WORKER" in os.environ:  # The workers share the cores.
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture
@@ -35,3 +44,34 @@ def set_threads():
     before = torch.get_num_threads()
     yield torch.set_num_threads
     torch.set_num_threads(before)
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs a command in a folder with data.json, and returns its stdout and stderr."""
+    from hf_mrc.cli.main import main
+    from tests.helpers import make_examples, write_json
+
+    monkeypatch.chdir(tmp_path)
+    write_json(tmp_path / "data.json", make_examples(60))
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert code == status, err
+        return [json.loads(line) for line in out.splitlines()] if "--json" in arguments else out, err
+
+    return run
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """The stand-in, empty and within reach, and a token that may write to it."""
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    _hub.reset()
+    yield _hub
+    shutil.rmtree(constants.HF_HUB_CACHE, ignore_errors=True)

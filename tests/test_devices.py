@@ -9,6 +9,7 @@ import pytest
 import torch
 
 import hf_mrc
+from tests.cloze_helpers import make_cloze, tiny_aoa
 from tests.helpers import HostReads, gradients, labelled_batch, make_examples, tiny_reader, training_arguments
 
 CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -23,12 +24,19 @@ def device(request, monkeypatch):
     return request.param
 
 
+@pytest.fixture(params=["rnet", "aoa"])
+def reader(request):
+    if request.param == "aoa":
+        return tiny_aoa(dropout=0, use_characters=True)
+    return tiny_reader(dropout=0, word_match="matching", word_similarity=True)
+
+
 def batch_on(device, tokenizer, lengths):
     return {name: values.to(device) for name, values in labelled_batch(tokenizer, lengths).items()}
 
 
-def test_outputs_and_gradients_equal_those_of_float64_on_the_cpu(device):
-    model, tokenizer = tiny_reader(dropout=0, word_match="matching")
+def test_outputs_and_gradients_equal_those_of_float64_on_the_cpu(device, reader):
+    model, tokenizer = reader
     model.train()  # cuDNN has no backward pass in evaluation mode.
     expected = gradients(copy.deepcopy(model).double(), labelled_batch(tokenizer, [1, 40, 17]))
     actual = gradients(model.to(device), batch_on(device, tokenizer, [1, 40, 17]))
@@ -76,21 +84,19 @@ def test_memory_is_bounded():
 
 
 def test_a_run_saves_resumes_and_answers_alike_on_the_cpu(device, reader, tmp_path):
+    make = make_cloze if reader[0].config.model_type == "aoa" else make_examples
+
     def train(start, steps, on_cpu):
         model, tokenizer = copy.deepcopy(reader)
         arguments = training_arguments(tmp_path, use_cpu=on_cpu, max_steps=steps, save_strategy="steps", save_steps=4)
-        trainer = hf_mrc.QuestionAnsweringTrainer(
-            model, arguments, train_dataset=make_examples(64), processing_class=tokenizer
-        )
+        trainer = hf_mrc.QuestionAnsweringTrainer(model, arguments, train_dataset=make(64), processing_class=tokenizer)
         trainer.train(resume_from_checkpoint=start and str(tmp_path / start))
         return trainer
 
     train(None, 4, device == "cpu")
-    trained, examples = train("checkpoint-4", 8, device == "cpu").model, make_examples(20, seed=1)
+    trained, examples = train("checkpoint-4", 8, device == "cpu").model, make(20, seed=1)
     assert trained.device.type == device
-    loaded, report = hf_mrc.RNetForQuestionAnswering.from_pretrained(
-        tmp_path / "checkpoint-8", output_loading_info=True
-    )
+    loaded, report = type(trained).from_pretrained(tmp_path / "checkpoint-8", output_loading_info=True)
     assert not any(report.values())
     expected = hf_mrc.QuestionAnsweringPipeline(trained, reader[1], device=device)(examples)
     answers = hf_mrc.QuestionAnsweringPipeline(loaded, reader[1], device="cpu")(examples)

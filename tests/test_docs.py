@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.cloze_helpers import make_cloze
 from tests.helpers import ROOT, make_examples, write_json
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("hf_mrc/pretrained/*/README.md")]
@@ -19,6 +20,8 @@ def test_snippet_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for file in ("train.json", "dev.json"):
         write_json(tmp_path / file, make_examples(40))
+    for seed, file in enumerate(("cloze-train.json", "cloze-valid.json")):
+        write_json(tmp_path / file, make_cloze(40, seed))
     (tmp_path / "vectors.txt").write_text("lives 1 0\nworks 0 1\n")
     names = {}
     exec(SNIPPETS[name], names)

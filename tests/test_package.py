@@ -42,8 +42,14 @@ def test_a_built_wheel_answers_from_another_folder(tmp_path):
         wheel.extractall(tmp_path / "installed")
     code = """
 import sys
+import transformers as early
 from transformers import pipeline
 import hf_mrc.cli.main
+from transformers import QuestionAnsweringPipeline
+from transformers.pipelines.question_answering import QuestionAnsweringPipeline as same
+assert early.QuestionAnsweringPipeline is QuestionAnsweringPipeline is same is hf_mrc.QuestionAnsweringPipeline
+assert early.pipelines.question_answering.QuestionAnsweringPipeline is same
+assert not hasattr(early.models.bert, "QuestionAnsweringPipeline")
 assert "installed" in hf_mrc.DEFAULT_MODEL
 assert not {"datasets", "evaluate", "numba"} & set(sys.modules)
 hf_mrc.cli.main.main(["answer", "--json", "--question", "Who sang?", "--context", "On Monday, Ida sang."])
@@ -57,7 +63,8 @@ assert not {"datasets", "evaluate"} & set(sys.modules)
 def test_every_public_name_is_there_and_documented():
     reference = (ROOT / "docs/api.md").read_text()
     assert all(getattr(hf_mrc, name) and f"`{name}" in reference for name in hf_mrc.__all__)
-    assert [name for name in hf_mrc.RNetConfig.__annotations__ if f"`{name}`" not in reference] == []
+    fields = hf_mrc.RNetConfig.__annotations__ | hf_mrc.AoAConfig.__annotations__
+    assert [name for name in fields if f"`{name}`" not in reference] == []
 
 
 @pytest.mark.parametrize("folder", ["modeling", "tokenization", "answering"])

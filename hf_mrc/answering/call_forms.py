@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from .answering_errors import InputError
@@ -17,6 +17,7 @@ class Sample:
 
     question_text: str
     context_text: str
+    candidates: Any = None  # Checked by the pipeline, if its model reads them.
 
 
 def read_call(arguments: tuple[Any, ...], question: Any, context: Any) -> tuple[Iterator[Sample], Shape]:
@@ -31,7 +32,8 @@ def read_call(arguments: tuple[Any, ...], question: Any, context: Any) -> tuple[
         raise InputError("Pass either question= and context=, or items that hold both, not a mix of the two.")
     inputs: Any = arguments[0] if len(arguments) == 1 else list(arguments)
     if _is_item(inputs):
-        return _from_columns(*_fields(inputs, ""))
+        samples, shape = _from_columns(*_fields(inputs, ""))
+        return with_candidates(samples, shape, _candidates(inputs)), shape
     if hasattr(inputs, "__len__") and hasattr(inputs, "__getitem__") and not hasattr(inputs, "__iter__"):
         return _from_items(inputs[index] for index in range(len(inputs))), "stream"  # A torch Dataset.
     if not _is_column(inputs):
@@ -56,6 +58,33 @@ def checked(question: Any, context: Any, where: str) -> Sample:
     return Sample(question, context)
 
 
+def checked_candidates(candidates: Any, where: str) -> list[str] | None:
+    """Each once, without its outer white space. None if there are none."""
+    if candidates is None:
+        return None
+    words: list[Any] = list(candidates) if _is_column(candidates) else [None]
+    if not all(isinstance(word, str) and not is_blank(word) for word in words):
+        raise InputError(f"The candidates{where} must be a list of words, not {candidates!r:.80}.")
+    return list(dict.fromkeys(word.strip() for word in words)) or None
+
+
+def with_candidates(samples: Iterator[Sample], shape: Shape, candidates: Any) -> Iterator[Sample]:
+    """`candidates` is one list of words for all the samples, or a list with such a list for each."""
+    if candidates is None:
+        return samples
+    candidates = list(candidates) if _is_column(candidates) else candidates
+    if shape == "one" or not isinstance(candidates, list) or not any(map(_is_column, candidates)):
+        return (replace(sample, candidates=candidates) for sample in samples)
+    listed = list(samples)
+    if len(listed) != len(candidates):
+        raise InputError(f"There are {len(listed)} questions but {len(candidates)} lists of candidates.")
+    return (replace(sample, candidates=own) for sample, own in zip(listed, candidates, strict=True))
+
+
+def _candidates(item: Any) -> Any:
+    return item.get("candidates") if isinstance(item, Mapping) else getattr(item, "candidates", None)
+
+
 def _is_item(value: Any) -> bool:
     return isinstance(value, Mapping) or hasattr(value, "question_text")
 
@@ -75,7 +104,7 @@ def _fields(item: Any, where: str) -> tuple[Any, Any]:
 def _from_items(items: Iterable[Any]) -> Iterator[Sample]:
     for index, item in enumerate(items):
         where = f" of item {index}"
-        yield checked(*_fields(item, where), where)
+        yield replace(checked(*_fields(item, where), where), candidates=_candidates(item))
 
 
 def _from_columns(question: Any, context: Any) -> tuple[Iterator[Sample], Shape]:

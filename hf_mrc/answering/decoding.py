@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class Answer(TypedDict):
     start: int
     end: int
     answer: str
+    features: NotRequired[dict[str, float]]
 
 
 @dataclass

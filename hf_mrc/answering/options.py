@@ -15,7 +15,7 @@ _LOWEST = {
     "batch_size": 1,
     "num_workers": 0,
 }
-_SWITCHES = ("handle_impossible_answer", "align_to_words", "allow_overlap")
+_SWITCHES = ("handle_impossible_answer", "align_to_words", "allow_overlap", "rerank", "show_features")
 _OLD_NAMES = {"topk": "top_k"}
 
 
@@ -33,6 +33,8 @@ class Options:
     allow_overlap: bool = True
     batch_size: int | None = None
     num_workers: int = 0
+    rerank: bool = True
+    show_features: bool = False
 
     def __post_init__(self) -> None:
         for name, lowest in _LOWEST.items():

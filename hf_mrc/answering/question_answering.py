@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from typing import Any
@@ -11,7 +12,8 @@ import torch
 from transformers import Pipeline
 
 from .answering_errors import InputError
-from .call_forms import Sample, read_call
+from .call_forms import Sample, checked_candidates, read_call, with_candidates
+from .cloze import ClozeReader, reranker_of
 from .decoding import Answer, ScoredWindow, decode, score_window
 from .options import Options
 from .text_encoding import TextEncoder, Tokens
@@ -23,6 +25,7 @@ ROUND_CHARACTERS = 2_000_000
 # Windows in a batch. An RNN gains from stepping many sequences together; a transformer on a CPU hardly does.
 RNN_BATCH_SIZE = 32
 OTHER_BATCH_SIZE = 8
+MOST_BATCH_TOKENS = 32_768  # Unless `batch_size` is given. Whole documents can be long.
 FEWEST_WORDS_TO_JUDGE = 6  # A shorter context may be all names.
 
 # What `transformers.pipeline` passes on to a pipeline's constructor, beside the options.
@@ -42,7 +45,7 @@ except ImportError:  # A checkpoint's own copy of this file, without the package
 
 
 class QuestionAnsweringPipeline(Pipeline):
-    """Finds the span of a context that answers a question.
+    """Finds the span of a context that answers a question or, with an AoA model, the word that fills its blank.
 
     Call it with `question=` and `context=`, each a string or a list; with the two as positional
     arguments; or with a dict, or a list, dataset or generator of dicts, that has those keys. An answer
@@ -60,6 +63,11 @@ class QuestionAnsweringPipeline(Pipeline):
         allow_overlap: Let a runner-up overlap a better answer.
         batch_size: Windows in each call of the model.
         num_workers: Accepted for compatibility. Tokenizing is too quick to gain from workers.
+        rerank: Use an AoA model's re-ranker, if it has one.
+        show_features: Give each answer of an AoA model its `features`, the log-probabilities that ranked it.
+
+    An AoA model also takes `candidates`, in the call or in each dict: the words that may fill the blank. It
+    reads the whole context, so the options for windows and spans do not affect it.
     """
 
     _load_tokenizer: Any = True
@@ -77,8 +85,8 @@ class QuestionAnsweringPipeline(Pipeline):
         )
         super().__init__(model, tokenizer, **{"task": "question-answering", **base})
         self._encoder = TextEncoder(tokenizer)
-        if hasattr(model.config, "max_word_bytes") and not self._encoder.whole_words:
-            raise InputError(f"This model needs its own GloveCharTokenizer, not a {type(tokenizer).__name__}.")
+        self._encoder.check_model(model)
+        self._cloze = ClozeReader(self._encoder) if model.config.model_type == "aoa" else None
         self.model.eval()
 
     @staticmethod
@@ -87,11 +95,16 @@ class QuestionAnsweringPipeline(Pipeline):
         samples, shape = read_call((), question, context)
         return next(samples) if shape == "one" else list(samples)
 
-    def __call__(self, *inputs: Any, question: Any = None, context: Any = None, **kwargs: Any) -> Any:
+    def __call__(
+        self, *inputs: Any, question: Any = None, context: Any = None, candidates: Any = None, **kwargs: Any
+    ) -> Any:
         inputs += tuple(kwargs.pop(name) for name in ("inputs", "data", "X") if name in kwargs)
         options = self._options.updated(**kwargs)
         samples, shape = read_call(inputs, question, context)
-        if options.handle_impossible_answer and not getattr(self.model.config, "trained_no_answer", True):
+        if self._cloze is None and (candidates is not None or options.show_features):
+            raise InputError("candidates and show_features are for an AoA model. This one answers with spans.")
+        samples = with_candidates(samples, shape, candidates)
+        if options.handle_impossible_answer and not getattr(self.model.config, "trained_no_answer", not self._cloze):
             warnings.warn(
                 "handle_impossible_answer=True, but this checkpoint was never trained on questions without an "
                 "answer, so it will hardly ever abstain.",
@@ -121,8 +134,8 @@ class QuestionAnsweringPipeline(Pipeline):
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
         return ({"options": self._options.updated(**kwargs)},) * 3
 
-    def preprocess(self, samples: list[Sample], options: Options) -> list[tuple[str, list[Window]]]:  # type: ignore[override]
-        """Each sample's context and windows. Equal texts are tokenized once."""
+    def preprocess(self, samples: list[Sample], options: Options) -> list[tuple[Sample, list[Window]]]:  # type: ignore[override]
+        """Each sample with its windows. Equal texts are tokenized once."""
         encode = cache(self._encoder.encode)
         prepared = []
         for sample in samples:
@@ -130,8 +143,12 @@ class QuestionAnsweringPipeline(Pipeline):
             if not len(context):
                 raise InputError(f"The context {sample.context_text[:40]!r} is empty to this model's tokenizer.")
             self._check_vocabulary(context)
-            windows = make_windows(self._encoder, encode(sample.question_text), context, options)
-            prepared.append((sample.context_text, windows))
+            question = encode(sample.question_text)
+            if self._cloze is None:
+                prepared.append((sample, make_windows(self._encoder, question, context, options)))
+            else:
+                window = self._cloze.window(sample.question_text, question, sample.context_text, context)
+                prepared.append((replace(sample, candidates=checked_candidates(sample.candidates, "")), [window]))
         return prepared
 
     def _check_vocabulary(self, context: Tokens) -> None:
@@ -147,15 +164,15 @@ class QuestionAnsweringPipeline(Pipeline):
             )
 
     def _forward(  # type: ignore[override]
-        self, prepared: list[tuple[str, list[Window]]], options: Options
-    ) -> list[tuple[str, list[ScoredWindow]]]:
+        self, prepared: list[tuple[Sample, list[Window]]], options: Options
+    ) -> list[tuple[Sample, list[ScoredWindow]]]:
         windows = [window for _, own in prepared for window in own]
         if self._encoder.whole_words:  # Equal passages side by side, so that the model encodes them once.
             places = {id(window.context): place for place, window in enumerate(windows)}
             windows.sort(key=lambda window: (window.start - window.stop, places[id(window.context)], window.start))
         else:
             windows.sort(key=lambda window: -window.length)
-        size = options.batch_size or (RNN_BATCH_SIZE if self._encoder.whole_words else OTHER_BATCH_SIZE)
+        size = RNN_BATCH_SIZE if self._encoder.whole_words else OTHER_BATCH_SIZE
         scored: dict[int, ScoredWindow] = {}
 
         def read(batch: list[Window]) -> None:
@@ -165,16 +182,27 @@ class QuestionAnsweringPipeline(Pipeline):
             logits = torch.stack([output.start_logits, output.end_logits], dim=1).cpu().double().numpy()
             scored.update({id(window): score_window(window, own) for window, own in zip(batch, logits, strict=True)})
 
-        calls = [partial(read, windows[first : first + size]) for first in range(0, len(windows), size)]
+        calls, first = [], 0
+        while first < len(windows):
+            count = options.batch_size or min(size, max(MOST_BATCH_TOKENS // windows[first].length, 1))
+            calls.append(partial(read, windows[first : first + count]))
+            first += count
         # An RNN's operations are too small to share well, so each thread takes whole batches.
         if self._encoder.whole_words and self.device.type == "cpu" and not torch.is_autocast_enabled("cpu"):
             run_side_by_side(calls)
         else:
             _run_in_turn(calls)
-        return [(text, [scored[id(window)] for window in own]) for text, own in prepared]
+        return [(sample, [scored[id(window)] for window in own]) for sample, own in prepared]
 
     def postprocess(  # type: ignore[override]
-        self, scored: list[tuple[str, list[ScoredWindow]]], options: Options
+        self, scored: list[tuple[Sample, list[ScoredWindow]]], options: Options
     ) -> list[Answer | list[Answer]]:
-        answers = (decode(text, windows, options) for text, windows in scored)
+        if self._cloze is None:
+            answers = [decode(sample.context_text, windows, options) for sample, windows in scored]
+        else:
+            reranker = reranker_of(self.model) if options.rerank else None
+            answers = [
+                self._cloze.decode(sample.context_text, window, sample.candidates, options, reranker)
+                for sample, (window,) in scored
+            ]
         return [best[0] if options.top_k == 1 else best for best in answers]

@@ -12,6 +12,7 @@ import regex
 
 from .answering_errors import InputError
 
+_WORDS_COMPARED = 32
 _SURROGATE = regex.compile(r"\p{Cs}")
 # What `align_to_words` keeps whole. A subword tokenizer's own words will not do: SentencePiece's reach
 # from space to space, which in Japanese is the whole text.
@@ -59,6 +60,28 @@ class TextEncoder:
         # Where a model points for "no answer": at [CLS], which a few tokenizers put last.
         self.cls_last = tokenizer.cls_token_id in self.special_ids[2].tolist()[-1:] and not self.question_first
         self.uses_types = "token_type_ids" in tokenizer.model_input_names and not self.whole_words
+
+    def check_model(self, model: Any) -> None:
+        """Refuse another model's tokenizer, whose ids would give answers that look sound and are not."""
+        if not hasattr(getattr(model, "config", None), "max_word_bytes"):
+            return
+        if not self.whole_words:
+            raise InputError(f"This model needs its own GloveCharTokenizer, not a {type(self.tokenizer).__name__}.")
+        spellings = getattr(getattr(model.base_model, "embeddings", None), "spellings", None)
+        if spellings is None or spellings.is_meta:
+            return
+        ids = np.linspace(0, min(len(spellings), len(self.tokenizer)) - 1, _WORDS_COMPARED).astype(int)
+        saved = spellings[ids].cpu().numpy()
+        ids, saved = ids[saved.any(1)], saved[saved.any(1)]  # Special and added words have none.
+        words = self.tokenizer.convert_ids_to_tokens(ids.tolist())
+        typed = self.unpack(self.tokenizer.encode_words(words))["char_ids"]
+        width = min(saved.shape[1], typed.shape[1])
+        if (wrong := (saved[:, :width] != typed[:, :width]).any(1)).any():
+            at = int(wrong.argmax())
+            own = bytes(saved[at][saved[at] > 0] - 1).decode(errors="replace")
+            raise InputError(
+                f"The tokenizer is not this model's: word {ids[at]} is {words[at]!r} to it, and {own!r} to the model."
+            )
 
     def encode(self, text: str) -> Tokens:
         if self.whole_words:

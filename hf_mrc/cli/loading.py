@@ -8,6 +8,7 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 from transformers.utils import logging
 
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.errors import InputError
 from hf_mrc.registration import DEFAULT_MODEL
 
@@ -21,6 +22,7 @@ _NUMBERS = {
 _SWITCHES = {
     "handle_impossible_answer": "let the empty answer compete",
     "align_to_words": "widen answers to whole words (on)",
+    "rerank": "use an AoA model's re-ranker (on)",
 }
 
 
@@ -75,4 +77,5 @@ def load_checkpoint(name: str, **config: Any) -> tuple[Any, Any]:
             f"{name} is not a whole question-answering checkpoint: {len(unusable)} weights are missing or have "
             f"another shape than its config says, such as {unusable[0]}."
         )
+    TextEncoder(tokenizer).check_model(model)
     return model, tokenizer

@@ -10,21 +10,25 @@ from hf_mrc.training.recipes import RECIPES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("architecture", choices=["rnet"])
-    parser.add_argument("--train", nargs="+", action="extend", metavar="FILE", help="(rajpurkar/squad:train)")
+    parser.add_argument("architecture", choices=list(RECIPES))
+    parser.add_argument("--train", nargs="+", action="extend", metavar="FILE", help="(for rnet, rajpurkar/squad:train)")
     parser.add_argument("--output", required=True, type=Path, metavar="DIR", help="for checkpoints and the best model")
     parser.add_argument("--validation", metavar="FILE", help="(whole documents held out of the training data)")
-    parser.add_argument("--recipe", choices=list(RECIPES), default="fast", help="(fast)")
+    parser.add_argument("--recipe", choices=list(RECIPES["rnet"]), default="fast", help="(fast)")
     parser.add_argument(
         "--vectors", metavar="SOURCE", help="a file, a GloVe name, a Hub encoder, or none (the recipe's or model's)"
     )
     parser.add_argument(
         "--from", dest="start", metavar="MODEL", help="start from a checkpoint; default is the bundled one"
     )
+    parser.add_argument("--teacher", metavar="MODEL", help="for rnet, also learn from this model's guesses")
+    parser.add_argument(
+        "--rerank", action=argparse.BooleanOptionalAction, default=True, help="for aoa, fit the re-ranker (on)"
+    )
     parser.add_argument("--epochs", type=float, metavar="N")
     parser.add_argument("--max-steps", type=int, metavar="N")
     parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint in DIR")
-    parser.add_argument("--strict", action="store_true", help="refuse wrong offsets and absent answers")
+    parser.add_argument("--strict", action="store_true", help="refuse wrong offsets, and ambiguous or absent answers")
     parser.add_argument(
         "--set",
         dest="settings",
@@ -33,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_setting,
         metavar="NAME=VALUE",
-        help="any field of the model's config or of TrainingArguments, or a window option such as max_seq_len",
+        help="any field of the model's config or of TrainingArguments, or an option of the trainer such as max_seq_len",
     )
 
 

@@ -1,84 +1,62 @@
 """One run of `hf-mrc train`: from a recipe and flags to a folder with the best model."""
 
 import argparse
-import hashlib
-import json
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
-from pathlib import Path
+from functools import partial
 from typing import Any
 
+from accelerate.utils import broadcast_object_list
 from huggingface_hub.errors import StrictDataclassError
-from transformers import set_seed
+from transformers import TrainingArguments, set_seed
 
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
-from hf_mrc.cli.evaluate import describe_scores, predict
+from hf_mrc.cli import run_folder
+from hf_mrc.cli.evaluate import describe_scores, score
 from hf_mrc.cli.loading import load_checkpoint
-from hf_mrc.cli.training_settings import group, training_arguments
+from hf_mrc.cli.training_settings import CONFIGS, group, training_arguments
 from hf_mrc.data.examples import load_examples
-from hf_mrc.data.schema import Example, require_answers
+from hf_mrc.data.schema import Examples, require_answers
 from hf_mrc.errors import InputError
-from hf_mrc.modeling.configuration_rnet import RNetConfig
-from hf_mrc.training import metrics
 from hf_mrc.training.building import add_frequent_words, build_reader
 from hf_mrc.training.holdout import hold_out
-from hf_mrc.training.recipes import RECIPES
+from hf_mrc.training.recipes import RECIPES, Recipe
 from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
 DEFAULT_DATA = "rajpurkar/squad:train"
-RUN_FILE = "run.json"
-# A resumed run may change these, since they do not change the steps already taken.
-_FREE_ON_RESUME = (
-    "num_train_epochs",
-    "max_steps",
-    "logging_steps",
-    "disable_tqdm",
-    "use_cpu",
-    "dataloader_num_workers",
-)
+_SCORES = ("exact_match", "f1", "accuracy")
 
 
 def train(command: argparse.Namespace, settings: dict[str, Any]) -> tuple[dict[str, float], int] | None:
     """Returns the saved model's validation scores and the number of questions, if there is validation data."""
-    recipe, groups = RECIPES[command.recipe], group(settings)
-    checkpoint = _find_checkpoint(command.output, command.resume)
-    examples = [example for source in command.train or [DEFAULT_DATA] for example in load_examples(source)]
-    require_answers(examples, "Training")
-    if command.validation:
-        validation = load_examples(command.validation)
-        require_answers(validation, "Validation")
-    else:
-        examples, validation = hold_out(examples, seed=0)
-    _note(f"training on {len(examples)} questions and validating on {len(validation)}.")
-    arguments = training_arguments(command.output, recipe.arguments | groups["arguments"], bool(validation))
-    run = {name: value for name, value in settings.items() if name not in _FREE_ON_RESUME} | {
-        "recipe": command.recipe,
-        "data": hashlib.sha256(json.dumps([examples, validation]).encode()).hexdigest(),
-    }
+    cloze = command.architecture == "aoa"
+    recipe, groups = RECIPES[command.architecture][command.recipe], group(settings, command.architecture)
+    if command.start is not None:
+        recipe = recipe.fine_tuning or recipe
+    checkpoint = run_folder.find_checkpoint(command.output, command.resume)
+    examples, validation = _read_data(command)
+    arguments = training_arguments(command.output, recipe.arguments | groups["arguments"], bool(validation), cloze)
+    once, note = partial(_once, arguments), _note if arguments.process_index == 0 else str
+    processes = f", in {arguments.world_size} processes" if arguments.world_size > 1 else ""
+    note(f"training on {len(examples)} questions and validating on {len(validation)}{processes}.")
+    chosen = {"recipe": command.recipe} | ({"teacher": command.teacher} if command.teacher else {})
+    run = run_folder.describe_run(settings | chosen, examples, validation)
 
     set_seed(arguments.seed)
     if checkpoint:
-        _require_same_run(command.output / RUN_FILE, run)
-        _note(f"resuming from {checkpoint}.")
-        model, tokenizer = load_checkpoint(checkpoint)
+        run_folder.require_same_run(command.output, run)
+        note(f"resuming from {checkpoint}.")
+        model, tokenizer = _load(checkpoint, command.architecture)
     elif command.start is not None:
-        model, tokenizer = load_checkpoint(command.start, **groups["config"])
-        if not isinstance(model.config, RNetConfig):
-            raise InputError(f"{command.start} is a {model.config.model_type} model, not an R-Net.")
-        if validation:
-            _note(f"before training: {describe_scores(_score(model, tokenizer, validation), len(validation))}")
-        tokenizer = _add_words(model, tokenizer, examples, command.vectors)
+        model, tokenizer = once(partial(_start_from, command, groups["config"], examples, validation))
     else:
-        try:
-            config = RNetConfig(**recipe.config | groups["config"])
-        except StrictDataclassError as error:
-            raise InputError(str(error)) from error
-        vectors = command.vectors or recipe.vectors
-        model, tokenizer = build_reader(config, examples, None if vectors == "none" else vectors)
+        model, tokenizer = once(partial(_build, command, recipe, groups["config"], examples))
 
     optimizer = None
-    if recipe.optimizer and "optim" not in settings:  # Trainer gives such an optimizer no rate of its own accord.
-        optimizer = recipe.optimizer, {"lr": arguments.learning_rate, **recipe.optimizer_settings}
+    if recipe.optimizer and "optim" not in settings:
+        optimizer = recipe.optimizer(model.to(arguments.device), arguments.learning_rate, arguments.weight_decay)
+    teacher = command.teacher and QuestionAnsweringPipeline(*load_checkpoint(command.teacher), device=arguments.device)
     try:
         trainer = QuestionAnsweringTrainer(
             model,
@@ -86,34 +64,88 @@ def train(command: argparse.Namespace, settings: dict[str, Any]) -> tuple[dict[s
             train_dataset=examples,
             eval_dataset=validation or None,
             processing_class=tokenizer,
-            optimizer_cls_and_kwargs=optimizer,
+            optimizers=(optimizer, None),
             strict=command.strict,
-            **groups["windows"],
+            teacher=teacher,
+            **recipe.trainer | groups["trainer"],
         )
     except RuntimeError as error:  # How Trainer says that a setting needs a library that is not installed.
         raise InputError(f"Bad training settings: {error}") from error
-    if arguments.should_save:
-        command.output.mkdir(parents=True, exist_ok=True)
-        (command.output / RUN_FILE).write_text(json.dumps(run, indent=2))
+    del teacher
+    if arguments.should_save and not checkpoint:
+        run_folder.save_run(command.output, run)
     with redirect_stdout(sys.stderr):  # Trainer prints its logs.
         trainer.train(resume_from_checkpoint=checkpoint)
-        trainer.save_model()
         trainer.save_state()
-        _note(f"saved the model in {command.output}.")
-        scores = trainer.evaluate() if validation else None
-    if scores is None or not arguments.should_save:
-        return None
-    return {name: scores[f"eval_{name}"] for name in ("exact_match", "f1")}, len(validation)
+        scores = _validate(trainer) if validation else None
+        if cloze and command.rerank and scores:
+            note(f"the reader alone: {describe_scores(scores, len(validation))}. Fitting the re-ranker.")
+            model._use_reranker(once(partial(_fit_reranker, model, tokenizer, examples, validation)))
+            scores = _validate(trainer)
+        elif cloze and command.rerank:
+            note("there is no validation data to tune a re-ranker on, so the model has none.")
+        trainer.save_model()
+        trainer.create_model_card()
+        note(f"saved the model in {command.output}.")
+    return (scores, len(validation)) if scores and arguments.process_index == 0 else None
 
 
-def _score(model: Any, tokenizer: Any, examples: list[Example]) -> dict[str, float]:
-    return metrics.score(predict(QuestionAnsweringPipeline(model, tokenizer, device="cpu"), examples), examples)
+def _read_data(command: argparse.Namespace) -> tuple[Examples, Examples]:
+    if not command.train and command.architecture == "aoa":
+        raise InputError("Name the cloze questions to train on with --train.")
+    parts = [load_examples(source, command.strict) for source in command.train or [DEFAULT_DATA]]
+    examples = Examples([example for part in parts for example in part], [part.names[0] for part in parts])
+    require_answers(examples, "Training")
+    if not command.validation:
+        training, held_out = hold_out(examples, seed=0)
+        return Examples(training, examples.names), Examples(held_out, [f"held out of {', '.join(examples.names)}"])
+    validation = load_examples(command.validation, command.strict)
+    require_answers(validation, "Validation")
+    return examples, validation
 
 
-def _add_words(model: Any, tokenizer: Any, examples: list[Example], vectors: str | None) -> Any:
-    if vectors == "none":
-        return tokenizer
-    source = vectors or model.config.vector_source
+def _once(arguments: TrainingArguments, work: Callable[[], Any]) -> Any:
+    """The first process does the work, and all get its result or its error."""
+    if arguments.world_size == 1:
+        return work()
+    try:
+        result = work() if arguments.process_index == 0 else None
+    except InputError as error:
+        result = error
+    (result,) = broadcast_object_list([result])
+    if isinstance(result, InputError):
+        raise result
+    return result
+
+
+def _load(name: str, architecture: str, **config: Any) -> tuple[Any, Any]:
+    model, tokenizer = load_checkpoint(name, **config)
+    if model.config.model_type != architecture:
+        raise InputError(f"{name} is a {model.config.model_type} model, not an {architecture}.")
+    return model, tokenizer
+
+
+def _build(command: argparse.Namespace, recipe: Recipe, changes: dict[str, Any], examples: Examples) -> tuple[Any, Any]:
+    try:
+        config = CONFIGS[command.architecture](**recipe.config | changes)
+    except StrictDataclassError as error:
+        raise InputError(str(error)) from error
+    vectors = command.vectors or recipe.vectors
+    return build_reader(config, examples, None if vectors == "none" else vectors)
+
+
+def _start_from(
+    command: argparse.Namespace, changes: dict[str, Any], examples: Examples, validation: Examples
+) -> tuple[Any, Any]:
+    model, tokenizer = _load(command.start, command.architecture, **changes)
+    if validation:
+        scores = score(QuestionAnsweringPipeline(model, tokenizer, device="cpu"), validation)
+        _note(f"before training: {describe_scores(scores, len(validation))}")
+    if command.architecture == "aoa":
+        model._use_reranker(None)
+    if command.vectors == "none":
+        return model, tokenizer
+    source = command.vectors or model.config.vector_source
     try:
         grown = add_frequent_words(model, tokenizer, examples, source)
     except InputError as error:
@@ -122,35 +154,26 @@ def _add_words(model: Any, tokenizer: Any, examples: list[Example], vectors: str
         ) from error
     model.config.vector_source = source
     _note(f"added {len(grown) - len(tokenizer)} frequent words of the training data to the vocabulary.")
-    return grown
+    return model, grown
+
+
+def _validate(trainer: QuestionAnsweringTrainer) -> dict[str, float]:
+    logged = trainer.evaluate()
+    return {name: logged[f"eval_{name}"] for name in _SCORES if f"eval_{name}" in logged}
+
+
+def _fit_reranker(model: Any, tokenizer: Any, examples: Examples, validation: Examples) -> Any:
+    from hf_mrc.reranking.fitting import fit_reranker  # It imports Numba.
+
+    try:
+        weights = fit_reranker(model, tokenizer, examples, validation)
+    except InputError as error:  # The reader is still worth saving.
+        _note(f"the model has no re-ranker: {error}")
+        return None
+    _note(f"the re-ranker's weights: {', '.join(f'{name} {weight:.3f}' for name, weight in weights.items())}.")
+    _note("they are tuned on the validation data, so its re-ranked accuracy is a little high.")
+    return model._reranker
 
 
 def _note(text: str) -> None:
     print(f"hf-mrc: {text}", file=sys.stderr)
-
-
-def _find_checkpoint(output: Path, resume: bool) -> str | None:
-    """The latest checkpoint whose saving was finished. Trainer writes its state last."""
-    if output.is_file():
-        raise InputError(f"--output {output} is a file, not a folder.")
-    states = sorted(output.glob("checkpoint-[0-9]*/trainer_state.json"), key=lambda path: (len(str(path)), path))
-    whole = [state.parent for state in states if state.read_bytes().rstrip().endswith(b"\n}")]
-    if resume and whole:
-        return str(whole[-1])
-    if whole or (output / "config.json").exists():
-        fix = "Add --resume to go on, or choose" if whole else "Choose"
-        raise InputError(
-            f"{output} already holds a model{'' if whole else ' and no checkpoint'}. {fix} another --output."
-        )
-    if resume:
-        _note(f"{output} has no checkpoint, so training starts from the beginning.")
-    return None
-
-
-def _require_same_run(path: Path, run: dict[str, Any]) -> None:
-    try:
-        earlier = json.loads(path.read_text())
-    except (OSError, ValueError) as error:
-        raise InputError(f"--resume needs the {RUN_FILE} that `hf-mrc train` wrote: {error}") from error
-    if changed := [name for name in earlier | run if earlier.get(name) != run.get(name)]:
-        raise InputError(f"--resume must repeat the run's command, but this one changes: {', '.join(changed)}.")

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ import torch
 from transformers import TrainingArguments
 
 from hf_mrc.errors import InputError
-from hf_mrc.modeling.configuration_rnet import RNetConfig
+from hf_mrc.registration import READERS
+from hf_mrc.training import training_options
 
+CONFIGS = {config.model_type: config for config in READERS}
 _GROUPS = {
-    "config": list(RNetConfig.__annotations__),
     "arguments": [field.name for field in fields(TrainingArguments) if field.init and field.name != "output_dir"],
-    "windows": ["max_seq_len", "doc_stride", "max_question_len", "max_answer_len"],
+    "trainer": ["max_seq_len", "doc_stride", "max_question_len", "max_answer_len", *training_options.NAMES],
 }
 _ARGUMENTS: dict[str, Any] = {
     "per_device_train_batch_size": 32,
@@ -25,6 +27,7 @@ _ARGUMENTS: dict[str, Any] = {
     "save_total_limit": 2,
     "report_to": "none",
 }
+_DISTRIBUTED = {"ddp_find_unused_parameters": False, "ddp_broadcast_buffers": False}
 _POSITIVE = (
     "num_train_epochs",
     "max_steps",
@@ -33,37 +36,46 @@ _POSITIVE = (
     "gradient_accumulation_steps",
 )
 _UNSUPPORTED = {
-    "gradient_checkpointing": "R-Net's layers already bound their memory",
+    "gradient_checkpointing": "the layers already bound their memory",
     "prediction_loss_only": "validation needs the predictions",
 }
-_METRICS = ("f1", "exact_match", "loss")
 
 
-def group(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    known = [name for names in _GROUPS.values() for name in names]
+def group(settings: dict[str, Any], architecture: str) -> dict[str, dict[str, Any]]:
+    config = CONFIGS[architecture]
+    groups = {"config": list(config.__annotations__), **_GROUPS}
+    known = [name for names in groups.values() for name in names]
     for name in settings:
         if name not in known:
             hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
-            raise InputError(f"--set {name} is no field of RNetConfig or TrainingArguments.{hint}")
-    return {group: {name: settings[name] for name in names if name in settings} for group, names in _GROUPS.items()}
+            raise InputError(f"--set {name} is no field of {config.__name__}, TrainingArguments or the trainer.{hint}")
+    return {group: {name: settings[name] for name in names if name in settings} for group, names in groups.items()}
 
 
-def training_arguments(output: Path, chosen: dict[str, Any], validating: bool) -> TrainingArguments:
-    _check(chosen)
+def training_arguments(output: Path, chosen: dict[str, Any], validating: bool, cloze: bool) -> TrainingArguments:
+    metrics = ("accuracy", "loss") if cloze else ("f1", "exact_match", "loss")
+    _check(chosen, metrics)
     values: dict[str, Any] = _ARGUMENTS | {"dataloader_pin_memory": torch.cuda.is_available()} | chosen
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        # Without `use_cpu`, processes on a machine without a GPU would each train a model of their own.
+        values = {"use_cpu": not torch.cuda.is_available(), **_DISTRIBUTED} | values
     # Choosing the best model needs a checkpoint at each validation, so each of the two follows the other.
     strategy = values.get("eval_strategy", values.get("save_strategy", "steps"))
     if validating and strategy != "no":
         steps = chosen.get("eval_steps", values["save_steps"])
         values |= {"eval_strategy": strategy, "eval_steps": steps, "save_steps": chosen.get("save_steps", steps)}
-        values = {"save_strategy": strategy, "load_best_model_at_end": True, "metric_for_best_model": "f1"} | values
+        values = {
+            "save_strategy": strategy,
+            "load_best_model_at_end": True,
+            "metric_for_best_model": metrics[0],
+        } | values
     try:
         return TrainingArguments(str(output), **values)
     except (ValueError, TypeError, ImportError) as error:
         raise InputError(f"Bad training settings: {error}") from error
 
 
-def _check(chosen: dict[str, Any]) -> None:
+def _check(chosen: dict[str, Any], metrics: tuple[str, ...]) -> None:
     for field in fields(TrainingArguments):
         name, value = field.name, chosen.get(field.name)
         if name not in chosen or field.type not in (bool, int, float):
@@ -75,5 +87,5 @@ def _check(chosen: dict[str, Any]) -> None:
     for name, reason in _UNSUPPORTED.items():
         if chosen.get(name):
             raise InputError(f"{name} cannot be used: {reason}.")
-    if str(chosen.get("metric_for_best_model", "f1")).removeprefix("eval_") not in _METRICS:
-        raise InputError(f"metric_for_best_model must be one of {', '.join(_METRICS)}.")
+    if str(chosen.get("metric_for_best_model", "loss")).removeprefix("eval_") not in metrics:
+        raise InputError(f"metric_for_best_model must be one of {', '.join(metrics)}.")

@@ -1,78 +1,73 @@
-"""Finds out what a source is, and reads its examples."""
+"""Reads a source's examples, whole or not at all."""
 
-import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hf_mrc.data.files import read_json_values
-from hf_mrc.data.schema import Example, to_examples
+from hf_mrc.data.repairs import Repairs
+from hf_mrc.data.rows import to_example
+from hf_mrc.data.schema import Examples
+from hf_mrc.data.sources import Rows, Source
 from hf_mrc.errors import InputError
 
 if TYPE_CHECKING:
     import datasets
 
-Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
-
-_HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w-]*):(?P<split>\w.*)")
+_ROWS_IN_A_TABLE = 10_000  # Arrow needs several times a table's size to build it.
 
 
-def read_examples(source: Source) -> "datasets.Dataset":
-    """A dataset with the columns `id`, `title`, `context`, `question` and `answers`.
+def read_examples(source: Source, strict: bool = False) -> "datasets.Dataset":
+    """A dataset with the columns `id`, `title`, `context`, `question` and `answers`, and for cloze data `candidates`.
 
-    `source` is a SQuAD 1.1 or 2.0 file, or a JSON or JSON Lines file of rows with those columns, plain
-    or gzipped; a Hub dataset and its split, as in `rajpurkar/squad:train`; or the rows themselves.
+    Args:
+        source: A JSON, JSON Lines, CSV, TSV, xlsx, Parquet or cloze file, plain or packed; a folder of
+            `.question` files; a Hub dataset, as in `rajpurkar/squad:train` or `cam-cst/cbt:NE:train`; or the rows.
+        strict: Refuse wrong offsets, ambiguous answers and absent ones, instead of repairing and reporting them.
     """
-    from datasets import Dataset, Features, List, Value
+    from datasets import Dataset, Features, List, Value, concatenate_datasets
 
+    examples: Any = load_examples(source, strict)
     text = Value("string")
     answers = {"text": List(text), "answer_start": List(Value("int32"))}
     features = Features({"id": text, "title": text, "context": text, "question": text, "answers": answers})
+    if any("candidates" in example for example in examples):
+        features["candidates"] = List(text)
     try:
-        return Dataset.from_list(load_examples(source), features=features)
+        parts = (examples[first : first + _ROWS_IN_A_TABLE] for first in range(0, len(examples), _ROWS_IN_A_TABLE))
+        columns = ({name: [example.get(name) for example in part] for name in features} for part in parts)
+        dataset = concatenate_datasets([Dataset.from_dict(part, features=features) for part in columns])
     except UnicodeEncodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end]
         raise InputError(f"A dataset cannot hold the half of a surrogate pair in {near!a}.") from None
+    dataset.info.dataset_name = ", ".join(examples.names) or None
+    return dataset
 
 
-def load_examples(source: Source) -> list[Example]:
+def load_examples(source: Source, strict: bool = False) -> Examples:
     """`read_examples` as a list, without importing `datasets`."""
-    if isinstance(source, Mapping):
-        raise InputError(f"Expected examples, but got a mapping with {', '.join(map(str, source))}. Pick one split.")
-    if not isinstance(source, str | os.PathLike):
-        return to_examples(source, "the data")
-    name, path = os.fspath(source), Path(source).expanduser()
-    if not path.exists():
-        if not (match := _HUB_NAME.fullmatch(name)):
-            raise InputError(f"There is no file {name}. For a Hub dataset, add its split: rajpurkar/squad:train.")
-        return to_examples(_from_hub(match["name"], match["split"]), name)
-    values = read_json_values(path)
-    if len(values) == 1 and isinstance(values[0], dict) and isinstance(values[0].get("data"), list):
-        return to_examples(_squad_rows(values[0]["data"], name), name)
-    return to_examples(values[0] if len(values) == 1 and isinstance(values[0], list) else values, name)
+    if isinstance(source, Examples) and source:
+        return source
+    examples, repairs = collect(Rows(source))
+    repairs.report(strict)
+    return examples
 
 
-def _from_hub(name: str, split: str) -> Any:
-    from datasets import load_dataset
-
-    try:
-        return load_dataset(name, split=split)
-    except Exception as error:  # The client's network errors share no narrower base class.
-        raise InputError(f"Cannot load {name}:{split} from the Hub: {error}") from error
-
-
-def _squad_rows(articles: list[Any], source: str) -> Iterator[Any]:
-    def children(parent: Any, key: str, what: str) -> list[dict[str, Any]]:
-        items = parent.get(key) if isinstance(parent, dict) else None
-        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-            raise InputError(f"{source} looks like SQuAD, but {what} has no list of objects under {key!r}.")
-        return items
-
-    for number, article in enumerate(articles):
-        if isinstance(article, dict) and "question" in article:  # Flat rows under "data".
-            yield article
+def collect(rows: Rows, errors: list[str] | None = None) -> tuple[Examples, Repairs]:
+    """A bad row stops the reading, unless there is a list of `errors` to note it in."""
+    examples, repairs = Examples(), Repairs()
+    contexts: dict[str, str] = {}  # Flat files repeat a passage for each question. One copy is kept.
+    for index, row in enumerate(rows):
+        try:
+            if isinstance(row, InputError):
+                raise row
+            example = to_example(row, index, rows.name)
+        except InputError as error:
+            if errors is None:
+                raise
+            errors.append(str(error))
             continue
-        for paragraph in children(article, "paragraphs", f"article {number}"):
-            for entry in children(paragraph, "qas", f"a paragraph of article {number}"):
-                yield {**entry, "title": article.get("title"), "context": paragraph.get("context")}
+        example["context"] = contexts.setdefault(example["context"], example["context"])
+        repairs.repair(example)
+        examples.append(example)
+    if not examples:
+        raise InputError(errors[0] if errors else f"There are no questions in {rows.name}.")
+    examples.names = rows.public_names()
+    return examples, repairs

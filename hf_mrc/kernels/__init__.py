@@ -18,9 +18,10 @@ from hf_mrc.errors import InputError
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.modeling_rnet import RNetModel
 from hf_mrc.modeling.ragged import Sequences
-from hf_mrc.modeling.rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching, WordMatch
+from hf_mrc.modeling.rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching
 from hf_mrc.modeling.word_batch import WordBatch
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
+from hf_mrc.modeling.word_match import WordMatch
 
 _KNOWN_MODULES = {
     *(nn.Embedding, nn.GRU, nn.GRUCell, nn.Linear, nn.ModuleList, operations.Dropout),

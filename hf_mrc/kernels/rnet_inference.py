@@ -16,9 +16,10 @@ from hf_mrc.kernels import attention_kernel, dense_kernel, gru_kernel, matching_
 from hf_mrc.kernels.linalg import Array
 from hf_mrc.kernels.threads import run_all, scan_shares, shares, thread_count
 from hf_mrc.modeling.ragged import Ragged
-from hf_mrc.modeling.rnet_layers import marked_rows, masked_logit
+from hf_mrc.modeling.reader_model import masked_logit
 from hf_mrc.modeling.word_batch import WordBatch
 from hf_mrc.modeling.word_embeddings import spell
+from hf_mrc.modeling.word_match import FEATURES, marked_rows, marks_by_kind, token_kinds
 
 _ROWS_WORTH_A_THREAD = 64
 _ROWS_WORTH_ALIGNING = 500
@@ -28,7 +29,7 @@ _NO_MATRIX, _NO_STEPS = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.flo
 def logits(model: Any, weights: Any, batch: WordBatch) -> tuple[Tensor, Tensor] | None:
     """None where the attention kernel would not be exact. `weights` mirrors the model's modules."""
     rnet, layout = weights.rnet, batch.passage.layout
-    questions, passages, rows = _encode(rnet, model.config.word_match, _embed(rnet.embeddings, batch), batch)
+    questions, passages, rows = _encode(rnet, model.config, _embed(rnet.embeddings, batch), batch)
     width = questions.shape[1]
     joined = _empty(len(rows), 2 * width)  # Matching's output, and beside it the context from self-matching.
     states = joined[:, :width]
@@ -57,14 +58,12 @@ def _embed(embeddings: Any, batch: WordBatch) -> Array:
     return np.concatenate([vectors, states.reshape(2 * len(states), -1)[final].reshape(len(vectors), -1)], axis=1)
 
 
-def _encode(rnet: Any, word_match: str, words: Array, batch: WordBatch) -> tuple[Array, Array, Array]:
+def _encode(rnet: Any, config: Any, words: Array, batch: WordBatch) -> tuple[Array, Array, Array]:
     """The questions' tokens, a table for the passages, and each passage token's row in it."""
 
-    def mark(table: Array, rows: Array, matched: Array) -> tuple[Array, Array]:
-        sources, marked, rows = marked_rows(rows, matched)
-        table = table[sources]
-        table[marked] += rnet.word_match.mark
-        return table, rows
+    def mark(table: Array, rows: Array, kinds: Array) -> tuple[Array, Array]:
+        sources, kinds, rows = marked_rows(rows, kinds)
+        return table[sources] + marks[kinds], rows
 
     def encode(encoder: Any, layout: Ragged, rows: Any) -> Array:
         states = words
@@ -72,9 +71,12 @@ def _encode(rnet: Any, word_match: str, words: Array, batch: WordBatch) -> tuple
             states, rows = _bigru(layer, states, layout, rows), None
         return states
 
-    boundary = len(batch.question.words)
+    boundary, word_match = len(batch.question.words), config.word_match
+    if word_match != "none":
+        marks = marks_by_kind(rnet.word_match.mark, FEATURES)
+        kinds = token_kinds(batch, rnet.embeddings.words.weight[batch.word_ids] if config.word_similarity else None)
     if word_match == "encoder":
-        words, rows = mark(words, *batch.all_words())
+        words, rows = mark(words, batch.all_words(), kinds)
         batch = batch.with_words(rows)
     distinct, passage_words, rows = batch.passage.distinct()
     if hasattr(rnet, "question_encoder"):
@@ -85,8 +87,8 @@ def _encode(rnet: Any, word_match: str, words: Array, batch: WordBatch) -> tuple
         encoded = encode(rnet.passage_encoder, both, np.concatenate([batch.question.words, passage_words]))
         questions, passages = encoded[:boundary], encoded[boundary:]
     if word_match == "matching":
-        questions[batch.question.matched] += rnet.word_match.mark
-        passages, rows = mark(passages, rows, batch.passage.matched)
+        questions += marks[kinds[:boundary]]
+        passages, rows = mark(passages, rows, kinds[boundary:])
     return questions, passages, rows
 
 

@@ -1,59 +1,31 @@
 """R-Net as a transformers model."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
 
 from .configuration_rnet import RNetConfig
-from .modeling_errors import InputError
 from .operations import OPERATIONS, Dropout
 from .ragged import Sequences
-from .rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching, WordMatch
+from .reader_model import IGNORED, ReaderPreTrainedModel, aligned_states, checked_labels
+from .rnet_initialisation import initialise
+from .rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching
 from .word_batch import WordBatch
 from .word_embeddings import WordEmbeddings
+from .word_match import WordMatch, token_kinds
 
-IGNORED = -100  # The label that transformers uses for "no loss here".
 
-
-class RNetPreTrainedModel(PreTrainedModel):
-    """Initialisation and loading."""
-
+class RNetPreTrainedModel(ReaderPreTrainedModel):
     config: RNetConfig
     config_class = RNetConfig
     base_model_prefix = "rnet"
-    accepts_loss_kwargs = False  # The loss is a mean, so Trainer must divide it by the accumulation count.
-
-    @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        """Load as float32, the fused kernels' dtype, unless another is asked for; keep frozen vectors frozen."""
-        dtype = kwargs.pop("dtype", None) or kwargs.pop("torch_dtype", None)
-        loaded: Any = super().from_pretrained(
-            *args, dtype=torch.float32 if dtype in (None, "auto") else dtype, **kwargs
-        )
-        model = loaded[0] if isinstance(loaded, tuple) else loaded
-        model.get_input_embeddings().requires_grad_(not model.config.freeze_embeddings)
-        return loaded
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
-        # Only through `nn.init`: transformers makes it skip the tensors that a checkpoint supplied.
-        if isinstance(module, nn.Embedding):
-            nn.init.normal_(module.weight, std=0.5)
-            return
-        for name, parameter in module.named_parameters(recurse=False):
-            if name.startswith("bias"):
-                nn.init.zeros_(parameter)
-            elif parameter.dim() == 2:
-                nn.init.xavier_uniform_(parameter)
-            else:
-                nn.init.normal_(parameter, std=0.5 if name == "mark" else len(parameter) ** -0.5)
-        for buffer in module.buffers(recurse=False):
-            nn.init.zeros_(buffer)
+        initialise(module)
 
 
 class RNetModel(RNetPreTrainedModel):
@@ -73,7 +45,8 @@ class RNetModel(RNetPreTrainedModel):
         self.passage_encoder = Encoder(self.embeddings.size, config)
         self.question_encoder = None if config.share_encoder else Encoder(self.embeddings.size, config)
         if config.word_match != "none":
-            self.word_match = WordMatch(self.embeddings.size if config.word_match == "encoder" else 2 * units)
+            size = self.embeddings.size if config.word_match == "encoder" else 2 * units
+            self.word_match = WordMatch(size, config.word_similarity)
         self.matching = nn.ModuleList([MatchingCell(config), MatchingCell(config)])
         self.self_matching = SelfMatching(units) if config.self_matching else None
         self.extra_gru = nn.GRU(2 * units, units, bidirectional=True) if config.extra_bigru else None
@@ -89,7 +62,7 @@ class RNetModel(RNetPreTrainedModel):
 
     def read(self, batch: WordBatch) -> tuple[Tensor, Tensor]:
         """The final states of the question's and of the passage's tokens."""
-        question, passage = self._encode(self.dropout(self.embeddings(batch)), batch)
+        question, passage = self._encode(batch)
         states = OPERATIONS.gated_matching(self.matching, passage, question)
         if self.self_matching is not None:
             states = self.self_matching(Sequences(self.dropout(states), passage.layout))
@@ -97,10 +70,14 @@ class RNetModel(RNetPreTrainedModel):
             states = OPERATIONS.bigru(self.extra_gru, Sequences(self.dropout(states), passage.layout))
         return question.table, states
 
-    def _encode(self, words: Tensor, batch: WordBatch) -> tuple[Sequences, Sequences]:
+    def _encode(self, batch: WordBatch) -> tuple[Sequences, Sequences]:
         """Encode each question, and each distinct passage once."""
+        words, vectors = self.embeddings(batch), None
+        if self.config.word_similarity and self.config.word_match != "none":
+            vectors = words.detach()[:, : self.config.embedding_size].float().cpu().contiguous().numpy()
+        words, kinds = self.dropout(words), token_kinds(batch, vectors)
         if self.config.word_match == "encoder":
-            words, rows = self.word_match(words, *batch.all_words())
+            words, rows = self.word_match(words, batch.all_words(), kinds)
             batch = batch.with_words(rows)
         question, passage, boundary = batch.question, batch.passage, len(batch.question.words)
         distinct, passage_words, rows = passage.distinct()
@@ -115,8 +92,8 @@ class RNetModel(RNetPreTrainedModel):
             passages = self.passage_encoder(Sequences(words, distinct, distinct.to_device(passage_words)))
 
         if self.config.word_match == "matching":
-            questions, _ = self.word_match(questions, np.arange(boundary), question.matched)
-            passages, rows = self.word_match(passages, rows, passage.matched)
+            questions, _ = self.word_match(questions, np.arange(boundary), kinds[:boundary])
+            passages, rows = self.word_match(passages, rows, kinds[boundary:])
         shared = None if np.array_equal(rows, np.arange(len(passages))) else distinct.to_device(rows)
         return Sequences(questions, question.layout), Sequences(passages, passage.layout, shared)
 
@@ -134,12 +111,8 @@ class RNetModel(RNetPreTrainedModel):
     ) -> BaseModelOutput | tuple[Tensor, ...]:
         """Only `input_ids` is required. `token_type_ids` is accepted and unused: the split is at `[SEP]`."""
         batch = self.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
-        question, passage = self.read(batch)
-        states = passage.new_zeros(input_ids.numel(), passage.shape[-1])
-        states.index_copy_(0, batch.question.places(), question.to(states.dtype))
-        states.index_copy_(0, batch.passage.places(), passage)
-        output = BaseModelOutput(last_hidden_state=states.view(*input_ids.shape, -1))
-        return _as_asked(output, return_dict, self.config)
+        states: Any = aligned_states(*self.read(batch), batch)
+        return self._as_asked(BaseModelOutput(last_hidden_state=states), return_dict)
 
 
 class RNetForQuestionAnswering(RNetPreTrainedModel):
@@ -183,30 +156,11 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
             loss = _loss(start_logits, start_positions, batch, "start_positions")
             loss = loss + _loss(end_logits, end_positions, batch, "end_positions")
         output = QuestionAnsweringModelOutput(loss=loss, start_logits=start_logits, end_logits=end_logits)
-        return _as_asked(output, return_dict, self.config)
+        return self._as_asked(output, return_dict)
 
 
 def _loss(logits: Tensor, positions: Tensor, batch: WordBatch, name: str) -> Tensor:
-    positions = positions.reshape(-1).long()
-    if len(positions) != len(logits):
-        raise InputError(f"{name} has {len(positions)} labels for {len(logits)} sequences.")
-    labels = positions.tolist()
-    for row, position in enumerate(labels):
-        if position == IGNORED:
-            continue
-        if not 0 <= position < logits.shape[1]:
-            raise InputError(
-                f"{name}[{row}] is {position}, outside the sequence of {logits.shape[1]} tokens. "
-                "Label a window that lacks the answer with the index of [CLS]."
-            )
-        # The usual labelling loops make a few of these, where an answer touches a window's edge.
-        if not batch.passage.mask[row, position] and position != batch.cls_positions[row]:
-            warnings.warn(f"Some {name} are neither a context word nor [CLS]. The loss leaves them out.", stacklevel=2)
-            labels[row] = IGNORED
+    labels = torch.tensor(checked_labels(positions, batch, name), device=logits.device)
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
-    total = nn.functional.cross_entropy(logits, positions.new_tensor(labels), ignore_index=IGNORED, reduction="sum")
+    total = nn.functional.cross_entropy(logits, labels, ignore_index=IGNORED, reduction="sum")
     return total / len(labels)
-
-
-def _as_asked(output: Any, return_dict: bool | None, config: RNetConfig) -> Any:
-    return output if (config.return_dict if return_dict is None else return_dict) else output.to_tuple()

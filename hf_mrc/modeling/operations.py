@@ -23,8 +23,8 @@ CPU_BUDGET = 2**20
 ACCELERATOR_BUDGET = 2**26
 
 
-def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
-    """Both directions of a one-layer GRU, joined: (tokens, 2 * units)."""
+def bigru(gru: nn.GRU | nn.LSTM, inputs: Sequences) -> Tensor:
+    """Both directions of a one-layer GRU or LSTM, joined: (tokens, 2 * units)."""
     tokens, batch_sizes = inputs.layout.time_major()
     outputs, _ = gru(PackedSequence(inputs.expand()[tokens], torch.tensor(batch_sizes, device="cpu")))
     # Under autocast cuDNN may answer in another half type than the rest, and `cat` refuses to mix the two.

@@ -6,7 +6,8 @@ from torch import Tensor, nn
 
 from .configuration_rnet import RNetConfig
 from .operations import OPERATIONS, Dropout
-from .ragged import Sequences, distinct_values, masked_softmax
+from .ragged import Sequences, masked_softmax
+from .reader_model import masked_logit
 from .word_batch import Part
 
 
@@ -23,26 +24,6 @@ class Encoder(nn.Module):
         for layer in self.layers:
             inputs = Sequences(self.dropout(OPERATIONS.bigru(layer, inputs)), inputs.layout)  # type: ignore[arg-type]
         return inputs.table
-
-
-class WordMatch(nn.Module):
-    """Adds a learned vector to the words that occur in both question and passage."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.mark = nn.Parameter(torch.empty(size))
-
-    def forward(self, table: Tensor, rows: np.ndarray, matched: np.ndarray) -> tuple[Tensor, np.ndarray]:
-        """A table with a row for each pair of row and mark that occurs, and each token's row in it."""
-        sources, marked, rows = marked_rows(rows, matched)
-        marks = torch.from_numpy(marked).to(table)[:, None] * self.mark
-        return table.index_select(0, torch.from_numpy(sources).to(table.device)) + marks, rows
-
-
-def marked_rows(rows: np.ndarray, matched: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The row and the mark of each distinct pair of the two, and each token's pair."""
-    pairs, places = distinct_values(2 * rows + matched)
-    return pairs // 2, pairs % 2 == 1, places
 
 
 class MatchingCell(nn.Module):
@@ -91,11 +72,6 @@ class QuestionPooling(nn.Module):
         padded, real = question.layout.pad(states, np.arange(len(question.layout)))
         weights = masked_softmax(torch.tanh(self.key(padded)) @ self.score, real)
         return (weights[:, None].to(padded.dtype) @ padded).squeeze(1)
-
-
-def masked_logit(dtype: torch.dtype) -> float:
-    """Half the lowest value, so that the sum of a start and an end logit stays finite."""
-    return torch.finfo(dtype).min / 2
 
 
 class Pointer(nn.Module):

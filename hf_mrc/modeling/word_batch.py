@@ -21,6 +21,7 @@ class Part:
     mask: np.ndarray  # (batch, length): where the part lies in the input
     words: np.ndarray  # (tokens,): each token's row among the batch's distinct words
     matched: np.ndarray  # (tokens,): whether the word occurs in the other part too
+    identities: np.ndarray  # (tokens,): equal for the equal words of a sequence, or 0
 
     def places(self) -> Tensor:
         """Each token's index in the flattened (batch * length) input."""
@@ -46,10 +47,9 @@ class WordBatch:
     passage: Part
     cls_positions: np.ndarray  # (batch,)
 
-    def all_words(self) -> tuple[np.ndarray, np.ndarray]:
-        """`words` and `matched`, for the questions' tokens and then the passages'."""
-        question, passage = self.question, self.passage
-        return np.concatenate([question.words, passage.words]), np.concatenate([question.matched, passage.matched])
+    def all_words(self) -> np.ndarray:
+        """`words`, for the questions' tokens and then the passages'."""
+        return np.concatenate([self.question.words, self.passage.words])
 
     def with_words(self, words: np.ndarray) -> "WordBatch":
         """A copy whose tokens, in the order of `all_words`, have other rows."""
@@ -97,7 +97,7 @@ def split_batch(
     words = np.zeros(ids.shape, np.int64)
     words[used] = inverse
     question, passage = (
-        Part(Ragged(mask.sum(1), input_ids.device), mask, words[mask], matched[mask])
+        Part(Ragged(mask.sum(1), input_ids.device), mask, words[mask], matched[mask], identity[mask])
         for mask in (in_question, in_passage)
     )
     return WordBatch(used_ids[first], spellings[first], question, passage, cls_positions)

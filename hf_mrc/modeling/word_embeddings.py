@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .configuration_rnet import RNetConfig
 from .modeling_errors import InputError
 from .operations import OPERATIONS
 from .ragged import Ragged, Sequences, distinct_values
+from .reader_config import ReaderConfig
 from .word_batch import WordBatch, split_batch
 
 BYTE_VALUES = 256  # 0 is padding. UTF-8 never uses the byte 255, so "byte plus 1" fits too.
@@ -19,7 +19,7 @@ class WordEmbeddings(nn.Module):
     spellings: Tensor
     identities: Tensor
 
-    def __init__(self, config: RNetConfig) -> None:
+    def __init__(self, config: ReaderConfig) -> None:
         super().__init__()
         self.config = config
         self.words = nn.Embedding(config.vocab_size, config.embedding_size, padding_idx=config.pad_token_id)

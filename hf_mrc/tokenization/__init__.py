@@ -1,1 +1,1 @@
-"""The word and character tokenizer, and its vocabulary. Files here import only their siblings."""
+"""The word and character tokenizer. Files here import only their siblings."""

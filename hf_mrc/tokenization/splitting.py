@@ -45,6 +45,10 @@ PATTERNS = {
     ),
 }
 
+# The ways to type a cloze question's blank. Each is one token under the "words" pattern.
+BLANK = regex.compile(r"(?<!\w)(?:XXXXX|@placeholder|_{3,}|\[MASK\])(?!\w)")
+BLANK_WORD = "XXXXX"
+
 _PLAIN = str.maketrans(
     dict.fromkeys("\u2018\u2019\u201a\u201b\u02bc", "'")
     | dict.fromkeys("\u201c\u201d\u201e\u201f", '"')

@@ -4,6 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import regex
 from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
-from .splitting import PATTERNS, normalise, without_surrogates
+from .splitting import BLANK, PATTERNS, normalise, without_surrogates
 from .tokenization_errors import InputError
 
 SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
 
+_IN_PACKAGE = __name__.startswith("hf_mrc.")  # Or else this is a checkpoint's own copy of the code.
 _MOST_CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 64
 
@@ -40,6 +42,7 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
             case. "words" keeps compounds whole, and its identity tells case apart.
         max_word_bytes: The width of `char_ids`.
         split_pattern: The pattern of a saved tokenizer. By default, this release's for `splitting`.
+        blank: For cloze questions, the word that `XXXXX`, `@placeholder`, `___` and `[MASK]` are all read as.
     """
 
     _tokenizer: Any
@@ -52,13 +55,14 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
         splitting: str = "spans",
         max_word_bytes: int = 16,
         split_pattern: str | None = None,
+        blank: str | None = None,
         **kwargs: Any,
     ) -> None:
         if splitting not in PATTERNS:
             raise InputError(f"splitting must be one of {', '.join(PATTERNS)}, not {splitting!r}.")
         if max_word_bytes < 1:
             raise InputError(f"max_word_bytes must be at least 1, not {max_word_bytes}.")
-        self.splitting, self.max_word_bytes = splitting, max_word_bytes
+        self.splitting, self.max_word_bytes, self.blank = splitting, max_word_bytes, blank
         self.split_pattern = split_pattern or PATTERNS[splitting]
         self._splitter = regex.compile(f"({self.split_pattern})")
         self._records: dict[str, bytes] = {}
@@ -68,12 +72,28 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
             if vocab is None and kwargs.get("name_or_path"):
                 raise InputError(f"{kwargs['name_or_path']} has no tokenizer.json, which holds the vocabulary.")
             self._tokenizer = _build_backend(vocab or [], self.split_pattern)
+        if blank is not None:
+            kwargs["blank"] = blank
         super().__init__(splitting=splitting, max_word_bytes=max_word_bytes, split_pattern=self.split_pattern, **kwargs)
         self._note_vocabulary()
 
     def __getstate__(self) -> dict[str, Any]:
         # Without the cache, so that `datasets` gives a used tokenizer the fingerprint of a new one.
         return {**self.__dict__, "_records": {}}
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
+        """Saves the code too, so that the checkpoint loads where the package is not installed."""
+        if _IN_PACKAGE and not os.path.isfile(save_directory):
+            code = import_module("hf_mrc.hub.code")
+            code.write_code(save_directory)
+            self._auto_map = code.TOKENIZER_MAP
+        return super().save_pretrained(save_directory, *args, **kwargs)
+
+    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
+        if not _IN_PACKAGE:
+            return super().push_to_hub(*args, **kwargs)
+        with import_module("hf_mrc.hub.uploading").explained_failure(kwargs.get("token")):
+            return super().push_to_hub(*args, **kwargs)
 
     def split(self, text: str) -> tuple[list[str], np.ndarray]:
         """A text's words as typed, and their (start, end) offsets."""
@@ -96,8 +116,11 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
         spellings = rows[..., 2:].view(np.uint8)[..., : self.max_word_bytes]
         return {"input_ids": rows[..., 0], "word_identity": rows[..., 1], "char_ids": spellings}
 
+    def _normalised(self, typed: str) -> str:
+        return self.blank if self.blank and BLANK.fullmatch(typed) else normalise(typed)
+
     def _record(self, typed: str) -> bytes:
-        word = normalise(typed)
+        word = self._normalised(typed)
         key = word.casefold() if self.splitting == "spans" else word
         identity = int.from_bytes(hashlib.blake2b(key.encode(), digest_size=8).digest(), "little", signed=True) or 1
         spelling = bytes(byte + 1 for byte in word[: self.max_word_bytes].encode()[: self.max_word_bytes])
@@ -110,7 +133,7 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
         return record
 
     def _convert_token_to_id_with_added_voc(self, token: str) -> int:
-        word = normalise(token)
+        word = self._normalised(token)
         for form in (word, word.lower(), token, self.unk_token):
             if (index := self._tokenizer.token_to_id(form)) is not None:
                 return index

@@ -2,21 +2,26 @@
 
 import copy
 import os
+from typing import Any
 
 import numpy as np
 import torch
 
-from hf_mrc.data.examples import Source, load_examples
+from hf_mrc.data.examples import load_examples
+from hf_mrc.data.schema import distinct_lines
+from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
+from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
-from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering
+from hf_mrc.registration import READERS
+from hf_mrc.tokenization.splitting import BLANK_WORD
 from hf_mrc.tokenization.tokenization_glove_char import SPECIAL_TOKENS, GloveCharTokenizer
-from hf_mrc.tokenization.vocabulary import choose_new_words, choose_vocabulary
+from hf_mrc.vectors.vocabulary import choose_new_words, choose_vocabulary
 
 
 def build_reader(
-    config: RNetConfig, examples: Source, vectors: str | os.PathLike[str] | None = None
-) -> tuple[RNetForQuestionAnswering, GloveCharTokenizer]:
+    config: RNetConfig | AoAConfig, examples: Source, vectors: str | os.PathLike[str] | None = None
+) -> tuple[Any, GloveCharTokenizer]:
     """An untrained model and its tokenizer, with the vocabulary and the vectors in place.
 
     Args:
@@ -26,15 +31,22 @@ def build_reader(
             as `glove.840B.300d`, or an encoder such as `google-bert/bert-base-uncased`, whose table is
             reduced to `config.embedding_size`. Without it, vectors start at random and are trained.
     """
-    config = copy.deepcopy(config)
+    if type(config) not in READERS:
+        raise InputError(f"build_reader takes an RNetConfig or an AoAConfig, not a {type(config).__name__}.")
+    config, cloze = copy.deepcopy(config), isinstance(config, AoAConfig)
     config.check()
     special = len(SPECIAL_TOKENS)
     if config.vocab_size <= special:
         raise InputError(f"vocab_size must be more than the {special} special tokens, not {config.vocab_size}.")
-    words, table = choose_vocabulary(
-        _texts(examples), "spans", vectors, config.vocab_size - special, config.embedding_size
-    )
-    tokenizer = GloveCharTokenizer(words, max_word_bytes=config.max_word_bytes)
+    splitting, blank = ("words", BLANK_WORD) if cloze else ("spans", None)
+    size = config.vocab_size - special - cloze
+    words, table = choose_vocabulary(_texts(examples, cloze), splitting, vectors, size, config.embedding_size)
+    if blank:  # It gets a vector of its own, which no source has.
+        kept = [index for index, word in enumerate(words) if word != blank]
+        words = [blank] + [words[index] for index in kept]
+        if table is not None:
+            table = np.vstack([torch.randn(1, table.shape[1]).numpy() * table.std(), table[kept]])
+    tokenizer = GloveCharTokenizer(words, splitting, config.max_word_bytes, blank=blank)
 
     config.vocab_size = special + len(words)
     for name in ("pad_token_id", "unk_token_id", "sep_token_id"):
@@ -44,28 +56,30 @@ def build_reader(
     else:
         config.embedding_size = table.shape[1]
     config.vector_source = None if vectors is None else os.fspath(vectors)
-    model = RNetForQuestionAnswering(config)
+    model = READERS[type(config)][1](config)
 
     with torch.no_grad():
-        model.rnet.embeddings.words.weight[:special] = 0
+        model.base_model.embeddings.words.weight[:special] = 0
         if table is not None:
-            model.rnet.embeddings.words.weight[special:] = torch.from_numpy(table)
+            model.base_model.embeddings.words.weight[special:] = torch.from_numpy(table)
     _store_spellings(model, tokenizer)
     return model, tokenizer
 
 
 def add_frequent_words(
-    model: RNetForQuestionAnswering, tokenizer: GloveCharTokenizer, examples: Source, vectors: str | None
+    model: Any, tokenizer: GloveCharTokenizer, examples: Source, vectors: str | None
 ) -> GloveCharTokenizer:
     """Give the model the examples' frequent new words, and return a tokenizer that has them. Old ids stay."""
     if vectors is None and model.config.freeze_embeddings:
         return tokenizer  # A new word could never differ from the unknown one.
-    table = model.rnet.embeddings.words.weight.detach().cpu()[: len(tokenizer)]
-    words, rows = choose_new_words(_texts(examples), tokenizer, table.numpy(), vectors)
+    table = model.base_model.embeddings.words.weight.detach().cpu()[: len(tokenizer)]
+    words, rows = choose_new_words(_texts(examples, bool(tokenizer.blank)), tokenizer, table.numpy(), vectors)
     if not words:
         return tokenizer
     vocab = tokenizer.get_vocab() | {word: index for index, word in enumerate(words, start=len(tokenizer))}
-    grown = GloveCharTokenizer(vocab, tokenizer.splitting, tokenizer.max_word_bytes, tokenizer.split_pattern)
+    grown = GloveCharTokenizer(
+        vocab, tokenizer.splitting, tokenizer.max_word_bytes, tokenizer.split_pattern, tokenizer.blank
+    )
     grown.add_tokens([token for token in tokenizer.added_tokens_decoder.values() if not token.special])
     table = torch.cat([table, torch.from_numpy(rows).to(table)]).to(model.device)
     frozen, padding = model.config.freeze_embeddings, model.config.pad_token_id
@@ -75,14 +89,17 @@ def add_frequent_words(
     return grown
 
 
-def _texts(examples: Source) -> list[str]:
-    return list(dict.fromkeys(text for row in load_examples(examples) for text in (row["context"], row["question"])))
+def _texts(source: Source, cloze: bool) -> list[str]:
+    examples = load_examples(source)
+    if cloze:  # A query is a line of the next document, and there are several for each line.
+        return distinct_lines(examples)
+    return list(dict.fromkeys(text for row in examples for text in (row["context"], row["question"])))
 
 
-def _store_spellings(model: RNetForQuestionAnswering, tokenizer: GloveCharTokenizer) -> None:
+def _store_spellings(model: Any, tokenizer: GloveCharTokenizer) -> None:
     words = [word for word in tokenizer.get_vocab() if word not in SPECIAL_TOKENS.values()]
     entries = tokenizer.unpack_words(tokenizer.encode_words(words))
     identities = np.unique(entries["word_identity"], return_inverse=True)[1] + 1
-    embeddings, ids = model.rnet.embeddings, torch.from_numpy(entries["input_ids"])
+    embeddings, ids = model.base_model.embeddings, torch.from_numpy(entries["input_ids"])
     embeddings.spellings[ids] = torch.from_numpy(entries["char_ids"]).to(embeddings.spellings)
     embeddings.identities[ids] = torch.from_numpy(identities).to(embeddings.identities)

@@ -3,10 +3,11 @@
 import random
 from collections import Counter
 
-from hf_mrc.data.schema import Example
+from hf_mrc.data.schema import Example, distinct_lines, is_cloze
 
 SHARE = 0.1
 MOST_QUESTIONS = 2000
+_SHORTEST_TELLING_LINE = 30  # Characters. Shorter ones, such as "Yes .", recur by chance.
 
 
 def hold_out(examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:
@@ -15,6 +16,8 @@ def hold_out(examples: list[Example], seed: int) -> tuple[list[Example], list[Ex
     Validation gets up to SHARE of the questions and at most MOST_QUESTIONS. It is empty if every document is larger.
     """
     budget = min(SHARE * len(examples), MOST_QUESTIONS)
+    if is_cloze(examples) and not any(example["title"] for example in examples):
+        return _hold_out_the_end(examples, int(budget))
     titles = [example["title"] or example["context"] for example in examples]
     for documents in (titles, [example["context"] for example in examples]):
         sizes = Counter(documents)
@@ -27,3 +30,13 @@ def hold_out(examples: list[Example], seed: int) -> tuple[list[Example], list[Ex
             break
     pairs = list(zip(documents, examples, strict=True))
     return [one for name, one in pairs if name not in held], [one for name, one in pairs if name in held]
+
+
+def _hold_out_the_end(examples: list[Example], count: int) -> tuple[list[Example], list[Example]]:
+    """Untitled cloze documents slide over a book, so neighbours overlap. Those on the border are left out."""
+    training, validation = examples[: len(examples) - count], examples[len(examples) - count :]
+    held = {line for line in distinct_lines(validation) if len(line) >= _SHORTEST_TELLING_LINE}
+    end = len(training)
+    while end > len(training) // 2 and not held.isdisjoint(training[end - 1]["context"].split("\n")):
+        end -= 1
+    return training[:end], validation

@@ -4,29 +4,13 @@ import numpy as np
 
 from hf_mrc.answering.text_encoding import Tokens
 from hf_mrc.answering.windows import Window
-from hf_mrc.data.schema import Answers
+from hf_mrc.data.schema import UNKNOWN_START, Answers
 
 
-def locate(context: str, answers: Answers) -> tuple[int, int, bool] | None:
-    """An answer's start and end without its outer white space, and whether its offset was wrong.
-
-    The first reference that is where it says it is wins. Failing that, the first that occurs at all is
-    taken at its nearest occurrence.
-    """
-    references = [
-        (text.strip(), start + len(text) - len(text.lstrip()))
-        for text, start in zip(answers["text"], answers["answer_start"], strict=True)
-        if text.strip()
-    ]
-    for text, start in references:
-        if start >= 0 and context.startswith(text, start):
-            return start, start + len(text), False
-    for text, start in references:
-        near = max(start, 0)
-        if found := [at for at in (context.rfind(text, 0, near + len(text)), context.find(text, near)) if at >= 0]:
-            nearest = min(found, key=lambda at: abs(at - near))
-            return nearest, nearest + len(text), True
-    return None
+def locate(answers: Answers | None) -> tuple[int, int] | None:
+    """The start and end of the first reference that is in the context, in an example that has been repaired."""
+    references = zip(answers["text"], answers["answer_start"], strict=True) if answers else ()
+    return next(((start, start + len(text)) for text, start in references if start != UNKNOWN_START), None)
 
 
 def token_span(context: Tokens, start: int, end: int) -> tuple[int, int] | None:

@@ -1,4 +1,4 @@
-"""SQuAD's exact match and F1, by characters for scripts without spaces."""
+"""SQuAD's exact match and F1, by characters for scripts without spaces, and cloze accuracy."""
 
 import re
 import string
@@ -37,6 +37,13 @@ def score(predictions: Sequence[str | None], examples: Sequence[Example]) -> dic
         exact += predicted in references
         f1 += max(_f1(predicted, reference) for reference in references)
     return {"exact_match": 100 * exact / len(examples), "f1": 100 * f1 / len(examples)}
+
+
+def accuracy(predictions: Sequence[str | None], examples: Sequence[Example]) -> dict[str, float]:
+    """The share of predictions that are a reference, letter for letter, in per cent."""
+    pairs = zip(predictions, examples, strict=True)
+    right = sum(text in (example["answers"]["text"] if example["answers"] else []) for text, example in pairs)
+    return {"accuracy": 100 * right / len(examples)}
 
 
 def _words(text: str) -> list[str]:

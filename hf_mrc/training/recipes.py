@@ -1,41 +1,90 @@
 """Named sets of model settings, training settings and word vectors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
+from hf_mrc.training.muon import Muon
+
 
 @dataclass(frozen=True)
 class Recipe:
-    vectors: str
+    vectors: str | None
     config: dict[str, Any]
     arguments: dict[str, Any]  # For `TrainingArguments`.
-    optimizer: type[torch.optim.Optimizer] | None = None  # One that `TrainingArguments.optim` cannot name.
-    optimizer_settings: dict[str, Any] = field(default_factory=dict)
+    trainer: dict[str, Any] = field(default_factory=dict)  # For `QuestionAnsweringTrainer`.
+    # From a model, a rate and a weight decay, an optimizer that `TrainingArguments.optim` cannot name.
+    optimizer: Callable[[torch.nn.Module, float, float], torch.optim.Optimizer] | None = None
+    fine_tuning: "Recipe | None" = None  # Gentler settings for a model that has been trained.
 
+
+def _adadelta(model: torch.nn.Module, rate: float, decay: float) -> torch.optim.Optimizer:
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    groups: list[dict[str, Any]] = [
+        {"params": [weight for weight in trained if weight.dim() > 1], "weight_decay": decay},
+        {"params": [weight for weight in trained if weight.dim() == 1]},
+    ]
+    return torch.optim.Adadelta(groups, rate, rho=0.95, eps=1e-6)
+
+
+_ADAMW = {"num_train_epochs": 3, "learning_rate": 2.5e-3, "warmup_steps": 0.02, "weight_decay": 0.05}
 
 RECIPES = {
-    "fast": Recipe(
-        vectors="google-bert/bert-base-uncased",
-        config={
-            "vocab_size": 26_000,
-            "embedding_size": 96,
-            "hidden_size": 64,
-            "num_encoder_layers": 2,
-            "share_encoder": True,
-            "char_hidden_size": 32,
-            "word_match": "matching",
-            "dropout": 0.1,
-        },
-        arguments={"num_train_epochs": 3, "learning_rate": 2.5e-3, "warmup_steps": 0.02, "weight_decay": 0.05},
-    ),
-    # The paper gives no batch size, clipping or number of epochs.
-    "paper": Recipe(
-        vectors="glove.840B.300d",
-        config={},
-        arguments={"num_train_epochs": 10, "learning_rate": 1.0, "lr_scheduler_type": "constant", "max_grad_norm": 5.0},
-        optimizer=torch.optim.Adadelta,
-        optimizer_settings={"rho": 0.95, "eps": 1e-6},
-    ),
+    "rnet": {
+        "fast": Recipe(
+            vectors="google-bert/bert-base-uncased",
+            config={
+                "vocab_size": 26_000,
+                "embedding_size": 96,
+                "hidden_size": 64,
+                "num_encoder_layers": 2,
+                "share_encoder": True,
+                "char_hidden_size": 32,
+                "word_match": "matching",
+                "dropout": 0.1,
+            },
+            arguments=_ADAMW,
+        ),
+        # The paper gives no batch size, clipping or number of epochs.
+        "paper": Recipe(
+            vectors="glove.840B.300d",
+            config={},
+            arguments={
+                "num_train_epochs": 10,
+                "learning_rate": 1.0,
+                "lr_scheduler_type": "constant",
+                "max_grad_norm": 5.0,
+            },
+            trainer={"questions_together": 5},
+            optimizer=_adadelta,
+        ),
+    },
+    "aoa": {
+        "fast": Recipe(
+            vectors="google-bert/bert-base-uncased",
+            config={
+                "vocab_size": 40_000,
+                "embedding_size": 128,
+                "freeze_embeddings": True,
+                "hidden_size": 96,
+                "use_characters": True,
+                "char_hidden_size": 16,
+            },
+            arguments={"num_train_epochs": 1, "learning_rate": 5e-3, "warmup_steps": 0.02, "weight_decay": 0.05},
+            optimizer=Muon,
+            fine_tuning=Recipe(None, {}, _ADAMW | {"learning_rate": 1e-3}),
+        ),
+        "paper": Recipe(
+            vectors=None,
+            config={},
+            arguments={
+                "num_train_epochs": 5,
+                "learning_rate": 1e-3,
+                "lr_scheduler_type": "constant",
+                "max_grad_norm": 5.0,
+            },
+        ),
+    },
 }

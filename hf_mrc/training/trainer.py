@@ -1,22 +1,30 @@
 """A Trainer that takes question-answering examples as they are."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 from torch.utils.data import DataLoader, Sampler, SequentialSampler
-from transformers import EvalPrediction, Trainer
+from transformers import EvalPrediction
 from transformers.trainer_utils import EvalLoopOutput
 
+from hf_mrc.answering.cloze import reranker_of
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import has_unanswerable
 from hf_mrc.errors import InputError
-from hf_mrc.training import metrics
-from hf_mrc.training.window_dataset import LengthSampler, WindowCollator, WindowDataset
+from hf_mrc.hub.publishing_trainer import PublishingTrainer
+from hf_mrc.training import metrics, training_options
+from hf_mrc.training.cloze_dataset import ClozeDataset
+from hf_mrc.training.sampler import LengthSampler
+from hf_mrc.training.teacher import add_soft_labels
+from hf_mrc.training.training_options import TrainingOptions
+from hf_mrc.training.varied_windows import VariedWindows
+from hf_mrc.training.window_dataset import WindowCollator, WindowDataset
 
 # A model counts as trained to abstain once this share of its training windows lacks the answer.
 NO_ANSWER_SHARE = 0.05
@@ -24,8 +32,10 @@ NO_ANSWER_SHARE = 0.05
 ANSWER_PERCENTILE = 95
 
 
-class QuestionAnsweringTrainer(Trainer):
+class QuestionAnsweringTrainer(PublishingTrainer):
     """Cuts examples into windows, labels them, groups them by length, and reports exact match and F1.
+
+    With an AoA model it reads whole documents, and reports accuracy.
 
     Data sets are whatever `read_examples` takes or returns, and `processing_class` is the tokenizer.
     `predict` gives `{"id", "prediction_text", "score", "start", "end"}` for each example, decoded as the
@@ -36,6 +46,11 @@ class QuestionAnsweringTrainer(Trainer):
         max_answer_len: As in the pipeline, whose default it becomes. By default it suits the training answers.
         strict: Refuse training examples with a wrong offset or an absent answer, instead of
             reporting them and repairing or skipping them.
+        questions_together: Keep up to this many questions of a passage in one batch, which encodes it once.
+        negatives: For each question, how many windows without the answer to draw from other passages in each epoch.
+        crop_epochs, crop_len: For this many first epochs, cut each window to this many tokens around its answer.
+        teacher: A question-answering pipeline, whose guesses give half of the loss.
+        teacher_questions: Ask the teacher only this many of the questions.
     """
 
     def __init__(
@@ -52,6 +67,7 @@ class QuestionAnsweringTrainer(Trainer):
         max_question_len: int | None = None,
         max_answer_len: int | None = None,
         strict: bool = False,
+        teacher: Any = None,
         **kwargs: Any,
     ) -> None:
         if processing_class is None:
@@ -59,36 +75,73 @@ class QuestionAnsweringTrainer(Trainer):
         if data_collator is not None:
             raise InputError("QuestionAnsweringTrainer makes its own batches: leave data_collator out.")
         self._encoder = TextEncoder(processing_class)
+        self._encoder.check_model(model)
         self._options = Options.of(getattr(model, "config", None)).updated(
             max_seq_len=max_seq_len,
             doc_stride=doc_stride,
             max_question_len=max_question_len,
             max_answer_len=max_answer_len,
         )
+        self._cloze = getattr(getattr(model, "config", None), "model_type", None) == "aoa"
+        self._training = TrainingOptions(
+            **{name: kwargs.pop(name) for name in training_options.NAMES if name in kwargs}
+        )
+        varied = self._training.negatives or self._training.crop_epochs
+        if self._cloze and (varied or teacher is not None):
+            raise InputError("negatives, crop_epochs and teacher are for models that answer with spans.")
         if train_dataset is not None:
-            train_dataset = WindowDataset(load_examples(train_dataset), self._encoder, self._options, True, strict)
-            if max_answer_len is None:
+            # In a distributed run, the other processes then find the first one's caches.
+            with args.main_process_first(desc="preparing the data") if args else nullcontext():
+                examples = load_examples(train_dataset, strict)
+                train_dataset = self._dataset_class(examples, self._encoder, self._options, True, strict)
+                if teacher is not None:
+                    add_soft_labels(train_dataset, teacher, self._training.teacher_questions)
+            if max_answer_len is None and not self._cloze:
                 usual = int(np.percentile(train_dataset.answer_lengths or [1], ANSWER_PERCENTILE, method="higher"))
                 self._options = replace(self._options, max_answer_len=max(usual, self._options.max_answer_len))
         self._extra_metrics = kwargs.pop("compute_metrics", None)
         collator = WindowCollator(self._encoder)
         super().__init__(model, args, collator, train_dataset, self._windows(eval_dataset), processing_class, **kwargs)
+        if varied and train_dataset is not None:
+            if self.args.dataloader_persistent_workers or self.args.train_sampling_strategy == "sequential":
+                raise InputError("negatives and crop_epochs cannot go with persistent workers or sequential sampling.")
+            self.train_dataset = VariedWindows(train_dataset, self._training, self._data_seed)
+
+    @property
+    def _dataset_class(self) -> Any:
+        return ClozeDataset if self._cloze else WindowDataset
+
+    @property
+    def _data_seed(self) -> int:
+        return self.args.seed if self.args.data_seed is None else self.args.data_seed
 
     def _windows(self, data: Any) -> Any:
-        if data is None or isinstance(data, WindowDataset):
+        if data is None or isinstance(data, WindowDataset | ClozeDataset):
             return data
         if isinstance(data, dict):
             return {name: self._windows(part) for name, part in data.items()}
         examples = load_examples(data)
         options = replace(self._options, handle_impossible_answer=has_unanswerable(examples))
-        return WindowDataset(examples, self._encoder, options, training=False)
+        return self._dataset_class(examples, self._encoder, options, training=False)
 
     def get_train_dataloader(self) -> DataLoader[Any]:
         config: Any = self.model.config  # type: ignore[union-attr]
-        config.max_answer_len = self._options.max_answer_len
-        if isinstance(self.train_dataset, WindowDataset) and hasattr(config, "trained_no_answer"):
+        if not self._cloze:
+            config.max_answer_len = self._options.max_answer_len
+        if isinstance(self.train_dataset, WindowDataset | VariedWindows) and hasattr(config, "trained_no_answer"):
             config.trained_no_answer |= self.train_dataset.share_without_answer() >= NO_ANSWER_SHARE
+        self._note_data(getattr(self.train_dataset, "names", []))
         return super().get_train_dataloader()
+
+    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, *args: Any, **kwargs: Any) -> Any:
+        positions, weights = (inputs.pop(name, None) for name in ("soft_positions", "soft_weights"))
+        loss, outputs = super().compute_loss(model, inputs, True, *args, **kwargs)
+        if positions is not None:
+            logits = torch.stack([outputs.start_logits, outputs.end_logits], dim=1).float()
+            correction = -(logits.log_softmax(-1).gather(-1, positions) * weights).sum(-1)
+            # R-Net adds the start's loss to the end's. Other models take the mean of the two.
+            loss = loss + correction.mean() * (2 if self.model.config.model_type == "rnet" else 1)  # type: ignore[union-attr]
+        return (loss, outputs) if return_outputs else loss
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader[Any]:
         named = (
@@ -117,9 +170,7 @@ class QuestionAnsweringTrainer(Trainer):
             return SequentialSampler(dataset)
         # Grouped by the batch of a whole optimizer step, so that how it is divided does not change the order.
         batch_size = self._train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
-        return LengthSampler(
-            dataset, batch_size, self.args.seed if self.args.data_seed is None else self.args.data_seed
-        )
+        return LengthSampler(dataset, batch_size, self._data_seed, self._training.questions_together)
 
     def _get_eval_sampler(self, eval_dataset: Any) -> Sampler[int] | None:
         return SequentialSampler(eval_dataset)  # Decoding relies on the order.
@@ -138,14 +189,18 @@ class QuestionAnsweringTrainer(Trainer):
         if output.predictions is None:
             return output
         dataset: Any = dataloader.dataset
-        answers = dataset.answers(*output.predictions[:2])
+        answers = dataset.answers(*output.predictions[:2], *[reranker_of(self.model)] if self._cloze else [])
         texts = [answer.pop("answer") for answer in answers]
         predictions: Any = [
             {"id": example["id"], "prediction_text": text, **answer}
             for example, text, answer in zip(dataset.examples, texts, answers, strict=True)
         ]
-        scores = metrics.score(texts, dataset.examples) if dataset.labelled else {}
+        scores = (
+            (metrics.accuracy if self._cloze else metrics.score)(texts, dataset.examples) if dataset.labelled else {}
+        )
+        if scores:
+            self._note_scores(dataset.names, len(texts), scores)
         if dataset.labelled and self._extra_metrics is not None:
-            scores |= self._extra_metrics(EvalPrediction(predictions, dataset.examples))
+            scores = scores | self._extra_metrics(EvalPrediction(predictions, dataset.examples))
         named = {f"{metric_key_prefix}_{name}": value for name, value in scores.items()}
         return EvalLoopOutput(predictions, None, {**(output.metrics or {}), **named}, len(predictions))

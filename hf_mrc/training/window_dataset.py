@@ -1,31 +1,32 @@
 """Examples as labelled windows, and the order and batches in which Trainer meets them."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.utils.data import Dataset, Sampler
+from torch.utils.data import Dataset
 
 from hf_mrc.answering.decoding import Answer, decode, score_window
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import Window, collate, make_windows
-from hf_mrc.data.schema import Example, describe_ids, require_answers
+from hf_mrc.data.repairs import report
+from hf_mrc.data.schema import Example, is_absent, require_answers
 from hf_mrc.errors import InputError
 from hf_mrc.training import labels
 from hf_mrc.training.token_cache import encode_texts
 
-logger = logging.getLogger(__name__)
-
 MOST_WINDOWS_WITHOUT_ANSWER = 3  # For each training question.
+SOFT_LABELS = 16  # The places that a teacher names for a start, and for an end.
+TEACHER_SHARE = 0.5  # Of the loss. The rest is the true label's.
 
 
 @dataclass
 class LabelledWindow:
     window: Window
     positions: tuple[int, int] | None
+    soft: tuple[np.ndarray, np.ndarray] | None = None  # Context tokens and their weights, each (2, SOFT_LABELS).
 
 
 class WindowDataset(Dataset[LabelledWindow]):
@@ -34,6 +35,7 @@ class WindowDataset(Dataset[LabelledWindow]):
     def __init__(
         self, examples: list[Example], encoder: TextEncoder, options: Options, training: bool, strict: bool = False
     ) -> None:
+        self.names: list[str] = getattr(examples, "names", [])
         if training:
             require_answers(examples, "Training")
         self.examples, self.options = examples, options
@@ -44,20 +46,17 @@ class WindowDataset(Dataset[LabelledWindow]):
 
         texts = list(dict.fromkeys(text for example in examples for text in (example["context"], example["question"])))
         tokens = dict(zip(texts, encode_texts(encoder, texts), strict=True))
-        moved, absent, too_long = [], [], []
+        wordless, too_long = [], []
         random = np.random.default_rng(0)
         for example in examples:
             context, answers, span = tokens[example["context"]], example["answers"], None
             windows = make_windows(encoder, tokens[example["question"]], context, options)
             if answers and answers["text"]:
-                found = labels.locate(example["context"], answers)
-                span = labels.token_span(context, *found[:2]) if found else None
-                if span is None:
-                    absent.append(example["id"])
-                elif not any(labels.holds(window, span) for window in windows):
+                span = labels.token_span(context, *found) if (found := labels.locate(answers)) else None
+                if span is None and not is_absent(example):
+                    wordless.append(example["id"])
+                elif span and not any(labels.holds(window, span) for window in windows):
                     too_long.append(example["id"])
-                elif found and found[2]:
-                    moved.append(example["id"])
             if training:
                 windows = _sample(windows, span, random)
                 if answers and answers["text"] and not any(labels.holds(window, span) for window in windows):
@@ -69,11 +68,14 @@ class WindowDataset(Dataset[LabelledWindow]):
             ]
             self.bounds.append(len(self.items))
         if training:
-            _report(moved, "answer_start is wrong or missing", "The nearest occurrence is used.", strict)
-            _report(absent, "The answer is not in the context", "They are left out of training.", strict)
-            _report(too_long, "No window holds the whole answer", "They are left out; raise doc_stride.", strict)
+            report(wordless, "The answer has no visible character", "They are left out of training.", strict)
+            report(too_long, "No window holds the whole answer", "They are left out; raise doc_stride.", strict)
         if not self.items:
             raise InputError("No question has its answer in its context, so there is nothing to train on.")
+        keys = [(id(item.window.context), item.window.start, item.window.stop) for item in self.items]
+        numbers: dict[tuple[int, int, int], int] = {}
+        self.passages = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+        self.lengths = np.array([stop - start for _, start, stop in keys])
 
     def __len__(self) -> int:
         return len(self.items)
@@ -103,13 +105,6 @@ def _sample(windows: list[Window], span: tuple[int, int] | None, random: np.rand
     return [window for index, window in enumerate(windows) if index not in dropped]
 
 
-def _report(ids: list[str], problem: str, remedy: str, strict: bool) -> None:
-    if ids and strict:
-        raise InputError(f"{problem} in {describe_ids(ids)}. Correct them, or train without strict checking.")
-    if ids:
-        logger.warning("%s in %s. %s", problem, describe_ids(ids), remedy)
-
-
 @dataclass
 class WindowCollator:
     encoder: TextEncoder
@@ -120,33 +115,20 @@ class WindowCollator:
             batch["start_positions"], batch["end_positions"] = torch.tensor(
                 [item.positions for item in items]
             ).T.contiguous()
+        if any(item.soft is not None for item in items):
+            positions, weights = (np.stack(part) for part in zip(*map(_loss_correction, items), strict=True))
+            batch["soft_positions"], batch["soft_weights"] = torch.from_numpy(positions), torch.from_numpy(weights)
         return batch
 
 
-class LengthSampler(Sampler[int]):
-    """Batches of similar length, in an order that only the seed and the epoch decide.
-
-    Trainer's own length grouping draws from the global generator, so a resumed run gets another order.
-    """
-
-    POOL = 50  # Batches that are sorted together.
-
-    def __init__(self, dataset: WindowDataset, batch_size: int, seed: int) -> None:
-        self.lengths = np.array([item.window.length for item in dataset.items])
-        self.batch_size, self.seed, self.epoch = batch_size, seed, 0
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
-
-    def __len__(self) -> int:
-        return len(self.lengths)
-
-    def __iter__(self) -> Iterator[int]:
-        random = np.random.default_rng([self.seed, self.epoch])
-        order = random.permutation(len(self))
-        whole = len(order) // self.batch_size * self.batch_size
-        # Small data sets get small pools, or every epoch would have the same batches.
-        pool = min(max(whole // self.batch_size // 4, 1), self.POOL) * self.batch_size
-        by_length = order[np.lexsort((self.lengths[order[:whole]], np.arange(whole) // pool))]
-        batches = random.permutation(by_length.reshape(-1, self.batch_size))
-        return iter(batches.ravel().tolist() + order[whole:].tolist())
+def _loss_correction(item: LabelledWindow) -> tuple[np.ndarray, np.ndarray]:
+    """Positions and weights that move TEACHER_SHARE of the loss from the true label to the teacher's."""
+    window, positions = item.window, np.repeat(np.array(item.positions)[:, None], SOFT_LABELS + 1, axis=1)
+    weights = np.zeros(positions.shape, np.float32)
+    if item.soft is not None:
+        tokens, soft = item.soft
+        inside = (window.start <= tokens) & (tokens < window.stop)
+        share = TEACHER_SHARE * soft * inside / soft.sum(1, keepdims=True).clip(1e-30)
+        positions[:, 1:][inside] = tokens[inside] + window.shift
+        weights[:, 0], weights[:, 1:] = -share.sum(1), share
+    return positions, weights

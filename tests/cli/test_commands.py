@@ -9,25 +9,9 @@ import torch
 from safetensors.torch import load_file
 
 from hf_mrc.cli import answer
-from hf_mrc.cli.main import main
 from tests.helpers import TINY, make_examples, pointing, write_json
 
 SMALL = ["--set", *(f"{name}={value}" for name, value in TINY.items()), "per_device_train_batch_size=8", "use_cpu=true"]
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_json(tmp_path / "data.json", make_examples(60))
-
-    def run(*arguments, status=0):
-        capsys.readouterr()
-        code = main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()
-        assert code == status, err
-        return [json.loads(line) for line in out.splitlines()] if "--json" in arguments else out, err
-
-    return run
 
 
 def test_answer_keeps_runners_up_apart(run, monkeypatch):

@@ -9,7 +9,7 @@ from transformers.utils import logging
 
 import hf_mrc
 from hf_mrc.cli.main import main
-from hf_mrc.modeling.configuration_rnet import FORMAT_VERSION
+from hf_mrc.modeling.reader_config import FORMAT_VERSION
 from tests.helpers import make_examples, write_json
 
 RELEASED = Path(__file__).parent.parent / "checkpoints"
@@ -31,8 +31,9 @@ def test_vectors_stay_frozen_after_loading(checkpoint, frozen):
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_every_released_format_gives_its_recorded_answers(version, backend):
-    folder = RELEASED / f"rnet-format-{version}"
+@pytest.mark.parametrize("kind", ["rnet", "aoa"])
+def test_every_released_format_gives_its_recorded_answers(kind, version, backend):
+    folder = RELEASED / f"{kind}-format-{version}"
     assert not any(AutoModelForQuestionAnswering.from_pretrained(folder, output_loading_info=True)[1].values())
     answerer = pipeline("question-answering", model=str(folder), device="cpu")
     for case in json.loads((folder / "expected.json").read_text()):

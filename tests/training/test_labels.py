@@ -3,9 +3,11 @@ import pytest
 from hf_mrc import GloveCharTokenizer, InputError
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
+from hf_mrc.data.examples import load_examples
 from hf_mrc.training import metrics, token_cache
 from hf_mrc.training.holdout import hold_out
-from hf_mrc.training.window_dataset import LengthSampler, WindowCollator, WindowDataset
+from hf_mrc.training.sampler import LengthSampler
+from hf_mrc.training.window_dataset import WindowCollator, WindowDataset
 from tests.helpers import make_examples, tiny_bert
 
 TOKENIZER = GloveCharTokenizer(["Ida", "Bo", "sang", "bats", "Ana", "Berg"])
@@ -18,7 +20,7 @@ def example(context, *answers):
 
 
 def labels(examples, strict=False, **options):
-    dataset = WindowDataset(examples, ENCODER, Options(**options), training=True, strict=strict)
+    dataset = WindowDataset(load_examples(examples, strict), ENCODER, Options(**options), training=True, strict=strict)
     batch = WindowCollator(ENCODER)(dataset.items)
     rows = zip(batch["input_ids"], batch["start_positions"], batch["end_positions"], strict=True)
     return [(TOKENIZER.decode(ids[start : end + 1]), int(start)) for ids, start, end in rows]
@@ -60,7 +62,7 @@ def test_an_answer_that_no_window_holds_is_reported_and_left_out(caplog):
 def test_bad_answers_are_reported_or_refused(caplog):
     moved, absent = example("Ida sang.", ("Ida", 3)), example("Ida sang.", ("Bo", 0))
     assert labels([moved, absent]) == [("Ida", 4)]
-    assert "wrong or missing in 1 question (q)" in caplog.text and "not in the context in 1 question (q)" in caplog.text
+    assert "wrong in 1 question (q)" in caplog.text and "not in the context in 1 question (q)" in caplog.text
     for bad in (moved, absent):
         with pytest.raises(InputError, match=r"1 question \(q\)"):
             labels([bad], strict=True)
@@ -106,7 +108,7 @@ def test_each_epoch_has_every_window_once_in_batches_of_like_length():
     sampler = LengthSampler(WindowDataset(make_examples(403), ENCODER, Options(), training=True), 4, seed=1)
     first = list(sampler)
     assert sorted(first) == list(range(403)) and list(sampler) == first
-    batches = sampler.lengths[first[:400]].reshape(-1, 4)
+    batches = sampler.dataset.lengths[first[:400]].reshape(-1, 4)
     assert (batches.max(1) == batches.min(1)).mean() > 0.9
     sampler.set_epoch(1)
     assert list(sampler) != first

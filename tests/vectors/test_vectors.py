@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from hf_mrc import InputError, RNetConfig, build_reader
-from hf_mrc.tokenization import vector_sources
-from hf_mrc.tokenization.vector_files import read_vector_file
-from hf_mrc.tokenization.vocabulary import choose_vocabulary
 from hf_mrc.training.building import add_frequent_words
+from hf_mrc.vectors import sources as vector_sources
+from hf_mrc.vectors.files import read_vector_file
+from hf_mrc.vectors.vocabulary import choose_vocabulary
 from tests.helpers import TINY, make_examples, tiny_bert
 
 LINES = "the 0.5 1\nof -2 3e-1\nwell-known 7 7\nida 4 4\nthe 9 9\n"

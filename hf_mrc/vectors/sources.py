@@ -10,9 +10,10 @@ from huggingface_hub import hf_hub_download
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging
 
-from .splitting import normalise
-from .tokenization_errors import InputError
-from .vector_files import read_vector_file
+from hf_mrc.data.files import split_member
+from hf_mrc.errors import InputError
+from hf_mrc.tokenization.splitting import normalise
+from hf_mrc.vectors.files import read_vector_file
 
 GLOVE_REPOSITORY = "stanfordnlp/glove"
 GLOVE_ARCHIVES = {
@@ -21,7 +22,7 @@ GLOVE_ARCHIVES = {
     "glove.42B.300d": "glove.42B.300d.zip",
     "glove.840B.300d": "glove.840B.300d.zip",
 }
-_FILE_SUFFIXES = (".txt", ".vec", ".gz", ".zip", ".bin")
+_FILE_SUFFIXES = (".txt", ".vec", ".gz", ".xz", ".zip", ".bin")
 _ENCODER_SPREAD = 0.5  # The standard deviation that reduced vectors are scaled to, about GloVe's.
 
 
@@ -41,11 +42,9 @@ def load_vectors(
 
     An encoder's vectors are reduced to at most `width`. A file's keep their own.
     """
-    name, path = os.fspath(source), Path(source).expanduser()
+    name, (path, member) = os.fspath(source), split_member(Path(source).expanduser())
     if path.is_file():
-        return _from_file(path, None, wanted, size, is_word)
-    if archive := next((parent for parent in path.parents if parent.is_file()), None):
-        return _from_file(archive, path.relative_to(archive).as_posix(), wanted, size, is_word)
+        return _from_file(path, member, wanted, size, is_word)
     if name in GLOVE_ARCHIVES:
         try:
             archive = Path(hf_hub_download(GLOVE_REPOSITORY, GLOVE_ARCHIVES[name]))

@@ -1,18 +1,16 @@
 """Reads GloVe, word2vec and fastText text files, one line at a time."""
 
-import gzip
 import io
 import json
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, cast
 
 import numpy as np
 
-from .tokenization_errors import InputError
+from hf_mrc.data.files import lines, open_bytes, peek
+from hf_mrc.errors import InputError
+
+_IN_NUMBERS = b"0123456789.eE+- "
 
 
 def read_vector_file(
@@ -20,31 +18,22 @@ def read_vector_file(
 ) -> Iterator[tuple[str, np.ndarray]]:
     """The words that `keep` accepts, in the file's order. Only their numbers are parsed.
 
-    The file may be plain, gzipped or in a zip archive; `member` names it where the archive has several.
+    The file may be plain or packed; `member` names it in a zip archive that has several.
     """
+    with open_bytes(path, member) as stream:
+        # Not `as_text`: these files run to gigabytes, and published ones have a few words that are not UTF-8.
+        encoding = json.detect_encoding(peek(stream, 4))
+        text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+        yield from _parse(lines(text, path), keep, str(path))
+
+
+def _mended(word: str) -> str:
+    """A word that was not UTF-8, as Windows-1252."""
     try:
-        with ExitStack() as stack:
-            stream = _open(path, member, stack)
-            encoding = json.detect_encoding(stream.read(4))  # UTF-8, unless it starts like UTF-16 or UTF-32.
-            stream.seek(0)
-            yield from _parse(io.TextIOWrapper(stream, encoding, errors="replace"), keep, str(path))
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"Cannot read word vectors from {path}: {error}") from error
-
-
-def _open(path: Path, member: str | None, stack: ExitStack) -> IO[bytes]:
-    stream = stack.enter_context(path.open("rb"))
-    magic = stream.peek(4)[:4]
-    if magic[:2] == b"\x1f\x8b":
-        return cast(IO[bytes], stack.enter_context(gzip.open(stream)))
-    if magic != b"PK\x03\x04":
-        return stream
-    archive = stack.enter_context(zipfile.ZipFile(stream))
-    names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
-    chosen = [name for name in names if member in (None, name)]
-    if len(chosen) != 1:
-        raise InputError(f"{path} holds {', '.join(names)}. Name one of them, as in {path}/FILE.")
-    return stack.enter_context(archive.open(chosen[0]))
+        word.encode()
+    except UnicodeEncodeError:
+        return word.encode(errors="surrogateescape").decode("cp1252", "replace")
+    return word
 
 
 def _is_number(field: str) -> bool:
@@ -55,9 +44,9 @@ def _is_number(field: str) -> bool:
     return True
 
 
-def _parse(lines: IO[str], keep: Callable[[str], bool], name: str) -> Iterator[tuple[str, np.ndarray]]:
+def _parse(rows: Iterable[str], keep: Callable[[str], bool], name: str) -> Iterator[tuple[str, np.ndarray]]:
     width = 0
-    for number, raw in enumerate(lines, start=1):
+    for number, raw in enumerate(rows, start=1):
         # Only ASCII white space separates fields: GloVe 840B has words with no-break spaces in them.
         line = raw.replace("\t", " ").strip(" \n")
         if "  " in line:
@@ -79,9 +68,13 @@ def _parse(lines: IO[str], keep: Callable[[str], bool], name: str) -> Iterator[t
                 f"{name}, line {number}: expected a word and {width} numbers, but found {width + extra}. "
                 "Vectors must be in the text format."
             )
-        if keep(word):
+        numbers = line[len(word) + 1 :]
+        if numbers.encode(errors="replace").translate(None, _IN_NUMBERS):
+            wrong = next((field for field in numbers.split(" ") if field.strip(_IN_NUMBERS.decode())), numbers)
+            raise InputError(f"{name}, line {number}: {wrong[:40]!r} is not a number.")
+        if keep(word := _mended(word)):
             try:
-                vector = np.array(line[len(word) + 1 :].split(" "), np.float32)
+                vector = np.array(numbers.split(" "), np.float32)
             except ValueError as error:
                 raise InputError(f"{name}, line {number}: {error}.") from None
             if not np.isfinite(vector).all():

@@ -8,10 +8,10 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from .splitting import normalise
-from .tokenization_errors import InputError
-from .tokenization_glove_char import GloveCharTokenizer
-from .vector_sources import WordVectors, load_vectors
+from hf_mrc.errors import InputError
+from hf_mrc.tokenization.splitting import normalise
+from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
+from hf_mrc.vectors.sources import WordVectors, load_vectors
 
 # Rarer training words stay unknown. New text has many unknown words, and the model must have met some
 # in training to learn to read them by their characters.

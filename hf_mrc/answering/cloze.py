@@ -1,0 +1,145 @@
+"""Answers that are one word of the document: the whole document as one window, and the ranking of its words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from .answering_errors import InputError
+from .decoding import Answer, ScoredWindow
+from .options import Options
+from .text_encoding import TextEncoder, Tokens
+from .windows import Window
+
+MOST_DOCUMENT_WORDS = 20_000
+MOST_QUESTION_WORDS = 500
+N_BEST = 5
+LOWEST_PROBABILITY = 1e-12  # What the re-ranker takes for an absent candidate, and for any that is less likely.
+FEATURES = ("reader", "global", "local", "word_class")
+IDENTITY = 1  # The column of a token's row.
+_IN_PACKAGE = __name__.startswith("hf_mrc.")
+
+
+@dataclass
+class Choice:
+    """A word or a candidate. One that the document lacks lies at 0:0."""
+
+    text: str
+    words: np.ndarray  # The identities of its words.
+    probability: float
+    start: int
+    end: int
+
+
+class ClozeReader:
+    """The steps before and after the model. The pipeline, the trainer and the re-ranker's fitting share them."""
+
+    def __init__(self, encoder: TextEncoder) -> None:
+        if not getattr(encoder.tokenizer, "blank", None):
+            raise InputError("A cloze model needs its own GloveCharTokenizer, which knows the blank.")
+        self.encoder = encoder
+        self._blank = self.identities(encoder.tokenizer.blank)[0]
+
+    def identities(self, text: str) -> np.ndarray:
+        return self.encoder.encode(text).rows[:, IDENTITY]
+
+    def check_question(self, text: str, question: Tokens) -> None:
+        blanks = np.count_nonzero(question.rows[:, IDENTITY] == self._blank)
+        if blanks != 1:
+            raise InputError(
+                f"The question {text[:80]!r} has {blanks or 'no'} blanks. This model fills exactly one, typed as "
+                "XXXXX, @placeholder, ___ or [MASK], and set apart from other words."
+            )
+        _check_length("question", text, question, MOST_QUESTION_WORDS)
+
+    def window(self, question_text: str, question: Tokens, text: str, context: Tokens) -> Window:
+        self.check_question(question_text, question)
+        _check_length("context", text, context, MOST_DOCUMENT_WORDS)
+        return Window(question.rows, context, 0, len(context), len(question) + 2, len(question) + len(context) + 3, 0)
+
+    def decode(
+        self, text: str, scored: ScoredWindow, candidates: Sequence[str] | None, options: Options, reranker: Any
+    ) -> list[Answer]:
+        """The `top_k` best choices. With a re-ranker, the reader's N_BEST share all of the score."""
+        choices = self.choices(text, scored, candidates, max(options.top_k, N_BEST))
+        scores = np.array([choice.probability for choice in choices])
+        if candidates and scores.any():
+            scores /= scores.sum()
+        order, features = np.arange(len(choices)), None
+        if reranker is not None:
+            features = self.features(text, scored.window, choices[: max(options.top_k, N_BEST)], reranker)
+            sums = features[:N_BEST] @ reranker.weights
+            weights = np.exp(sums - sums.max())
+            scores[:N_BEST], scores[N_BEST:] = weights / weights.sum(), 0
+            order[:N_BEST] = np.argsort(-sums, kind="stable")
+        answers = []
+        for at in order[: options.top_k].tolist():
+            choice = choices[at]
+            answers.append(Answer(score=float(scores[at]), start=choice.start, end=choice.end, answer=choice.text))
+            if options.show_features:
+                values = [_log(choice)] if features is None else features[at].tolist()
+                answers[-1]["features"] = dict(zip(FEATURES, values, strict=False))
+        return answers
+
+    def choices(self, text: str, scored: ScoredWindow, candidates: Sequence[str] | None, count: int) -> list[Choice]:
+        """All the candidates, or else the document's `count` best words, the likeliest first."""
+        context, probabilities = scored.window.context, scored.starts
+        words = context.rows[:, IDENTITY]
+        if candidates:
+            found = [self._locate(candidate, text, context, probabilities) for candidate in candidates]
+            distinct = {choice.words.tobytes(): choice for choice in reversed(found)}  # Ida's and Ida’s are one.
+            kept = [choice for choice in found if distinct[choice.words.tobytes()] is choice]
+            return sorted(kept, key=lambda choice: (-choice.probability, choice.end == 0))
+        likeliest = np.argsort(-probabilities, kind="stable")
+        firsts = np.sort(np.unique(words[likeliest], return_index=True)[1])
+        return [_choice(text, context, at, at, probabilities[at]) for at in likeliest[firsts[:count]].tolist()]
+
+    def _locate(self, candidate: str, text: str, context: Tokens, probabilities: np.ndarray) -> Choice:
+        """A candidate of several words is as likely as the least likely of them."""
+        wanted, words = self.identities(candidate), context.rows[:, IDENTITY]
+        starts = np.arange(len(words) - len(wanted) + 1)
+        for offset, word in enumerate(wanted):
+            starts = starts[words[starts + offset] == word]
+        if not len(wanted) or not len(starts):
+            return Choice(candidate, wanted, 0.0, 0, 0)
+        first = int(starts[probabilities[starts[:, None] + np.arange(len(wanted))].sum(1).argmax()])
+        least = min(probabilities[words == word].max() for word in wanted)
+        return _choice(text, context, first, first + len(wanted) - 1, least)
+
+    def features(self, text: str, window: Window, choices: Sequence[Choice], reranker: Any) -> np.ndarray:
+        """For each choice, the log-probabilities that FEATURES names."""
+        context = window.context
+        breaks = np.flatnonzero(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32) == ord("\n"))
+        lines = np.split(context.rows[:, IDENTITY], context.offsets[:, 0].searchsorted(breaks))
+        filled = [self.filled(window.question[:, IDENTITY], choice.words) for choice in choices]
+        return np.column_stack([[_log(choice) for choice in choices], reranker.score(filled, lines)])
+
+    def filled(self, question: np.ndarray, words: np.ndarray) -> np.ndarray:
+        blank = int((question == self._blank).argmax())
+        return np.concatenate([question[:blank], words, question[blank + 1 :]])
+
+
+def reranker_of(model: Any) -> Any:
+    """The model's re-ranker, read from its file on first use. None if it has none, or the package is absent."""
+    file = model._reranker if model.config.has_reranker and _IN_PACKAGE else None
+    if file is not None and file.parsed is None:
+        file.parsed = import_module("hf_mrc.reranking.reranker").Reranker.from_bytes(file.data)
+    return file and file.parsed
+
+
+def _choice(text: str, context: Tokens, first: int, last: int, probability: float) -> Choice:
+    start, end = int(context.offsets[first, 0]), int(context.offsets[last, 1])
+    return Choice(text[start:end], context.rows[first : last + 1, IDENTITY], float(probability), start, end)
+
+
+def _log(choice: Choice) -> float:
+    return float(np.log(max(choice.probability, LOWEST_PROBABILITY)))
+
+
+def _check_length(field: str, text: str, tokens: Tokens, limit: int) -> None:
+    if len(tokens) > limit:
+        raise InputError(
+            f"The {field} {text[:40]!r} has {len(tokens):,} words. This model reads it whole, up to {limit:,}."
+        )

@@ -1,0 +1,73 @@
+"""Writes answers as text, JSON Lines, CSV or SQuAD's predictions. A file appears whole or not at all."""
+
+import csv
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any
+
+from hf_mrc.answering.cloze import FEATURES
+from hf_mrc.data.writing import whole_file
+from hf_mrc.errors import InputError
+
+Record = dict[str, Any]
+SUFFIXES = (".jsonl", ".csv", ".json")
+_COLUMNS = ("id", "answer", "score", "start", "end", "error")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def describe(record: Record) -> str:
+    """An answer as one line for people."""
+    text = " ".join(record["answer"].split()) or "(no answer)"
+    place = f"{record['file']} " if "file" in record else ""
+    features = "".join(f", {name} {value:.2f}" for name, value in record.get("features", {}).items())
+    return f"{text}  (score {record['score']:.3f}, {place}characters {record['start']}:{record['end']}{features})"
+
+
+def check_output(path: Path, suffixes: tuple[str, ...] = SUFFIXES) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"--output {path} must end in {' or '.join(suffixes)}.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"--output {path} must be a file in a folder that exists.")
+
+
+def write(questions: Iterable[list[Record]], path: Path, features: bool) -> None:
+    """Each question comes as its answers, best first, or as one record with an `error`."""
+    suffix = path.suffix.lower()
+    # Excel takes a CSV file for UTF-8 only if it starts with a byte-order mark.
+    with whole_file(path, "utf-8-sig" if suffix == ".csv" else "utf-8") as stream:
+        if suffix == ".json":
+            _write_predictions(questions, stream)
+        elif suffix == ".csv":
+            _write_table(questions, stream, _COLUMNS + FEATURES * features)
+        else:
+            stream.writelines(json.dumps(record) + "\n" for records in questions for record in records)
+
+
+def _write_table(questions: Iterable[list[Record]], stream: IO[str], columns: tuple[str, ...]) -> None:
+    writer = csv.writer(stream)
+    writer.writerow(columns)
+    for records in questions:
+        for record in records:
+            cells = map((record | record.get("features", {})).get, columns)
+            # A leading apostrophe is how a spreadsheet marks text that it must not run.
+            writer.writerow(
+                "'" + cell if str(cell).startswith(_FORMULA_STARTS) and isinstance(cell, str) else cell
+                for cell in cells
+            )
+
+
+def _write_predictions(questions: Iterable[list[Record]], stream: IO[str]) -> None:
+    """The format has no place for an error, so such a question is left out."""
+    seen: set[str] = set()
+    stream.write("{")
+    for best, *_ in questions:
+        if "error" in best:
+            continue
+        if (name := str(best["id"])) in seen:
+            raise InputError(
+                f"The id {name} is repeated, which a .json of predictions cannot hold. Use .jsonl or .csv."
+            )
+        stream.write(f"{',' * bool(seen)}\n{json.dumps(name)}: {json.dumps(best['answer'])}")
+        seen.add(name)
+    stream.write("\n}\n")

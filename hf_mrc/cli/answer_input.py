@@ -1,0 +1,120 @@
+"""`hf-mrc answer --input`: a file's questions, answered in order, past any that are bad."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from hf_mrc.answering.question_answering import ROUND_CHARACTERS, ROUND_SAMPLES
+from hf_mrc.cli import answer_files
+from hf_mrc.cli.answer_files import Record
+from hf_mrc.cli.loading import load_pipeline
+from hf_mrc.data.columns import is_header
+from hf_mrc.data.rows import fields_of, id_of, to_example
+from hf_mrc.data.schema import Example, describe_ids
+from hf_mrc.data.sources import Rows
+from hf_mrc.errors import InputError
+
+Item = tuple[int | str, Example | InputError]
+_MOST_ERRORS_SHOWN = 5
+
+
+def run(arguments: argparse.Namespace, **options: Any) -> None:
+    output = arguments.output
+    if output is not None:
+        answer_files.check_output(output)
+        source = Path(arguments.input).expanduser()
+        if output.exists() and source.exists() and output.samefile(source):
+            raise InputError(f"--output {output} is the input file. Choose another name.")
+    rounds = _rounds(Rows(arguments.input), arguments.candidates)
+    first = next(rounds)  # A file of the wrong kind is refused before the model is loaded.
+    pipeline, failed = load_pipeline(arguments, **options), []
+    pipeline([], candidates=arguments.candidates)  # Options that the model cannot take are no row's fault.
+
+    def questions() -> Iterator[list[Record]]:
+        with tqdm(unit=" questions", disable=None) as progress:
+            for items in chain([first], rounds):
+                for records in _answer(pipeline, items):
+                    if "error" in records[0]:
+                        failed.append(str(records[0]["id"]))
+                        if len(failed) <= _MOST_ERRORS_SHOWN:
+                            progress.write(f"hf-mrc: {records[0]['error']}", file=sys.stderr)
+                    yield records
+                progress.update(len(items))
+                sys.stdout.flush()
+
+    if output is None:
+        for record in chain.from_iterable(questions()):
+            print(json.dumps(record) if arguments.json else _describe(record))
+    else:
+        answer_files.write(questions(), output, bool(arguments.show_features))
+    if failed:
+        raise InputError(f"{describe_ids(failed)} could not be answered. All the others were.")
+
+
+def _rounds(rows: Rows, candidates: list[str] | None) -> Iterator[list[Item]]:
+    items: list[Item] = []
+    characters, count, laid_out = 0, 0, False
+    for index, row in enumerate(rows):
+        name, example = _read(row, index, rows.name)
+        if not isinstance(example, InputError):
+            characters += len(example["context"])
+            if candidates and not example.get("candidates"):
+                example["candidates"] = candidates
+        with suppress(InputError):
+            laid_out = laid_out or (isinstance(row, dict) and is_header(row))
+        items.append((name, example))
+        count += 1
+        if len(items) >= ROUND_SAMPLES or characters >= ROUND_CHARACTERS:
+            yield _of_a_known_layout(items, laid_out)
+            items, characters = [], 0
+    if not count:
+        raise InputError(f"There are no questions in {rows.name}.")
+    if items:
+        yield _of_a_known_layout(items, laid_out)
+
+
+def _of_a_known_layout(items: list[Item], laid_out: bool) -> list[Item]:
+    """If no row so far has had the columns, the fault is the file's and not a row's."""
+    if not laid_out and all(isinstance(example, InputError) for _, example in items):
+        raise items[0][1]  # type: ignore[misc]
+    return items
+
+
+def _read(row: Any, index: int, source: str) -> Item:
+    name: int | str = str(index)
+    try:
+        fields = fields_of(row)
+        name = fields["id"] if type(fields.get("id")) is int else id_of(fields, index)
+        return name, row if isinstance(row, InputError) else to_example(row, index, source, labelled=False)
+    except InputError as error:
+        return name, error
+
+
+def _answer(pipeline: Any, items: list[Item]) -> Iterator[list[Record]]:
+    results = iter(_results(pipeline, [example for _, example in items if not isinstance(example, InputError)]))
+    for name, example in items:
+        result = example if isinstance(example, InputError) else next(results)
+        if isinstance(result, InputError):
+            yield [{"id": name, "error": str(result)}]
+        else:
+            yield [{"id": name, **answer} for answer in (result if isinstance(result, list) else [result])]
+
+
+def _results(pipeline: Any, examples: list[Example]) -> list[Any]:
+    """Some rows are bad only for this model or these options. Halving the list finds them."""
+    try:
+        return pipeline(examples)
+    except InputError as error:
+        half = len(examples) // 2
+        return _results(pipeline, examples[:half]) + _results(pipeline, examples[half:]) if half else [error]
+
+
+def _describe(record: Record) -> str:
+    return f"{record['id']}: " + (f"error: {record['error']}" if "error" in record else answer_files.describe(record))

@@ -1,0 +1,114 @@
+"""Puts each answer's offset where its text is, and keeps count of what that took."""
+
+import logging
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import islice
+
+import regex
+
+from hf_mrc.data.schema import UNKNOWN_START, Answers, Example, describe_ids
+from hf_mrc.errors import InputError
+from hf_mrc.tokenization.splitting import UNSPACED
+
+logger = logging.getLogger(__name__)
+
+_LETTER = rf"[^\W{UNSPACED}]"
+_WORD = regex.compile(rf"{_LETTER}+|[{UNSPACED}]")
+_INSIDE_A_WORD = regex.compile(rf"(?<={_LETTER}){_LETTER}")
+_MOST_OCCURRENCES = 1000  # That are compared with each other.
+
+
+@dataclass
+class Repairs:
+    """The ids of the questions in each state."""
+
+    moved: list[str] = field(default_factory=list)  # An offset was wrong.
+    ambiguous: list[str] = field(default_factory=list)  # There was no offset, and the text occurs several times.
+    absent: list[str] = field(default_factory=list)  # No reference is in the context.
+
+    def repair(self, example: Example) -> None:
+        """Strip each reference and find it. One that is not in the context gets the offset -1."""
+        answers, context = example["answers"], example["context"]
+        if not answers or not answers["text"]:
+            return
+        texts, starts, guessed = [], [], []
+        moved = False
+        for typed, given in zip(answers["text"], answers["answer_start"], strict=True):
+            text, start, guess = typed.strip(), UNKNOWN_START, False
+            if text and given >= 0:
+                expected = given + len(typed) - len(typed.lstrip())
+                start = _nearest(context, text, expected)
+                moved |= start not in (expected, UNKNOWN_START)
+            elif text:
+                found = _occurrences(context, text)
+                # A cloze answer is a word, and any occurrence stands for all.
+                guess = len(found) > 1 and "candidates" not in example
+                start = _near_question(example, found, len(text)) if guess else next(iter(found), UNKNOWN_START)
+            texts.append(text)
+            starts.append(start)
+            guessed.append(guess)
+        # Training takes the first reference that has an offset, so that should not be a guess if one is sure.
+        order = sorted(range(len(texts)), key=guessed.__getitem__)
+        example["answers"] = Answers(text=[texts[at] for at in order], answer_start=[starts[at] for at in order])
+        located = [at for at in order if starts[at] != UNKNOWN_START]
+        if not located:
+            self.absent.append(example["id"])
+        elif moved:
+            self.moved.append(example["id"])
+        elif guessed[located[0]]:
+            self.ambiguous.append(example["id"])
+
+    def report(self, strict: bool) -> None:
+        report(self.moved, "answer_start is wrong", "The nearest occurrence is used.", strict)
+        problem = "The answer has no answer_start and occurs several times"
+        report(self.ambiguous, problem, "The one nearest the question's words is used.", strict)
+        report(self.absent, "The answer is not in the context", "They are scored, but not trained on.", strict)
+
+
+def report(ids: list[str], problem: str, remedy: str, strict: bool) -> None:
+    if ids and strict:
+        raise InputError(f"{problem} in {describe_ids(ids)}. Correct them, or do without strict checking.")
+    if ids:
+        logger.warning("%s in %s. %s", problem, describe_ids(ids), remedy)
+
+
+def _nearest(context: str, text: str, near: int) -> int:
+    if context.startswith(text, near):
+        return near
+    found = [at for at in (context.rfind(text, 0, near + len(text)), context.find(text, near)) if at >= 0]
+    return min(found, key=lambda at: abs(at - near), default=UNKNOWN_START)
+
+
+def _occurrences(context: str, text: str) -> list[int]:
+    """Those that are whole words, if there are any: "Al" and not the start of "Also"."""
+    found, whole, at = list[int](), list[int](), context.find(text)
+    while at >= 0 and len(whole) < _MOST_OCCURRENCES:
+        if len(found) < _MOST_OCCURRENCES:
+            found.append(at)
+        if not _INSIDE_A_WORD.match(context, at) and not _INSIDE_A_WORD.match(context, at + len(text)):
+            whole.append(at)
+        at = context.find(text, at + len(text))
+    return whole or found
+
+
+def _near_question(example: Example, starts: list[int], length: int) -> int:
+    """Each word of the question pulls by its nearness to an occurrence, and a common word pulls less."""
+    context = example["context"]
+    asked = {word.casefold() for word in islice(_WORD.findall(example["question"]), 100)}
+    places = defaultdict(list)
+    for word in _WORD.finditer(context):
+        if word[0].casefold() in asked:
+            places[word[0].casefold()].append(word.span())
+
+    def pull(start: int) -> float:
+        total, end = 0.0, start + length
+        for spans in places.values():
+            before, after = bisect_left(spans, (start,)), bisect_left(spans, (end,))
+            gaps = [start - stop for _, stop in spans[max(before - 1, 0) : before]]
+            gaps += [first - end for first, _ in spans[after : after + 1]]
+            total += max((1 / (20 + abs(gap)) for gap in gaps), default=0) / len(spans)
+        return total
+
+    return max(starts, key=pull)

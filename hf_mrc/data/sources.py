@@ -1,0 +1,128 @@
+"""Finds out by its content what a source is, and streams its rows."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+from hf_mrc.data import cloze_files, files, layouts, tables
+from hf_mrc.data.columns import EXPECTED
+from hf_mrc.data.json_records import JsonRecords
+from hf_mrc.errors import InputError
+
+Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+
+_HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*):(?:(?P<config>\w[\w.-]*):)?(?P<split>\w.*)")
+_START = 2**16  # The characters that a format is recognised by.
+_OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
+_CNN, _HUB = "CNN / Daily Mail", "Hub dataset"
+
+
+class Rows:
+    """Iterates over a source's flat rows. One that cannot be read is given as an `InputError`, and the rest follow.
+
+    `format` is known once the first row has been taken.
+    """
+
+    def __init__(self, source: Source) -> None:
+        if isinstance(source, Mapping):
+            raise InputError(
+                f"Expected examples, but got a mapping with {', '.join(map(str, source))}. Pick one split."
+            )
+        self._source = source
+        self.name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the data"
+        self.format = "rows"
+
+    def __iter__(self) -> Iterator[Any]:
+        for number, record in enumerate(self._records()):
+            self.format = layouts.layout_of(record) or self.format
+            try:
+                yield from layouts.flatten(record, f"Item {number} of {self.name}")
+            except InputError as error:
+                yield error
+
+    def public_names(self) -> list[str]:
+        """For a model card, which should not show the folders of this machine."""
+        if isinstance(self._source, str | os.PathLike):
+            return [self.name if self.format == _HUB else Path(self.name).absolute().name]
+        name = getattr(getattr(self._source, "info", None), "dataset_name", None)
+        return [name] if name else []
+
+    def _records(self) -> Iterable[Any]:
+        if not isinstance(self._source, str | os.PathLike):
+            if not isinstance(self._source, Iterable):
+                raise InputError(f"Expected a file, a Hub name or rows, not {type(self._source).__name__}.")
+            return self._source.to_dict("records") if hasattr(self._source, "iterrows") else self._source  # type: ignore[attr-defined]
+        path, member = files.split_member(Path(self.name).expanduser())
+        if self.name and path.is_dir():
+            return self._from_folder(path)
+        if self.name and path.exists():
+            return self._from_file(path, member)
+        if not (match := _HUB_NAME.fullmatch(self.name)):
+            raise InputError(f"There is no file {self.name}. For a Hub dataset, add its split: rajpurkar/squad:train.")
+        return self._from_hub(match["name"], match["config"], match["split"])
+
+    def _from_hub(self, name: str, config: str | None, split: str) -> Any:
+        from datasets import load_dataset
+
+        self.format = _HUB
+        try:
+            return load_dataset(name, *[config] * bool(config), split=split)
+        except Exception as error:  # The client's network errors share no narrower base class.
+            raise InputError(f"Cannot load {self.name} from the Hub: {error}") from error
+
+    def _from_folder(self, folder: Path) -> Iterator[Any]:
+        paths = [path for path in files.visible_files(folder) if ".question" in path.suffixes]
+        if not paths:
+            raise InputError(f"Cannot read the folder {folder}: it has no .question files. Name a file instead.")
+        self.format = _CNN
+        for path in paths:
+            try:
+                yield cloze_files.cnn_row(files.read_text(path), path)
+            except InputError as error:
+                yield error
+
+    def _from_file(self, path: Path, member: str | None) -> Iterator[Any]:
+        with files.open_bytes(path, member) as stream:
+            magic = files.peek(stream, 4)
+            if magic in (b"PAR1", files.ZIP_MAGIC):
+                self.format = "Parquet" if magic == b"PAR1" else "xlsx"
+                with files.unpacked_copy(stream, path) as (copy, size):
+                    yield from (tables.parquet_rows if magic == b"PAR1" else tables.workbook_rows)(copy, path, size)
+            elif magic == _OLD_OFFICE_MAGIC:
+                raise InputError(f"{path} is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
+            else:
+                yield from self._from_text(files.as_text(stream, path), path)
+
+    def _from_text(self, text: IO[str], path: Path) -> Iterator[Any]:
+        start = text.read(_START).lstrip("\ufeff \t\r\n")
+        # A title above a table may start with a bracket too.
+        is_json = re.match(r'\{\s*["}]|\[\s*[\[\]{]', start)
+        table = None if is_json or cloze_files.is_cbt(start) else tables.find_delimiter(text)
+        text.seek(0)
+        if table:
+            self.format = "TSV" if table[0] == "\t" else "CSV"
+            yield from tables.delimited_rows(text, self.name, *table)
+        elif start.startswith(("{", "[")):
+            yield from self._from_json(JsonRecords(text, self.name))
+        elif cloze_files.is_cbt(start):
+            self.format = "CBT"
+            yield from cloze_files.cbt_rows(files.lines(text, self.name), self.name)
+        elif cloze_files.is_cnn(start):
+            self.format = _CNN
+            yield cloze_files.cnn_row(files.read_limited(text, path), path)
+        elif not start:
+            raise InputError(f"{self.name} is empty.")
+        else:
+            raise InputError(
+                f"{self.name} is not JSON, Parquet, xlsx or a cloze file, and has no header with {EXPECTED}. "
+                f"It starts with {start.splitlines()[0][:200]!r}."
+            )
+
+    def _from_json(self, records: JsonRecords) -> Iterator[Any]:
+        for record in records:
+            if self.format == "rows":
+                self.format = "JSON Lines" if records.is_lines else "JSON"
+            wraps = isinstance(record, dict) and isinstance(record.get("data"), list) and "question" not in record
+            yield from record["data"] if wraps else [record]

@@ -1,0 +1,122 @@
+"""Answers a question, and lays out how the model came to the answer."""
+
+import os
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hf_mrc.answering.call_forms import checked
+from hf_mrc.answering.decoding import Answer, ScoredWindow
+from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.windows import collate
+from hf_mrc.data.writing import whole_file
+from hf_mrc.errors import InputError
+from hf_mrc.explaining import page
+from hf_mrc.explaining.attention import aoa_attention, rnet_attention
+from hf_mrc.modeling.reader_config import ReaderConfig
+
+TOP_K = 5
+MOST_COLUMNS = 40  # Context words in a heat map.
+
+
+@dataclass
+class Explanation:
+    """`html` is the whole page. A notebook shows it inline."""
+
+    answers: list[Answer]
+    html: str = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with whole_file(Path(path)) as stream:
+            stream.write(self.html)
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that its styles and the notebook's leave each other alone.
+        return f'<iframe sandbox srcdoc="{escape(self.html)}" style="width:100%;height:46rem;border:0"></iframe>'
+
+
+def explain(
+    pipeline: Any, question: str, context: str, candidates: list[str] | None = None, **options: Any
+) -> Explanation:
+    """The answer in its passage, the runners-up, and what the model attended to.
+
+    Args:
+        pipeline: A `question-answering` pipeline with an R-Net or an AoA model.
+        candidates, options: As in a call of the pipeline. By default, five answers that do not overlap.
+    """
+    if not isinstance(pipeline, QuestionAnsweringPipeline) or not isinstance(pipeline.model.config, ReaderConfig):
+        raise InputError("explain needs a question-answering pipeline whose model is an R-Net or an AoA reader.")
+    cloze, sample = pipeline.model.config.model_type == "aoa", checked(question, context, "")
+    options = {"top_k": TOP_K, "allow_overlap": False, "show_features": cloze} | options
+    result = pipeline(question=question, context=context, candidates=candidates, **options)
+    answers = result if isinstance(result, list) else [result]
+    best, chosen = answers[0], pipeline._options.updated(**options)
+
+    ((_, windows),) = pipeline._forward(pipeline.preprocess([sample], chosen), chosen)
+    window = max(windows, key=lambda scored: _support(scored, best)).window
+    offsets = window.context.offsets[window.start : window.stop]
+    asked, asked_offsets = (part[: len(window.question)] for part in pipeline._encoder.tokenizer.split(question))
+    batch = collate(pipeline._encoder, [window])
+    inputs = {name: values.to(pipeline.device) for name, values in batch.items()}
+    in_answer = (offsets[:, 0] < best["end"]) & (offsets[:, 1] > best["start"])
+
+    def heat_map(values: np.ndarray, columns: np.ndarray) -> str:
+        words = [context[start:end] for start, end in offsets[columns].tolist()]
+        return page.heat_map(asked or ["[CLS]"], words, values[columns].T, in_answer[columns])
+
+    parts = [page.marked(context, best["start"], best["end"]), _answers_section(answers, len(windows))]
+    if cloze:
+        found = aoa_attention(pipeline.model, inputs, slice(window.shift, window.shift + len(offsets)))
+        columns = np.sort(np.argsort(-found["attended"], kind="stable")[:MOST_COLUMNS])
+        bodies = {
+            "attended": page.shaded(context, offsets, found["attended"]),
+            "beta": page.shaded(question, asked_offsets, found["beta"]),
+            "alpha": heat_map(found["alpha"], columns),
+        }
+    else:
+        first = int(in_answer.argmax())
+        found = rnet_attention(pipeline.model, inputs, slice(first, first + int(in_answer.sum())))
+        left = max(min(first - MOST_COLUMNS // 2, len(offsets) - MOST_COLUMNS), 0)
+        bodies = {"matching": heat_map(found["matching"], np.arange(len(offsets))[left : left + MOST_COLUMNS])}
+        if "gate" in found:
+            bodies["gate"] = page.shaded(context, offsets, found["gate"], found["gate"].min())
+        if "self_matching" in found:
+            bodies["self_matching"] = page.shaded(context, offsets, found["self_matching"])
+    parts += [page.section(*_SECTIONS[name], body) for name, body in bodies.items()]
+    return Explanation(answers, page.document(question, parts))
+
+
+_SECTIONS = {
+    "matching": ("Matching attention", "Each column is a word near the answer, and shows how it weighs the question."),
+    "gate": ("Matching gate", "The darker a word, the more of it the gate lets through. Point at one for its value."),
+    "self_matching": ("Self-matching", "Where the answer's words look in the passage."),
+    "attended": ("Attention over attention, s", "A word's probability is the sum over its occurrences."),
+    "beta": ("Document to query, β", "How much each word of the query counts."),
+    "alpha": ("Query to document, α", "Each row is a query word's attention, shown for the words with the highest s."),
+}
+
+
+def _support(scored: ScoredWindow, answer: Answer) -> float:
+    """How likely a window finds the answer's start and end, or -1 if it does not hold the answer."""
+    offsets = scored.window.context.offsets[scored.window.start : scored.window.stop]
+    first, last = (np.flatnonzero(offsets[:, side] == answer[key]) for side, key in ((0, "start"), (1, "end")))  # type: ignore[literal-required]
+    return float(scored.starts[first[0]] * scored.ends[last[0]]) if len(first) and len(last) else -1.0
+
+
+def _answers_section(answers: list[Answer], windows: int) -> str:
+    features = list(answers[0].get("features", {}))
+    rows = [
+        [one["answer"] or "(no answer)", f"{one['score']:.3f}", f"{one['start']}:{one['end']}"]
+        + [f"{one['features'][name]:.2f}" for name in features]
+        for one in answers
+    ]
+    note = "The best first."
+    if len(features) > 1:
+        note += " The re-ranker weighs four log-probabilities: the reader's, and those of three language models."
+    if windows > 1:
+        note += f" The text was read in {windows} windows. The rest of this page shows the answer's."
+    header = ["Answer", "Score", "Characters", *(name.replace("_", " ").capitalize() for name in features)]
+    return page.section("Answers", note, page.table(header, rows))

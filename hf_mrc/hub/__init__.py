@@ -1,0 +1,1 @@
+"""Checkpoints that carry their code, model cards, and uploads."""

@@ -1,0 +1,56 @@
+"""The part of the trainer that remembers data and scores, and puts them on the model's card."""
+
+from pathlib import Path
+from typing import Any
+
+from transformers import Trainer
+
+from hf_mrc.hub import card, record, uploading
+from hf_mrc.modeling.reader_config import ReaderConfig
+
+
+class PublishingTrainer(Trainer):
+    """For any other model than this package's, it is the stock Trainer."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._results: list[dict[str, Any]] = []  # All of them, since training may go back to its best weights.
+        super().__init__(*args, **kwargs)
+
+    @property
+    def _reader(self) -> Any:
+        return self.model if isinstance(getattr(self.model, "config", None), ReaderConfig) else None
+
+    def _note_data(self, names: list[str]) -> None:
+        if self._reader is not None and names:
+            record.note_data(self._reader.config, names)
+
+    def _note_scores(self, names: list[str], questions: int, scores: dict[str, float]) -> None:
+        if self._reader is not None:
+            self._results.append(record.result(self._reader, names, questions, scores))
+            record.note_results(self._reader, self._results)
+
+    def _load_best_model(self) -> None:
+        super()._load_best_model()
+        if self._reader is not None:
+            record.note_results(self._reader, self._results)
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        """Of Trainer's arguments, this package's card takes `language`, `license`, `tags` and `dataset_tags`."""
+        if self._reader is None:
+            return super().create_model_card(*args, **kwargs)
+        if self.is_world_process_zero():
+            folder = Path(str(self.args.output_dir))
+            folder.mkdir(parents=True, exist_ok=True)
+            given = dict(zip(("language", "license", "tags"), args, strict=False)) | kwargs
+            metadata = {name: given.get(name) for name in ("language", "license", "tags")}
+            name = self.hub_model_id or self.args.hub_model_id or folder.absolute().name
+            card.write_card(self._reader, folder, name, datasets=given.get("dataset_tags"), **metadata)
+
+    def init_hf_repo(self, token: str | None = None, *args: Any, **kwargs: Any) -> None:
+        with uploading.explained_failure(token or self.args.hub_token):
+            super().init_hf_repo(token, *args, **kwargs)
+
+    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
+        uploading.warn_of_reranker(self.model)
+        with uploading.explained_failure(kwargs.get("token") or self.args.hub_token):
+            return super().push_to_hub(*args, **kwargs)

@@ -1,0 +1,50 @@
+"""What every way of pushing shares: a notice about the re-ranker, and the cause of a failure in plain words."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from huggingface_hub import get_token
+from huggingface_hub.errors import HFValidationError, LocalTokenNotFoundError, OfflineModeIsEnabled
+
+from hf_mrc.hub.card import RERANKER_NOTICE
+
+_SAFE = "The local model is unchanged."
+
+
+def warn_of_reranker(model: Any, remedy: str = "set model.config.has_reranker = False") -> None:
+    if getattr(model.config, "has_reranker", False):
+        warnings.warn(f"{RERANKER_NOTICE} To push the reader alone, {remedy}.", stacklevel=3)
+
+
+@contextmanager
+def explained_failure(token: Any = None) -> Iterator[None]:
+    """Adds a note, and keeps the client's own exception for programs that catch it."""
+    try:
+        yield
+    except Exception as error:
+        if (cause := describe_failure(error, token)) and cause not in getattr(error, "__notes__", []):
+            error.add_note(cause)
+        raise
+
+
+def describe_failure(error: BaseException, token: Any = None) -> str | None:
+    """None for an error that has nothing to do with the Hub."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    said = str(getattr(error, "server_message", None) or "").strip().partition("\n")[0]
+    if isinstance(error, HFValidationError):
+        return f"That is no name for a Hub repository, which looks like user/model: {error}"
+    if isinstance(error, OfflineModeIsEnabled):
+        return "HF_HUB_OFFLINE is set, so nothing can be pushed. Unset it."
+    if isinstance(error, LocalTokenNotFoundError) or (status == 401 and not isinstance(token, str) and not get_token()):
+        return f"Pushing needs a Hub token that may write. Run `hf auth login`, or set HF_TOKEN. {_SAFE}"
+    if status in (401, 403):
+        return (
+            f"The Hub refused the token ({status} {said}). It must be valid, and may write to that repository. {_SAFE}"
+        )
+    if status is not None:
+        return f"The Hub refused the upload ({status} {said}). {_SAFE}"
+    if isinstance(error, ConnectionError | TimeoutError) or type(error).__module__.startswith("http"):
+        return f"The connection to the Hub failed ({error}). {_SAFE} Push again to finish the upload."
+    return describe_failure(error.__cause__, token) if error.__cause__ else None

@@ -1,0 +1,205 @@
+"""The Attention-over-Attention reader as a transformers model."""
+
+import os
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
+
+from .aoa_attention import Attention, attention_over_attention, attention_sum
+from .configuration_aoa import AoAConfig
+from .operations import OPERATIONS, Dropout, bigru
+from .ragged import Sequences
+from .reader_model import IGNORED, ReaderPreTrainedModel, aligned_states, checked_labels, masked_logit
+from .reranker_file import RerankerFile, remove_reranker_file
+from .word_batch import Part, WordBatch
+from .word_embeddings import WordEmbeddings
+
+_EMBEDDING_RANGE = 0.05
+
+
+class AoAPreTrainedModel(ReaderPreTrainedModel):
+    config: AoAConfig
+    config_class = AoAConfig
+    base_model_prefix = "aoa"
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        # Only through `nn.init`: transformers makes it skip the tensors that a checkpoint supplied.
+        for name, parameter in module.named_parameters(recurse=False):
+            if isinstance(module, nn.Embedding):
+                nn.init.uniform_(parameter, -_EMBEDDING_RANGE, _EMBEDDING_RANGE)
+            elif name.startswith("bias"):
+                nn.init.zeros_(parameter)
+            elif not getattr(parameter, "_is_hf_initialized", False):  # A gate's slice would not carry that mark.
+                for gate in parameter.split(module.hidden_size):
+                    gate.copy_(nn.init.orthogonal_(torch.empty_like(gate, dtype=torch.float32)))
+        for buffer in module.buffers(recurse=False):
+            nn.init.zeros_(buffer)
+
+
+class AoAModel(AoAPreTrainedModel):
+    """The two encoders.
+
+    `last_hidden_state` is (batch, length, 2 * hidden_size): the query encoder's output at the question's
+    words, the document encoder's at the context's, and zeros at special tokens and padding.
+    """
+
+    def __init__(self, config: AoAConfig) -> None:
+        config.check()
+        super().__init__(config)
+        self.embeddings = WordEmbeddings(config)
+        kind = nn.GRU if config.cell == "gru" else nn.LSTM
+        self.document_encoder = kind(self.embeddings.size, config.hidden_size, bidirectional=True)
+        self.query_encoder = kind(self.embeddings.size, config.hidden_size, bidirectional=True)
+        self.dropout = Dropout(config.dropout)
+        self.embeddings.words.requires_grad_(not config.freeze_embeddings)
+        self.post_init()
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.embeddings.words
+
+    def set_input_embeddings(self, value: nn.Embedding) -> None:  # type: ignore[override]
+        self.embeddings.replace_words(value)
+
+    def read(self, batch: WordBatch) -> tuple[Sequences, Sequences]:
+        """The states of the queries' and of the documents' tokens."""
+        words, layout = self.dropout(self.embeddings(batch)), batch.passage.layout
+        encode: Any = OPERATIONS.bigru if self.config.cell == "gru" else bigru
+        query = Sequences(words.index_select(0, layout.to_device(batch.question.words)), batch.question.layout)
+        document = Sequences(words, layout, layout.to_device(batch.passage.words))
+        return (
+            Sequences(encode(self.query_encoder, query), query.layout),
+            Sequences(encode(self.document_encoder, document), layout),
+        )
+
+    # Shapes depend on the data throughout, so `torch.compile` would only recompile for every batch.
+    @torch.compiler.disable
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        char_ids: Tensor | None = None,
+        word_identity: Tensor | None = None,
+        output_attentions: bool | None = None,
+        return_dict: bool | None = None,
+        **kwargs: Any,
+    ) -> BaseModelOutput | tuple[Tensor, ...]:
+        """Only `input_ids` is required. `attentions` are as in `AoAForQuestionAnswering`."""
+        batch = self.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
+        query, document = self.read(batch)
+        states: Any = aligned_states(query.table, document.table, batch)
+        attentions = None
+        if self.config.output_attentions if output_attentions is None else output_attentions:
+            attentions = _aligned_attentions(attention_over_attention(document, query), batch.passage)
+        return self._as_asked(BaseModelOutput(last_hidden_state=states, attentions=attentions), return_dict)
+
+
+class AoAForQuestionAnswering(AoAPreTrainedModel):
+    """The encoders with attention over attention and the attention sum, and the re-ranker's file if there is one."""
+
+    def __init__(self, config: AoAConfig) -> None:
+        super().__init__(config)
+        self.aoa = AoAModel(config)
+        self._reranker: RerankerFile | None = None
+        self.post_init()
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        if model.config.has_reranker:
+            model._use_reranker(RerankerFile.find(pretrained_model_name_or_path, model.config, kwargs))
+        return loaded
+
+    def _use_reranker(self, reranker: RerankerFile | None) -> None:
+        self._reranker, self.config.has_reranker = reranker, reranker is not None
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        """Saves the re-ranker too, unless `config.has_reranker` has been turned off."""
+        reranker = self._reranker if self.config.has_reranker else None
+        self.config.has_reranker = reranker is not None
+        if kwargs.get("is_main_process", True) and not os.path.isfile(save_directory):
+            # Before the rest, which may end in an upload of the folder.
+            reranker.save(save_directory) if reranker else remove_reranker_file(save_directory)
+        super().save_pretrained(save_directory, *args, **kwargs)
+
+    @torch.compiler.disable
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        char_ids: Tensor | None = None,
+        word_identity: Tensor | None = None,
+        start_positions: Tensor | None = None,
+        end_positions: Tensor | None = None,
+        output_attentions: bool | None = None,
+        return_dict: bool | None = None,
+        **kwargs: Any,
+    ) -> QuestionAnsweringModelOutput | tuple[Tensor, ...]:
+        """Both logits hold log P(word) at each word's most attended occurrence, and are masked elsewhere.
+
+        `start_positions` names any occurrence of the answer, and `end_positions` is unused. The loss is the
+        batch's mean of -log P(answer), to which a label at `[CLS]` adds nothing.
+
+        `attentions` are α as (batch, length, query words), β as (batch, query words) and s as (batch, length).
+        """
+        batch = self.aoa.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
+        query, document = self.aoa.read(batch)
+        attention = attention_over_attention(document, query)
+        words, most_attended = attention_sum(attention.attended, batch.passage)
+        masked = masked_logit(words.dtype)
+        logits: Any = _aligned(words.masked_fill(~most_attended, masked), batch.passage, masked)
+        loss: Any = None if start_positions is None else self._loss(words, start_positions, batch)
+        attentions = None
+        if self.config.output_attentions if output_attentions is None else output_attentions:
+            attentions = _aligned_attentions(attention, batch.passage)
+        output = QuestionAnsweringModelOutput(loss, logits, logits.clone(), attentions=attentions)
+        return self._as_asked(output, return_dict)
+
+    def _loss(self, words: Tensor, positions: Tensor, batch: WordBatch) -> Tensor:
+        labels, mask = np.array(checked_labels(positions, batch, "start_positions")), batch.passage.mask
+        rows = np.flatnonzero((labels != IGNORED) & (labels != batch.cls_positions))
+        tokens = mask.cumsum().reshape(mask.shape)[rows, labels[rows]] - 1
+        loss = -words[batch.passage.layout.to_device(tokens)].sum() / len(labels)
+        if not (self.training and torch.is_grad_enabled()):
+            return loss
+        if self._reranker is not None:
+            warnings.warn(
+                "Training drops the re-ranker, which was tuned to the old weights. Fit it again.", stacklevel=2
+            )
+            self._use_reranker(None)
+        table = self.aoa.embeddings.words.weight
+        if self.config.embedding_l2 and table.requires_grad:
+            loss = loss + _Penalty.apply(table, self.config.embedding_l2)
+        return loss
+
+
+class _Penalty(torch.autograd.Function):
+    """`strength * table.square().sum()`, in one pass over the table each way instead of five in all."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, strength: float) -> Tensor:
+        ctx.save_for_backward(table)
+        ctx.strength = strength
+        return strength * torch.linalg.vector_norm(table, dim=1).float().square().sum()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return ctx.saved_tensors[0] * (2 * ctx.strength * gradient), None
+
+
+def _aligned(values: Tensor, part: Part, filler: float) -> Tensor:
+    """From (tokens, ...) to (batch, length, ...)."""
+    padded = values.new_full((part.mask.size, *values.shape[1:]), filler).index_copy_(0, part.places(), values)
+    return padded.unflatten(0, part.mask.shape)
+
+
+def _aligned_attentions(attention: Attention, document: Part) -> Any:
+    alpha, attended = (_aligned(logs.exp(), document, 0) for logs in (attention.alpha, attention.attended))
+    return alpha, attention.beta.exp(), attended

@@ -1,0 +1,86 @@
+"""What both readers share: loading, pushing, the checks on labels, and the shape of outputs."""
+
+import warnings
+from importlib import import_module
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from .modeling_errors import InputError
+from .reader_config import IN_PACKAGE
+from .word_batch import WordBatch
+
+IGNORED = -100  # The label that transformers uses for "no loss here".
+
+
+class ReaderPreTrainedModel(PreTrainedModel):
+    accepts_loss_kwargs = False  # The loss is a mean, so Trainer must divide it by the accumulation count.
+
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        """Load as float32, the fused kernels' dtype, unless another is asked for; keep frozen vectors frozen."""
+        dtype = kwargs.pop("dtype", None) or kwargs.pop("torch_dtype", None)
+        if kwargs.get("use_safetensors") is None:  # Never fall back to a pickle.
+            kwargs["use_safetensors"] = True
+        try:
+            loaded: Any = super().from_pretrained(
+                *args, dtype=torch.float32 if dtype in (None, "auto") else dtype, **kwargs
+            )
+        except SafetensorError as error:
+            raise InputError(f"The model's weights are cut short or damaged ({error}). Get the file again.") from error
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        model.get_input_embeddings().requires_grad_(not model.config.freeze_embeddings)
+        return loaded
+
+    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
+        """As in transformers. The card is written for this model, unless a person has written one."""
+        if not IN_PACKAGE:
+            return super().push_to_hub(*args, **kwargs)
+        with import_module("hf_mrc.hub.uploading").explained_failure(kwargs.get("token")):
+            return super().push_to_hub(*args, **kwargs)
+
+    def _upload_modified_files(self, working_dir: Any, repo_id: str, *args: Any, **kwargs: Any) -> Any:
+        # The one step after transformers has written its blank card, in both of its ways of pushing.
+        if IN_PACKAGE:
+            import_module("hf_mrc.hub.uploading").warn_of_reranker(self)
+            import_module("hf_mrc.hub.card").write_card(self, working_dir, repo_id)
+        return super()._upload_modified_files(working_dir, repo_id, *args, **kwargs)
+
+    def _as_asked(self, output: Any, return_dict: bool | None) -> Any:
+        return output if (self.config.return_dict if return_dict is None else return_dict) else output.to_tuple()
+
+
+def masked_logit(dtype: torch.dtype) -> float:
+    """Half the lowest value, so that the sum of a start and an end logit stays finite."""
+    return torch.finfo(dtype).min / 2
+
+
+def aligned_states(question: Tensor, passage: Tensor, batch: WordBatch) -> Tensor:
+    """The tokens' states as (batch, length, width), with zeros at special tokens and padding."""
+    states = passage.new_zeros(batch.passage.mask.size, passage.shape[-1])
+    states.index_copy_(0, batch.question.places(), question.to(states.dtype))
+    states.index_copy_(0, batch.passage.places(), passage)
+    return states.view(*batch.passage.mask.shape, -1)
+
+
+def checked_labels(positions: Tensor, batch: WordBatch, name: str) -> list[int]:
+    """For each sequence a context word, `[CLS]` or IGNORED."""
+    labels, (count, length) = positions.reshape(-1).long().tolist(), batch.passage.mask.shape
+    if len(labels) != count:
+        raise InputError(f"{name} has {len(labels)} labels for {count} sequences.")
+    for row, position in enumerate(labels):
+        if position == IGNORED:
+            continue
+        if not 0 <= position < length:
+            raise InputError(
+                f"{name}[{row}] is {position}, outside the sequence of {length} tokens. "
+                "Label a window that lacks the answer with the index of [CLS]."
+            )
+        # The usual labelling loops make a few of these, where an answer touches a window's edge.
+        if not batch.passage.mask[row, position] and position != batch.cls_positions[row]:
+            warnings.warn(f"Some {name} are neither a context word nor [CLS]. The loss leaves them out.", stacklevel=2)
+            labels[row] = IGNORED
+    return labels

@@ -1,0 +1,54 @@
+"""The re-ranker's file, which a model carries from checkpoint to checkpoint without reading it."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from transformers.utils import cached_file
+
+from .reader_config import IN_PACKAGE
+
+NAME = "reranker.safetensors"
+_HUB_OPTIONS = ("cache_dir", "force_download", "proxies", "token", "revision", "local_files_only", "subfolder")
+
+
+class RerankerFile:
+    """Holds the bytes and not a path, so the model stays whole if its folder is replaced or removed."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.parsed: Any = None  # What the package makes of the bytes, on first use.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"data": self.data, "parsed": None}
+
+    @classmethod
+    def find(cls, source: Any, config: Any, options: dict[str, Any]) -> "RerankerFile | None":
+        hub = {name: options[name] for name in _HUB_OPTIONS if options.get(name) is not None}
+        if commit := getattr(config, "_commit_hash", None):  # The one that the weights came from.
+            hub["revision"] = commit
+        path = source and cached_file(source, NAME, _raise_exceptions_for_missing_entries=False, **hub)
+        if not path:
+            warnings.warn(f"{source} has no {NAME}, so answers will not be re-ranked.", stacklevel=3)
+            return None
+        if not IN_PACKAGE:
+            warnings.warn(
+                "Re-ranking needs the hf-mrc package, imported before loading. Without it, the reader answers alone.",
+                stacklevel=3,
+            )
+        return cls(Path(path).read_bytes())
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        partial = Path(folder, f".{NAME}.{os.getpid()}")
+        try:
+            partial.write_bytes(self.data)
+            partial.replace(Path(folder, NAME))
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def remove_reranker_file(folder: str | os.PathLike[str]) -> None:
+    """One left by an earlier save belongs to other weights, and would be uploaded with the folder."""
+    Path(folder, NAME).unlink(missing_ok=True)

@@ -1,0 +1,67 @@
+"""Marks for the words of a question and a passage that have a counterpart in the other."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .ragged import distinct_values
+from .word_batch import WordBatch
+
+_STEPS = 8  # Similarity is rounded to eighths, so that most repeats of a word still share one row.
+_UNIT = 1024  # Vectors get whole numbers of this length. Their products are then exact, whatever the batch.
+# A token's kind is 4 * its similarity in steps + 2 * whether the other text has it + whether the passage has it once.
+_KINDS = np.arange(4 * (_STEPS + 1))
+FEATURES = np.stack([_KINDS % 4 // 2, _KINDS % 2, _KINDS // 4 * 2 / _STEPS - 0.5], axis=1).astype(np.float32)
+
+
+class WordMatch(nn.Module):
+    """Adds a learned vector for each of a token's FEATURES: all three with `similarity`, and else the first."""
+
+    def __init__(self, size: int, similarity: bool) -> None:
+        super().__init__()
+        self.mark = nn.Parameter(torch.empty((FEATURES.shape[1], size) if similarity else size))
+
+    def forward(self, table: Tensor, rows: np.ndarray, kinds: np.ndarray) -> tuple[Tensor, np.ndarray]:
+        """A table with a row for each pair of row and kind that occurs, and each token's row in it."""
+        sources, kinds, rows = marked_rows(rows, kinds)
+        marks = marks_by_kind(self.mark, torch.from_numpy(FEATURES).to(self.mark))
+        marks = marks.index_select(0, torch.from_numpy(kinds).to(table.device)).to(table.dtype)
+        return table.index_select(0, torch.from_numpy(sources).to(table.device)) + marks, rows
+
+
+def marks_by_kind(mark: Any, features: Any) -> Any:
+    """For tensors and for arrays."""
+    mark = mark.reshape(-1, mark.shape[-1])
+    return (features[:, : len(mark), None] * mark).sum(1)
+
+
+def marked_rows(rows: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row and the kind of each distinct pair of the two, and each token's pair."""
+    pairs, places = distinct_values(len(_KINDS) * rows + kinds)
+    return pairs // len(_KINDS), pairs % len(_KINDS), places
+
+
+def token_kinds(batch: WordBatch, vectors: np.ndarray | None) -> np.ndarray:
+    """For the questions' tokens and then the passages'. `vectors` are those of the batch's distinct words."""
+    question, passage = batch.question, batch.passage
+    kinds = 2 * np.concatenate([question.matched, passage.matched])
+    if vectors is None:
+        return kinds
+    lengths = np.sqrt((vectors * vectors).sum(1, keepdims=True))
+    whole = torch.from_numpy(np.rint(np.nan_to_num(vectors * (_UNIT / lengths.clip(1e-12)))))
+    asked_words, read_words = torch.from_numpy(question.words), torch.from_numpy(passage.words)
+    similarity, once = np.empty(len(kinds), np.float32), np.empty(len(kinds), bool)
+    layouts = question.layout.starts, question.layout.lengths, passage.layout.starts, passage.layout.lengths
+    for first, count, start, length in np.transpose(layouts).tolist():
+        asked, read = slice(first, first + count), slice(start, start + length)
+        with torch.autocast("cpu", enabled=False):
+            products = (whole[asked_words[asked]] @ whole[read_words[read]].T).numpy()
+        equal = question.identities[asked, None] == passage.identities[read]
+        single = equal.sum(1) == 1
+        after = slice(len(question.words) + start, len(question.words) + start + length)
+        similarity[asked], similarity[after] = products.max(1), products.max(0)
+        once[asked], once[after] = single, equal[single].any(0)
+    steps = np.rint(similarity * (_STEPS / _UNIT**2)).clip(0, _STEPS).astype(np.int64)
+    return 4 * steps + kinds + (once & (kinds > 0))

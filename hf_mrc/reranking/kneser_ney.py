@@ -1,0 +1,67 @@
+"""An interpolated Kneser-Ney language model that is no larger than its text.
+
+Tables of every 8-gram and shorter n-gram would be twenty times that. Instead the text's positions are
+sorted by the words that follow, so each n-gram is a range of rows, and its counts are read off that range.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from hf_mrc.reranking import ngram_kernel
+from hf_mrc.reranking.ngram_kernel import BLOCK, FIRST_WORD, SENTENCE_END, SENTENCE_START
+
+ORDER = 8
+FIXED_DISCOUNT = 0.75
+_FEWEST_TO_ESTIMATE = 100  # N-grams seen once, and seen twice, for a discount to be estimated from the two.
+ARRAYS = {"text": np.int32, "rows": np.int32, "shared": np.uint8, "new_from": np.uint8, "discounts": np.float64}
+
+
+def join_sentences(
+    sentences: Sequence[np.ndarray], number: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> np.ndarray:
+    """The words end to end, with each sentence between its two marks. `number` gives them numbers from FIRST_WORD."""
+    lengths = np.array([len(sentence) + 2 for sentence in sentences])
+    text, ends = np.full(lengths.sum(), FIRST_WORD, np.int32), lengths.cumsum()
+    text[ends - lengths], text[ends - 1] = SENTENCE_START, SENTENCE_END
+    text[text == FIRST_WORD] = number(np.concatenate(list(sentences)))
+    return text
+
+
+class KneserNey:
+    """The lowest order backs off to a uniform distribution over `outcomes` words, the end of a sentence among them.
+
+    A word that the text lacks therefore gets its context's back-off weights times 1 / `outcomes`.
+    """
+
+    def __init__(self, arrays: dict[str, np.ndarray], outcomes: int) -> None:
+        self.arrays, self.outcomes = arrays, outcomes
+        blocks, orders = len(arrays["text"]) // BLOCK, len(arrays["discounts"])
+        new_from, shared = (arrays[name][: blocks * BLOCK].reshape(blocks, BLOCK) for name in ("new_from", "shared"))
+        self._sums = np.zeros((orders, 2, blocks + 1), np.int64)
+        for n in range(1, orders + 1):
+            self._sums[n - 1, :, 1:] = [(rows.sum(1, dtype=np.uint16)).cumsum() for rows in (new_from <= n, shared < n)]
+
+    @classmethod
+    def fit(cls, text: np.ndarray, outcomes: int, order: int = ORDER) -> "KneserNey":
+        """`text` is from `join_sentences`."""
+        padded = np.concatenate([text, np.zeros(order, np.int32)])
+        rows = np.lexsort([padded[shift : shift + len(text)] for shift in reversed(range(order))]).astype(np.int32)
+        shared, new_from = np.zeros(len(text), np.uint8), np.zeros(len(text), np.uint8)
+        rare = np.zeros((order, 2), np.int64)
+        ngram_kernel.index.bind(text, rows, shared, new_from, rare)()
+        once, twice = rare.T
+        discounts = np.where(rare.min(1) >= _FEWEST_TO_ESTIMATE, once / (once + 2 * twice).clip(1), FIXED_DISCOUNT)
+        return cls(
+            {"text": text, "rows": rows, "shared": shared, "new_from": new_from, "discounts": discounts}, outcomes
+        )
+
+    def word_scores(self, text: np.ndarray) -> np.ndarray:
+        """The log-probability of each word and sentence end of a joined text, and 0 for each start."""
+        scores = np.zeros(len(text))
+        arrays = (self.arrays[name] for name in ARRAYS)
+        ngram_kernel.score.bind(*arrays, self._sums, self.outcomes, text.astype(np.int32, copy=False), scores)()
+        return scores
+
+    def sentence_scores(self, text: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(self.word_scores(text), np.flatnonzero(text == SENTENCE_START))

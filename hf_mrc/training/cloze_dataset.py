@@ -1,0 +1,82 @@
+"""Cloze examples as whole, labelled documents."""
+
+from typing import Any
+
+import numpy as np
+from torch.utils.data import Dataset
+
+from hf_mrc.answering.cloze import IDENTITY, MOST_DOCUMENT_WORDS, ClozeReader
+from hf_mrc.answering.decoding import Answer, score_window
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.text_encoding import TextEncoder
+from hf_mrc.answering.windows import Window
+from hf_mrc.data.repairs import report
+from hf_mrc.data.schema import Example, is_absent, require_answers
+from hf_mrc.errors import InputError
+from hf_mrc.training.window_dataset import LabelledWindow
+
+
+class ClozeDataset(Dataset[LabelledWindow]):
+    """A document is tokenized when its batch is made, since the tokens of a whole data set would take gigabytes.
+
+    In training, an example whose answer is not a word of its document is left out. In evaluation it is scored.
+    """
+
+    def __init__(
+        self, examples: list[Example], encoder: TextEncoder, options: Options, training: bool, strict: bool = False
+    ) -> None:
+        self.reader, self.options = ClozeReader(encoder), options
+        for example in examples:  # Bad input should stop the run now, and not hours into it.
+            self.reader.check_question(example["question"], encoder.encode(example["question"]))
+            if len(example["context"]) > MOST_DOCUMENT_WORDS:
+                self._window(example)
+        self.names: list[str] = getattr(examples, "names", [])
+        if training:
+            require_answers(examples, "Training")
+            usable = [self._has_word(example) for example in examples]
+            ids = [one["id"] for one, fits in zip(examples, usable, strict=True) if not fits and not is_absent(one)]
+            report(ids, "The answer is not one word of the context", "They are left out of training.", strict)
+            examples = [example for example, fits in zip(examples, usable, strict=True) if fits]
+            if not examples:
+                raise InputError(
+                    "No question has its answer as a word of its context, so there is nothing to train on."
+                )
+        self.examples = examples
+        self.labelled = all(example["answers"] is not None for example in examples)
+        self.lengths = np.array([len(example["context"]) for example in examples])
+        self.passages = np.arange(len(examples))
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __getitem__(self, index: int) -> LabelledWindow:
+        example = self.examples[index]
+        window = self._window(example)
+        if not self.labelled:
+            return LabelledWindow(window, None)
+        words = window.context.rows[:, IDENTITY]
+        found = (at + window.shift for word in self._answer_words(example) for at in np.flatnonzero(words == word))
+        return LabelledWindow(window, (int(next(found, window.cls_position)),) * 2)
+
+    def _window(self, example: Example) -> Window:
+        question, context, encode = example["question"], example["context"], self.reader.encoder.encode
+        return self.reader.window(question, encode(question), context, encode(context))
+
+    def _answer_words(self, example: Example) -> list[int]:
+        references = map(self.reader.identities, example["answers"]["text"] if example["answers"] else [])
+        return [words[0] for words in references if len(words) == 1]
+
+    def _has_word(self, example: Example) -> bool:
+        """The line at the answer's offset nearly always settles it, at a fraction of the cost."""
+        context, wanted = example["context"], self._answer_words(example)
+        start = max([*(example["answers"]["answer_start"] if example["answers"] else []), 0])
+        line = context[context.rfind("\n", 0, start) + 1 :].partition("\n")[0]
+        return any((self.reader.identities(text) == word).any() for text in (line, context) for word in wanted)
+
+    def answers(self, start_logits: np.ndarray, end_logits: np.ndarray, reranker: Any = None) -> list[Answer]:
+        """Each example's best answer."""
+        answers = []
+        for example, *logits in zip(self.examples, start_logits, end_logits, strict=True):
+            scored = score_window(self._window(example), np.stack(logits))
+            answers += self.reader.decode(example["context"], scored, example.get("candidates"), self.options, reranker)
+        return answers

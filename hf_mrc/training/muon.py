@@ -1,0 +1,61 @@
+"""Muon (Jordan et al. 2024) for a model's weight matrices, with AdamW for the rest."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_MOMENTUM = 0.95
+_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
+_ITERATIONS = 5
+_ADAM_UPDATE_SIZE = 0.2  # The usual root mean square of AdamW's update, so that one rate suits both.
+
+
+class Muon(torch.optim.AdamW):
+    """Steps each matrix of a linear or recurrent layer along its momentum, made orthogonal. Only those decay.
+
+    `torch.optim.Muon` takes matrices alone, and computes in bfloat16, which most CPUs have to emulate.
+    """
+
+    def __init__(self, model: nn.Module, lr: float, weight_decay: float) -> None:
+        layers = (one for one in model.modules() if isinstance(one, nn.Linear | nn.RNNBase | nn.RNNCellBase))
+        matrices = {id(weight) for layer in layers for weight in layer.parameters() if weight.dim() == 2}
+        trained = [weight for weight in model.parameters() if weight.requires_grad]
+        groups: list[dict[str, Any]] = [
+            {"params": [weight for weight in trained if id(weight) in matrices], "weight_decay": weight_decay},
+            {"params": [weight for weight in trained if id(weight) not in matrices], "weight_decay": 0.0},
+        ]
+        super().__init__(groups, lr=lr, fused=True)
+        self._step_supports_amp_scaling = False  # AdamW's fused step would unscale only its own gradients.
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        with torch.enable_grad():
+            loss = None if closure is None else closure()
+        group = self.param_groups[0]
+        gradients = [(weight, weight.grad) for weight in group["params"] if weight.grad is not None]
+        for weight, gradient in gradients:
+            state = self.state[weight]
+            if not state:  # AdamW expects a count of steps when it loads a state.
+                state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+            momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
+            size = group["lr"] * _ADAM_UPDATE_SIZE * max(weight.shape) ** 0.5
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            weight.sub_(orthogonalise(gradient.lerp(momentum, _MOMENTUM)), alpha=size)
+            weight.grad = None  # AdamW passes over weights without a gradient.
+        super().step()
+        for weight, gradient in gradients:
+            weight.grad = gradient
+        return loss
+
+
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values all brought near 1."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalise(matrix.T).T
+    a, b, c = _NEWTON_SCHULZ
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(_ITERATIONS):
+        square = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(square, square, square, beta=b, alpha=c), matrix, beta=a)
+    return matrix

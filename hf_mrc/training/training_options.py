@@ -1,0 +1,30 @@
+"""The trainer's settings for how windows are chosen and ordered."""
+
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+
+from hf_mrc.errors import InputError
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """`QuestionAnsweringTrainer` documents each field."""
+
+    questions_together: int = 1
+    negatives: float = 0.0
+    crop_epochs: int = 0
+    crop_len: int = 48
+    teacher_questions: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, lowest in (("questions_together", 1), ("crop_epochs", 0), ("crop_len", 1), ("teacher_questions", 1)):
+            value = getattr(self, name)
+            if value is None and name == "teacher_questions":
+                continue
+            if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < lowest:
+                raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
+        if not isinstance(self.negatives, Real) or not 0 <= self.negatives <= 10:
+            raise InputError(f"negatives must be a number from 0 to 10, not {self.negatives!r}.")
+
+
+NAMES = tuple(field.name for field in fields(TrainingOptions))

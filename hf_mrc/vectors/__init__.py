@@ -1,0 +1,1 @@
+"""Word vectors from files, the Hub and encoders, and the choice of a vocabulary."""

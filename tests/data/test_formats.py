@@ -1,0 +1,213 @@
+import datetime
+import gzip
+import json
+import os
+import threading
+import tracemalloc
+
+import datasets
+import pytest
+
+from hf_mrc import InputError, read_examples
+from hf_mrc.data import json_records, limits
+from hf_mrc.data.examples import collect, load_examples
+from hf_mrc.data.files import read_text
+from hf_mrc.data.sources import Rows
+from tests.data.writers import PACKINGS, WRITERS, cells, delimited, json_lines, workbook
+
+CONTEXT = 'Zoë said "NA", not None;\nagent 007 paid 1.50 €.'
+ROWS = [
+    {"id": f"0{number}", "title": "", "context": CONTEXT, "question": "What, then?", "answers": answers}
+    for number, answers in enumerate(
+        [{"text": [text], "answer_start": [CONTEXT.index(text)]} for text in ("007", "1.50", "NA", "None", "Zoë")]
+        + [{"text": [], "answer_start": []}]
+    )
+]
+CSV = delimited(ROWS).decode()
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(data, **options):
+        (tmp_path / "file").write_bytes(data.encode() if isinstance(data, str) else data)
+        return load_examples(tmp_path / "file", **options)
+
+    return load
+
+
+def spans(examples):
+    return [list(zip(*one["answers"].values(), strict=True)) if one["answers"] else None for one in examples]
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_is_found_by_its_content(tmp_path, name, packing):
+    (tmp_path / "misnamed.txt").write_bytes(PACKINGS[packing](WRITERS[name](ROWS)))
+    rows = Rows(tmp_path / "misnamed.txt")
+    assert collect(rows)[0] == ROWS and rows.format == name
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        *(CSV.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        delimited(ROWS, ";"),
+        b"sep=;\r\n" + delimited(ROWS, ";"),
+        '[Draft] "Our questions, 2026\n,,,,\n\n' + CSV.replace("\r\n", "\r\n,,,,\r\n\r\n"),
+        CSV.replace("\r\n", ",,\n"),
+        CSV.replace("\r\n", "\r"),
+        delimited(ROWS[:2]) + delimited(ROWS[2:]),
+        workbook([["Notes"]], [["Our questions"], [], *cells(ROWS[:3]), []], cells(ROWS[3:])),
+    ],
+    ids=range(11),
+)
+def test_tables_as_spreadsheets_save_them(load, data):
+    assert load(data) == ROWS
+
+
+def test_tables_that_pandas_and_datasets_write(load, tmp_path):
+    dataset = datasets.Dataset.from_list(ROWS)
+    for write in (dataset.to_csv, dataset.to_parquet, dataset.to_json):
+        write(tmp_path / "written")
+        assert load_examples(tmp_path / "written") == ROWS
+    assert load_examples(dataset.to_pandas()) == ROWS
+
+
+def test_tables_typed_by_hand(load):
+    assert spans(load('question\tcontext\tanswer\nWho?\t"Hi," said Bo.\tBo\nWho?\tIda\n')) == [[("Bo", 11)], None]
+    assert spans(load('question, context, answer\nWho?, "Hi, Bo", Bo\n')) == [[("Bo", 4)]]
+
+
+def test_numbers_in_a_workbook_are_read_as_the_context_has_them(load):
+    context = "Agent 007 paid 1.50 for 1,200 eggs, 25% of all, in 1999. It is true."
+    rows = [["question", "context", "answer"], *(["?", context, value] for value in (7, 1.5, 1200, 0.25, 1999.0, True))]
+    assert [text for ((text, _),) in spans(load(workbook(rows)))] == ["007", "1.50", "1,200", "25%", "1999", "true"]
+    with pytest.raises(InputError, match="Format its column as text"):
+        load(workbook([rows[0], ["?", "On 1/2 it rained.", datetime.date(2026, 1, 2)]]))
+
+
+def test_squad_as_annotation_tools_export_it(load):
+    answer = {"answer_id": 3, "text": " Bo", "answer_start": 3, "answer_category": None}
+    entries = [{"id": 5, "question": "Who?", "answers": [answer]}] * 2 + [{"question": "Who?", "answers": []}]
+    data = {
+        "info": {"by": "a tool"},
+        "data": [{"paragraphs": [{"qas": entries, "context": "Hi, Bo", "document_id": 1}]}],
+    }
+    examples = load(json.dumps(data), strict=True)
+    assert [one["id"] for one in examples] == ["5", "5", "2"] and spans(examples) == [[("Bo", 4)], [("Bo", 4)], []]
+
+
+def test_mrqa_keeps_the_documents_spelling_and_every_accepted_answer(load):
+    detected = [{"text": "new york", "char_spans": [[3, 10], [20, 27]]}]
+    entry = {"qid": "a", "question": "Where?", "answers": ["new york", "NYC"], "detected_answers": detected}
+    found = load(json_lines([{"context": "In New York. Yes, in New York.", "qas": [entry]}]), strict=True)
+    assert spans(found) == [[("New York", 3), ("new york", -1), ("NYC", -1)]]
+
+
+def test_label_studio_tasks_in_every_state(load):
+    span, data = {"start": 4, "end": 6, "labels": ["Answer"]}, {"question": "Who?", "text": "Hi, Bo"}
+    tasks = [[{"result": [{"value": span}, {"value": {"choices": ["easy"]}}]}], [{"result": []}], []]
+    tasks.append([{"result": [{"value": span}], "was_cancelled": True}])
+    exported = [{"id": 1, "data": data, "annotations": annotations} for annotations in tasks]
+    assert spans(load(json.dumps([*exported, data | {"answer": [span]}]))) == [[("Bo", 4)], [], None, None, [("Bo", 4)]]
+
+
+CLOZE = {
+    "title": "",
+    "context": "Ida had a cat .\nBo had a dog .",
+    "question": "XXXXX fed the cat .",
+    "answers": {"text": ["Ida"], "answer_start": [0]},
+    "candidates": ["Bo", "Ida"],
+}
+
+
+def test_cloze_formats(load):
+    block = "1 Ida had a cat .\n2 Bo had a dog .\n3 XXXXX fed the cat .\tIda\t\tBo|Ida\n\n"
+    expected = [{"id": name, **CLOZE} for name in "01"]
+    assert load(block * 2) == load((block * 2).replace("\n\n", "\n").replace("\n", "\r\n")) == expected
+    hub = {"sentences": CLOZE["context"].split("\n"), "question": CLOZE["question"], "answer": "Ida"}
+    assert read_examples([hub | {"options": ["Bo", "Ida"]}] * 2).to_list() == expected
+    assert load_examples(read_examples(expected)) == expected
+    assert load("context,question,answer,candidates\nIda,___ sang,Ida,Bo|Ida\n")[0]["candidates"] == ["Bo", "Ida"]
+    with pytest.raises(InputError, match="line 5: the question's last line"):
+        load(block + block.partition("\t")[0])
+
+
+def test_a_folder_of_cnn_questions(tmp_path):
+    text = "http://news.example/1\n\n@entity1 met @entity12 .\n\n@placeholder was met\n\n@entity12\n\n@entity1:Ida\n"
+    for name, content in (("b.question", text), ("a.question", text.rpartition("\n\n")[0]), ("notes.txt", "no")):
+        (tmp_path / name).write_text(content)
+    examples = load_examples(tmp_path)
+    assert [one["id"] for one in examples] == ["a", "b"] and spans(examples) == [[("@entity12", 13)]] * 2
+    assert load_examples(tmp_path / "b.question") == examples[1:] and examples[0]["candidates"] == []
+
+
+def test_a_hub_name_may_have_a_config(monkeypatch):
+    monkeypatch.setattr(
+        datasets, "load_dataset", lambda *name, split: {("a/b", "v1.0", "test[:9]"): ROWS}[*name, split]
+    )
+    assert load_examples("a/b:v1.0:test[:9]") == ROWS
+
+
+def test_a_pipe_is_read(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=(tmp_path / "pipe").write_text, args=(CSV,), daemon=True).start()
+    assert load_examples(tmp_path / "pipe") == ROWS
+
+
+@pytest.mark.parametrize("name", ["SQuAD", "JSON", "JSON Lines"])
+def test_json_reads_alike_wherever_its_chunks_end(load, monkeypatch, name):
+    for size in range(40, 75):
+        monkeypatch.setattr(json_records, "_CHUNK", size)
+        assert load(WRITERS[name](ROWS)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("prompt,reply\na,b\n", "question .or query.*starts with 'prompt,reply'"),
+        (workbook([["prompt", "reply"]]), "found prompt, reply"),
+        ("question,context\nWho?,Ida, of course\n", "row 2, has 3 cells"),
+        ('question,context\nWho?,Bo\nWho?,"Ida\nWho?,Al\n', "line 3, has a stray quote"),
+        ("question,passage,document\nWho?,a,b\n", "passage, document could be the context"),
+        ("question,context\nКто пел?,Ида пела\n".encode("cp1251"), "not UTF-8"),
+        ("question,context\n誰が歌った?,井田さんが歌った\n".encode("shift_jis"), "not UTF-8"),
+        ("question,context\nWho?,Zoë\n".encode() + "Who?,Zoë\n".encode("cp1252"), "not UTF-8"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "plain xlsx"),
+        (b"PAR1 and no more", "as Parquet"),
+        ('{"data": [], "version": 1} 5', "Extra data"),
+    ],
+    ids=range(11),
+)
+def test_what_cannot_be_read_is_named(load, data, message):
+    with pytest.raises(InputError, match=message):
+        load(data)
+
+
+@pytest.mark.parametrize("start", ['{"context": "', '[{"context": "', 'question,context\nWho?,"', "1 a\n2 "])
+@pytest.mark.parametrize("filler", ["a", "a\\n"])
+def test_a_record_past_the_limit_is_refused_in_bounded_memory(tmp_path, monkeypatch, start, filler):
+    monkeypatch.setattr(limits, "RECORD_CHARACTERS", 300_000)
+    (tmp_path / "file").write_text(start + filler * 12_000_000)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="limit of 300,000 characters"):
+        load_examples(tmp_path / "file")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6_000_000
+
+
+def test_the_other_limits(load, tmp_path, monkeypatch):
+    for name in ("RATIO_APPLIES_FROM", "CONTEXT_CHARACTERS"):
+        monkeypatch.setattr(limits, name, 1000)
+    with pytest.raises(InputError, match="200 times its size"):
+        load(gzip.compress(b" " * 3_000_000))
+    for field, size in (("context", 1001), ("question", limits.QUESTION_CHARACTERS + 1)):
+        with pytest.raises(InputError, match=f"The {field} of 00 .* has {size:,} characters"):
+            load(json_lines([ROWS[0] | {field: "a" * size}]))
+    with pytest.raises(InputError, match="limit of 1,000 characters"):
+        read_text(tmp_path / "file")
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 100)
+    for name in ("CSV", "xlsx", "Parquet"):
+        with pytest.raises(InputError, match="more than the limit"):
+            load(WRITERS[name](ROWS))

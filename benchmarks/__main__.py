@@ -7,7 +7,7 @@ from functools import cache
 import torch
 from transformers.utils import logging
 
-from benchmarks import answering, cloze, footprint, training
+from benchmarks import answering, cloze, footprint, reading, training
 from benchmarks.measuring import describe_machine
 from hf_mrc import InputError
 from hf_mrc.data.examples import load_examples
@@ -22,6 +22,7 @@ def main() -> None:
         "memory": lambda: footprint.run_memory(load(arguments.dev)),
         "startup": footprint.run_startup,
         "epoch": lambda: training.run_epoch(load(arguments.train), arguments.whole_epoch),
+        "reading": lambda: reading.run(load(arguments.train)),
         "aoa": lambda: cloze.run_steps(load(arguments.cloze_train)),
         "reranker": lambda: cloze.run_reranker(arguments.cloze_train, arguments.cloze_valid),
     }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from hf_mrc.data.rows import to_offset
 from hf_mrc.data.schema import UNKNOWN_START
 from hf_mrc.errors import InputError
 
@@ -53,7 +54,7 @@ def _mrqa_answers(entry: Mapping[str, Any], context: Any, where: str) -> list[di
     answers = []
     for detected in _children(entry, "detected_answers", where):
         try:
-            text, (start, last) = detected["text"], detected["char_spans"][0]
+            text, (start, last) = detected["text"], (to_offset(at, f" of {where}") for at in detected["char_spans"][0])
             written = context[start : last + 1]
             # The text may be the answer's usual spelling, and not the document's.
             same = "".join(written.split()).casefold() == "".join(text.split()).casefold()

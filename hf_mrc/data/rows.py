@@ -127,7 +127,7 @@ def _answers(fields: dict[str, Any], context: str, where: str) -> Answers | None
     starts = starts if isinstance(starts, list) else [starts]
     if len(starts) != len(texts):
         raise InputError(f"The answers{where} need one answer_start for each text.")
-    offsets = [_to_offset(start, where) for start in starts]
+    offsets = [to_offset(start, where) for start in starts]
     return Answers(
         text=[_to_text(text, start, context, where) for text, start in zip(texts, offsets, strict=True)],
         answer_start=offsets,
@@ -163,9 +163,9 @@ def _has_value(text: str, value: float) -> bool:
     return abs(value) < 1e300 and math.isclose(number, value, rel_tol=1e-14)
 
 
-def _to_offset(start: Any, where: str) -> int:
-    """Exports also write 14 as 14.0 or "14"."""
-    if start is None or not str(start).strip():
+def to_offset(start: Any, where: str) -> int:
+    """Exports also write 14 as 14.0 or "14", and a missing offset as NA or NaN."""
+    if str(start).strip().lower() in ("", "none", "null", "na", "n/a", "nan"):
         return UNKNOWN_START
     if not (match := re.fullmatch(r"(-?[0-9]{1,9})([.,]0{0,2}|\.0*)?", str(start).strip())):
         raise InputError(f"An answer_start{where} is {start!r}, not a character offset.")

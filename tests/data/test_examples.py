@@ -39,8 +39,8 @@ def test_layouts_and_encodings_read_alike(tmp_path, layout, encoding):
     assert read_examples(tmp_path / "data").to_list() == ROWS
 
 
-@pytest.mark.parametrize("start", [11.0, "11"])
-def test_an_offset_may_be_written_as_a_float_or_as_text(start):
+@pytest.mark.parametrize("start", [11.0, "11", "NA", float("nan")])
+def test_an_offset_may_be_written_as_a_float_or_as_text_or_be_missing(start):
     assert read_examples([ROWS[0] | {"answers": {"text": ["Bo"], "answer_start": [start]}}])[0] == ROWS[0]
 
 

@@ -98,7 +98,7 @@ def test_squad_as_annotation_tools_export_it(load):
 
 
 def test_mrqa_keeps_the_documents_spelling_and_every_accepted_answer(load):
-    detected = [{"text": "new york", "char_spans": [[3, 10], [20, 27]]}]
+    detected = [{"text": "new york", "char_spans": [[3.0, "10"], [20, 27]]}]
     entry = {"qid": "a", "question": "Where?", "answers": ["new york", "NYC"], "detected_answers": detected}
     found = load(json_lines([{"context": "In New York. Yes, in New York.", "qas": [entry]}]), strict=True)
     assert spans(found) == [[("New York", 3), ("new york", -1), ("NYC", -1)]]

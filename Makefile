@@ -22,7 +22,7 @@ bench: .venv/bench
 
 # Installs and downloads nothing: it uses the torch, transformers, accelerate and pytest of $(PYTHON).
 gpu-check:
-	HF_HUB_OFFLINE=1 $(PYTHON) -m pytest tests/test_devices.py -rs
+	HF_HUB_OFFLINE=1 $(PYTHON) -m pytest tests/test_devices.py tests/kernels/test_triton.py -rs -k "not compile"
 	HF_HUB_OFFLINE=1 $(PYTHON) -m benchmarks.gpu
 
 $(BIN)/python:

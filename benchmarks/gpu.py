@@ -1,11 +1,14 @@
 """The paper-size readers against their textbook versions on a GPU, with made-up text and no network."""
 
 import argparse
+import os
 import random
 import string
 import warnings
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
@@ -15,6 +18,8 @@ from benchmarks.contenders import PAPER, TEXTBOOK, load
 from benchmarks.measuring import alternate, describe_machine, milliseconds, print_table, ratio
 from benchmarks.textbook_aoa import TextbookAoA
 from benchmarks.training import stepper
+
+TRITON = f"{PAPER}, Triton"
 
 
 def make_examples(count: int, seed: int) -> list[dict[str, str]]:
@@ -31,6 +36,8 @@ def make_examples(count: int, seed: int) -> list[dict[str, str]]:
 
 def run(device: torch.device, batch_size: int, rounds: int) -> None:
     readers = {name: load(name) for name in (PAPER, TEXTBOOK)}
+    if device.type == "cuda" and find_spec("triton"):
+        readers[TRITON] = load(PAPER)
     examples = [make_examples(batch_size, seed) for seed in range(rounds)]
     batches = []
     for rows in examples:
@@ -44,7 +51,8 @@ def run(device: torch.device, batch_size: int, rounds: int) -> None:
     def work(name: str, function: Any, inputs: list[Any], number: int) -> int:
         if device.type == "cuda":
             torch.cuda.reset_peak_memory_stats()
-        function(inputs[number])
+        with patch.dict(os.environ, HF_MRC_KERNELS="triton" if name == TRITON else "fused"):
+            function(inputs[number])
         if device.type == "cuda":
             torch.cuda.synchronize()
             peaks[name] = max(peaks.get(name, 0), torch.cuda.max_memory_allocated() / 1e6)

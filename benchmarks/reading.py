@@ -22,7 +22,9 @@ def run(train: list[Example]) -> None:
             for copies in COPIES:
                 write(_copied(train, copies), path)
                 count, seconds, memory = in_new_process(measure, str(path))
-                rows.append([title, f"{count:,}", f"{path.stat().st_size / 1e6:.0f}", f"{seconds:.1f}", f"{memory:.0f}"])
+                rows.append(
+                    [title, f"{count:,}", f"{path.stat().st_size / 1e6:.0f}", f"{seconds:.1f}", f"{memory:.0f}"]
+                )
     print_table("Reading and repairing a file", ["", "questions", "MB of file", "seconds", "MB of memory"], rows)
 
 
@@ -50,4 +52,6 @@ def _write_table(examples: Iterator[Example], path: Path) -> None:
         writer = csv.writer(stream)
         writer.writerow(["id", "question", "context", "answer", "answer_start"])
         for one in examples:
-            writer.writerow([one["id"], one["question"], one["context"], *(part[0] for part in one["answers"].values())])
+            writer.writerow(
+                [one["id"], one["question"], one["context"], *(part[0] for part in one["answers"].values())]
+            )

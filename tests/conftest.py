@@ -17,6 +17,13 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # The workers share the cores.
     os.environ["OMP_NUM_THREADS"] = "1"
 
 
+def pytest_configure():
+    import torch
+
+    if not torch.cuda.is_available():  # Triton reads this when it is imported.
+        os.environ["TRITON_INTERPRET"] = "1"
+
+
 @pytest.fixture
 def reader():
     from tests.helpers import tiny_reader

@@ -4,6 +4,7 @@
 """
 
 import copy
+from importlib.util import find_spec
 
 import pytest
 import torch
@@ -13,15 +14,22 @@ from tests.cloze_helpers import make_cloze, tiny_aoa
 from tests.helpers import HostReads, gradients, labelled_batch, make_examples, tiny_reader, training_arguments
 
 CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+TRITON = pytest.mark.skipif(find_spec("triton") is None, reason="needs Triton")
 MPS = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs Apple's MPS")
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=CUDA), pytest.param("mps", marks=MPS)])
+@pytest.fixture(
+    params=[
+        "cpu",
+        pytest.param("cuda", marks=CUDA),
+        pytest.param("triton", marks=[CUDA, TRITON]),
+        pytest.param("mps", marks=MPS),
+    ]
+)
 def device(request, monkeypatch):
-    if request.param == "cpu":
-        monkeypatch.setenv("HF_MRC_KERNELS", "plain")
+    monkeypatch.setenv("HF_MRC_KERNELS", "triton" if request.param == "triton" else "plain")
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)  # TF32 keeps only three digits.
-    return request.param
+    return request.param.replace("triton", "cuda")
 
 
 @pytest.fixture(params=["rnet", "aoa"])

@@ -73,6 +73,7 @@ class ClozeReader:
             sums = features[:N_BEST] @ reranker.weights
             weights = np.exp(sums - sums.max())
             scores[:N_BEST], scores[N_BEST:] = weights / weights.sum(), 0
+            scores *= any(choice.end for choice in choices)  # Among absent candidates alone, no score means anything.
             order[:N_BEST] = np.argsort(-sums, kind="stable")
         answers = []
         for at in order[: options.top_k].tolist():

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
@@ -21,7 +21,7 @@ from hf_mrc.data.schema import Example, describe_ids
 from hf_mrc.data.sources import Rows
 from hf_mrc.errors import InputError
 
-Item = tuple[int | str, Example | InputError]
+Item = tuple[Any, Example | InputError]
 _MOST_ERRORS_SHOWN = 5
 
 
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace, **options: Any) -> None:
             for items in chain([first], rounds):
                 for records in _answer(pipeline, items):
                     if "error" in records[0]:
-                        failed.append(str(records[0]["id"]))
+                        failed.append(_label(records[0]))
                         if len(failed) <= _MOST_ERRORS_SHOWN:
                             progress.write(f"hf-mrc: {records[0]['error']}", file=sys.stderr)
                     yield records
@@ -61,7 +61,11 @@ def run(arguments: argparse.Namespace, **options: Any) -> None:
 def _rounds(rows: Rows, candidates: list[str] | None) -> Iterator[list[Item]]:
     items: list[Item] = []
     characters, count, laid_out = 0, 0, False
-    for index, row in enumerate(rows):
+    for index, row in enumerate(_until_broken(rows)):
+        if isinstance(row, _Broken):  # The rows before the damage still get their answers.
+            if laid_out and items:
+                yield items
+            raise row.error
         name, example = _read(row, index, rows.name)
         if not isinstance(example, InputError):
             characters += len(example["context"])
@@ -80,6 +84,17 @@ def _rounds(rows: Rows, candidates: list[str] | None) -> Iterator[list[Item]]:
         yield _of_a_known_layout(items, laid_out)
 
 
+class _Broken(NamedTuple):
+    error: InputError
+
+
+def _until_broken(rows: Rows) -> Iterator[Any]:
+    try:
+        yield from rows
+    except InputError as error:
+        yield _Broken(error)
+
+
 def _of_a_known_layout(items: list[Item], laid_out: bool) -> list[Item]:
     """If no row so far has had the columns, the fault is the file's and not a row's."""
     if not laid_out and all(isinstance(example, InputError) for _, example in items):
@@ -88,11 +103,13 @@ def _of_a_known_layout(items: list[Item], laid_out: bool) -> list[Item]:
 
 
 def _read(row: Any, index: int, source: str) -> Item:
-    name: int | str = str(index)
+    if isinstance(row, InputError):  # Its number could be another row's id.
+        return getattr(row, "name", None), row
+    name: Any = None
     try:
         fields = fields_of(row)
         name = fields["id"] if type(fields.get("id")) is int else id_of(fields, index)
-        return name, row if isinstance(row, InputError) else to_example(row, index, source, labelled=False)
+        return name, to_example(row, index, source, labelled=False)
     except InputError as error:
         return name, error
 
@@ -116,5 +133,9 @@ def _results(pipeline: Any, examples: list[Example]) -> list[Any]:
         return _results(pipeline, examples[:half]) + _results(pipeline, examples[half:]) if half else [error]
 
 
+def _label(record: Record) -> str:
+    return "no id" if record["id"] is None else str(record["id"])
+
+
 def _describe(record: Record) -> str:
-    return f"{record['id']}: " + (f"error: {record['error']}" if "error" in record else answer_files.describe(record))
+    return f"{_label(record)}: " + (f"error: {record['error']}" if "error" in record else answer_files.describe(record))

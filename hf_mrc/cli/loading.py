@@ -7,6 +7,7 @@ from typing import Any
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 from transformers.utils import logging
 
+from hf_mrc.answering.cloze import reranker_of
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.errors import InputError
@@ -43,6 +44,8 @@ def load_pipeline(arguments: argparse.Namespace, **options: Any) -> QuestionAnsw
             model.to(arguments.device)
         except (RuntimeError, AssertionError) as error:  # torch asserts when it was built without the device.
             raise InputError(f"Cannot use --device {arguments.device}: {error}") from error
+    if model.config.model_type == "aoa" and options.get("rerank", True):
+        reranker_of(model)  # A damaged file is the checkpoint's fault, and no question's.
     return QuestionAnsweringPipeline(model, tokenizer, device=arguments.device, **options)
 
 

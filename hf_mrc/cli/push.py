@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from hf_mrc.answering.cloze import reranker_of
 from hf_mrc.cli.loading import load_checkpoint
 from hf_mrc.errors import InputError
 from hf_mrc.modeling import reranker_file
@@ -33,6 +34,10 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{folder} is a {model.config.model_type} model. Push it with `hf upload`.")
     if arguments.no_rerank and model.config.model_type == "aoa":
         model.config.has_reranker = False
+    elif model.config.model_type == "aoa":
+        reranker_of(model)  # Refuses a damaged file.
+    if model.config.vector_source:
+        model.config.vector_source = card.public_name(model.config.vector_source)
     uploading.warn_of_reranker(model, "stop this and add --no-rerank")
     if json.loads((folder / "config.json").read_text(encoding="utf-8")).get("dtype") == "float16":
         model.half()

@@ -10,6 +10,7 @@ from hf_mrc.data.schema import Example
 from hf_mrc.errors import InputError
 
 RUN_FILE = "run.json"
+_REPAIRED = "data_was_repaired"  # Older runs lack it, and their digest is of the examples before any repair.
 # A resumed run may change these, since they do not change the steps already taken.
 _FREE_ON_RESUME = (
     "num_train_epochs",
@@ -49,7 +50,8 @@ def describe_run(settings: dict[str, Any], *parts: list[Example]) -> dict[str, A
         digest.update(b"]")
     digest.update(b"]")
     return {name: value for name, value in settings.items() if name not in _FREE_ON_RESUME} | {
-        "data": digest.hexdigest()
+        "data": digest.hexdigest(),
+        _REPAIRED: True,
     }
 
 
@@ -63,5 +65,9 @@ def require_same_run(output: Path, run: dict[str, Any]) -> None:
         earlier = json.loads((output / RUN_FILE).read_text())
     except (OSError, ValueError) as error:
         raise InputError(f"--resume needs the {RUN_FILE} that `hf-mrc train` wrote: {error}") from error
+    if _REPAIRED not in earlier:
+        if earlier.get("data") != run["data"]:
+            print("hf-mrc: cannot check that this older run had the same data; going on.", file=sys.stderr)
+        earlier |= {name: run[name] for name in ("data", _REPAIRED)}
     if changed := [name for name in earlier | run if earlier.get(name) != run.get(name)]:
         raise InputError(f"--resume must repeat the run's command, but this one changes: {', '.join(changed)}.")

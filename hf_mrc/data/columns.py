@@ -31,7 +31,7 @@ def find_columns(keys: tuple[Any, ...]) -> dict[str, int]:
         places = [place for place, key in enumerate(keys) if key == field]
         places = places or [place for place, key in enumerate(plain) if key == names[0]]
         places = places or [place for place, key in enumerate(plain) if key in names]
-        if len(places) > 1 and field not in ("id", "title"):
+        if len(places) > 1 and field not in ("id", "title", "candidates"):
             rivals = describe_keys(keys[place] for place in places)
             raise InputError(f"Each of {rivals} could be the {field}. Give that name to one of them alone.")
         if places:

@@ -82,6 +82,24 @@ def _from_archive(stream: IO[bytes], path: Path, member: str | None, stack: Exit
     raise InputError(f"{path} holds {listed or 'no file'}. Name one of them, as in {path}/FILE.")
 
 
+def is_archive(path: Path) -> bool:
+    with _named_damage(path), path.open("rb") as stream:
+        return stream.read(len(ZIP_MAGIC)) == ZIP_MAGIC
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    """For reading many of its files."""
+    try:
+        with _named_damage(path), zipfile.ZipFile(path) as archive:
+            limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()), path.stat().st_size, path)
+            yield archive
+    except InputError:
+        raise
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}.") from None
+
+
 def split_member(path: Path) -> tuple[Path, str | None]:
     """The archive and the name in it, for a path such as `data.zip/train.json`."""
     archive = None if path.exists() else next((parent for parent in path.parents if parent.is_file()), None)

@@ -14,7 +14,9 @@ _CHUNK = 2**18
 _LONGEST_TOKEN = 16  # Other than strings and numbers. An error this near the buffer's end may be the buffer's fault.
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 # SQuAD's outer object, up to its list of articles.
-_WRAPPER = re.compile(r'\{\s*(?:"(?!question"|context")[^"\\]*"\s*:\s*(?:"[^"\\]*"|[\w.+-]+)\s*,\s*)*"data"\s*:\s*\[')
+_WRAPPER = re.compile(
+    r'\{\s*(?:"(?!question"|context")[^"\\]*"\s*:\s*(?:"[^"\\]*"|[\w.+-]+)\s*,\s*)*"data"\s*:\s*\[(?=\s*\{)'
+)
 
 
 class _Malformed(InputError):
@@ -50,12 +52,13 @@ class JsonRecords:
             try:
                 yield self.value()
             except _Malformed as error:
-                end = self._line_end()
                 # In a file of indented values, there is no telling where the broken one ends.
-                indented = not self._buffer[self._at + 1 : end].strip()
-                self._at = end
-                if indented or self._next_character() not in ("{", ""):
+                end = self._line_end()
+                if not self._buffer[self._at + 1 : end].strip():
                     raise
+                self._at = end
+                while self._next_character() not in ("{", ""):
+                    self._at = self._line_end()
                 yield error
 
     def _items(self) -> Iterator[Any]:

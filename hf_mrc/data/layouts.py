@@ -58,9 +58,10 @@ def _mrqa_answers(entry: Mapping[str, Any], context: Any, where: str) -> list[di
             written = context[start : last + 1]
             # The text may be the answer's usual spelling, and not the document's.
             same = "".join(written.split()).casefold() == "".join(text.split()).casefold()
+            trusted = same or (written.strip() and text.strip() not in context)
         except (LookupError, TypeError, ValueError, AttributeError):
             raise InputError(f"{where} needs a context, and a text and char_spans in each detected answer.") from None
-        answers.append({"text": written if same else text, "answer_start": start})
+        answers.append({"text": written if trusted else text, "answer_start": start})
     texts = [answer["text"] for answer in answers]
     accepted = entry.get("answers") if isinstance(entry.get("answers"), list) else None
     return answers + [{"text": text, "answer_start": UNKNOWN_START} for text in accepted or [] if text not in texts]
@@ -72,5 +73,8 @@ def _label_studio_row(task: Mapping[str, Any], where: str) -> dict[str, Any]:
     annotations = _children(task, "annotations", where) if "annotations" in task else []
     if done := [annotation for annotation in annotations if not annotation.get("was_cancelled")]:
         values = [result.get("value") for annotation in done for result in _children(annotation, "result", where)]
-        row["answers"] = [value for value in values if isinstance(value, Mapping) and "start" in value]
+        values = [value for value in values if isinstance(value, Mapping)]
+        # An answer is a marked span or, failing that, what was typed into a text area.
+        typed = [{"text": text} for value in values if isinstance(value.get("text"), list) for text in value["text"]]
+        row["answers"] = [value for value in values if "start" in value] or typed
     return row

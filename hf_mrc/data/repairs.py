@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 _LETTER = rf"[^\W{UNSPACED}]"
 _WORD = regex.compile(rf"{_LETTER}+|[{UNSPACED}]")
 _INSIDE_A_WORD = regex.compile(rf"(?<={_LETTER}){_LETTER}")
+_SURE, _MOVED, _GUESSED = range(3)
 _MOST_OCCURRENCES = 1000  # That are compared with each other.
 
 
@@ -33,31 +34,31 @@ class Repairs:
         answers, context = example["answers"], example["context"]
         if not answers or not answers["text"]:
             return
-        texts, starts, guessed = [], [], []
-        moved = False
+        texts, starts, doubts = [], [], []
         for typed, given in zip(answers["text"], answers["answer_start"], strict=True):
-            text, start, guess = typed.strip(), UNKNOWN_START, False
+            text, start, doubt = typed.strip(), UNKNOWN_START, _SURE
             if text and given >= 0:
                 expected = given + len(typed) - len(typed.lstrip())
                 start = _nearest(context, text, expected)
-                moved |= start not in (expected, UNKNOWN_START)
+                doubt = _SURE if start in (expected, UNKNOWN_START) else _MOVED
             elif text:
                 found = _occurrences(context, text)
                 # A cloze answer is a word, and any occurrence stands for all.
                 guess = len(found) > 1 and "candidates" not in example
                 start = _near_question(example, found, len(text)) if guess else next(iter(found), UNKNOWN_START)
+                doubt = _GUESSED if guess else _SURE
             texts.append(text)
             starts.append(start)
-            guessed.append(guess)
-        # Training takes the first reference that has an offset, so that should not be a guess if one is sure.
-        order = sorted(range(len(texts)), key=guessed.__getitem__)
+            doubts.append(doubt)
+        # Training takes the first reference that has an offset, so the surest goes first.
+        order = sorted(range(len(texts)), key=doubts.__getitem__)
         example["answers"] = Answers(text=[texts[at] for at in order], answer_start=[starts[at] for at in order])
         located = [at for at in order if starts[at] != UNKNOWN_START]
         if not located:
             self.absent.append(example["id"])
-        elif moved:
+        elif _MOVED in doubts:
             self.moved.append(example["id"])
-        elif guessed[located[0]]:
+        elif doubts[located[0]] == _GUESSED:
             self.ambiguous.append(example["id"])
 
     def report(self, strict: bool) -> None:
@@ -78,7 +79,12 @@ def _nearest(context: str, text: str, near: int) -> int:
     if context.startswith(text, near):
         return near
     found = [at for at in (context.rfind(text, 0, near + len(text)), context.find(text, near)) if at >= 0]
-    return min(found, key=lambda at: abs(at - near), default=UNKNOWN_START)
+    candidates = [at for at in [*found, *_occurrences(context, text)] if _is_whole(context, at, len(text))] or found
+    return min(candidates, key=lambda at: abs(at - near), default=UNKNOWN_START)
+
+
+def _is_whole(context: str, start: int, length: int) -> bool:
+    return not _INSIDE_A_WORD.match(context, start) and not _INSIDE_A_WORD.match(context, start + length)
 
 
 def _occurrences(context: str, text: str) -> list[int]:
@@ -87,7 +93,7 @@ def _occurrences(context: str, text: str) -> list[int]:
     while at >= 0 and len(whole) < _MOST_OCCURRENCES:
         if len(found) < _MOST_OCCURRENCES:
             found.append(at)
-        if not _INSIDE_A_WORD.match(context, at) and not _INSIDE_A_WORD.match(context, at + len(text)):
+        if _is_whole(context, at, len(text)):
             whole.append(at)
         at = context.find(text, at + len(text))
     return whole or found

@@ -12,11 +12,12 @@ from typing import Any
 from hf_mrc.answering.call_forms import checked, checked_candidates
 from hf_mrc.data import limits
 from hf_mrc.data.columns import EXPECTED, describe_keys, find_columns
-from hf_mrc.data.schema import UNKNOWN_START, Answers, Example
+from hf_mrc.data.schema import UNCALCULATED, UNKNOWN_START, Answers, Example
 from hf_mrc.errors import InputError
 from hf_mrc.tokenization.splitting import BLANK
 
 _NUMBER = re.compile(r"(?<![\w.,])-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?%?")
+_QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
 _LONGEST_LITERAL = 100_000
 
 
@@ -54,8 +55,15 @@ def to_example(row: Any, index: int, source: str, labelled: bool = True) -> Exam
     name = id_of(fields, index)
     where = f" of {name} in {source}"
     context, question = fields["context"], fields["question"]
+    if isinstance(question, str) and BLANK.search(question):  # A table's cell may hold a list of sentences.
+        sentences = _literal(context)
+        context = (
+            sentences if isinstance(sentences, list) and all(isinstance(one, str) for one in sentences) else context
+        )
     if isinstance(context, list) and all(isinstance(sentence, str) for sentence in context):
         context = "\n".join(context)
+    if UNCALCULATED in (question, context):
+        raise InputError(f"The row{where} has a formula without a saved value. Open and save the workbook.")
     checked(question, context, where)
     for field, text, limit in (
         ("context", context, limits.CONTEXT_CHARACTERS),
@@ -67,8 +75,9 @@ def to_example(row: Any, index: int, source: str, labelled: bool = True) -> Exam
     answers = _answers(fields, context, where) if labelled else None
     example = Example(id=name, title=title, context=context, question=question, answers=answers)
     # Options beside a question without a blank belong to some other task.
-    if BLANK.search(question) and (fields.get("candidates") is not None or "answer" in fields):
-        example["candidates"] = _candidates(fields.get("candidates"), where)
+    candidates = None if isinstance(fields.get("candidates"), Mapping) else fields.get("candidates")
+    if BLANK.search(question) and (candidates is not None or "answer" in fields):
+        example["candidates"] = _candidates(candidates, where)
     return example
 
 
@@ -79,7 +88,7 @@ def _as_typed(value: Any) -> str:
 def _candidates(value: Any, where: str) -> list[str]:
     value = _literal(value)
     if isinstance(value, str):
-        value = [word.strip() for word in value.split("|") if word.strip()]
+        value = [word.strip() for word in re.split(r"\|" if "|" in value else r"[,;]\s", value) if word.strip()]
     return checked_candidates(value, where) or []
 
 
@@ -91,8 +100,13 @@ def _literal(cell: Any) -> Any:
         return json.loads(cell)
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         if len(cell) <= _LONGEST_LITERAL:
-            return ast.literal_eval(_WithoutArrays().visit(ast.parse(cell.strip(), mode="eval")))
+            return ast.literal_eval(_WithoutArrays().visit(ast.parse(_with_commas(cell.strip()), mode="eval")))
     return cell
+
+
+def _with_commas(literal: str) -> str:
+    """NumPy prints a list of texts without commas, and Python would join those into one."""
+    return _QUOTED.sub(lambda match: match[1] + "," * bool(match[2]), literal)
 
 
 class _WithoutArrays(ast.NodeTransformer):
@@ -128,10 +142,9 @@ def _answers(fields: dict[str, Any], context: str, where: str) -> Answers | None
     if len(starts) != len(texts):
         raise InputError(f"The answers{where} need one answer_start for each text.")
     offsets = [to_offset(start, where) for start in starts]
-    return Answers(
-        text=[_to_text(text, start, context, where) for text, start in zip(texts, offsets, strict=True)],
-        answer_start=offsets,
-    )
+    typed = [(_to_text(text, start, context, where), start) for text, start in zip(texts, offsets, strict=True)]
+    kept = [(text, start) for text, start in typed if text]  # Some exports write "no answer" as one empty text.
+    return Answers(text=[text for text, _ in kept], answer_start=[start for _, start in kept])
 
 
 def _text_of(answer: Mapping[str, Any], context: str) -> Any:
@@ -153,6 +166,8 @@ def _to_text(value: Any, start: int, context: str, where: str) -> str:
         equal = [match for match in _NUMBER.finditer(context) if _has_value(match[0], value)]
         equal.sort(key=lambda match: (match.start() != start, match[0] != _as_typed(value)))
         return equal[0][0] if equal else _as_typed(value)
+    if value is UNCALCULATED:
+        raise InputError(f"The answer{where} is a formula without a saved value. Open and save the workbook.")
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         raise InputError(f"The answer{where} was stored as the date or time {value}. Format its column as text.")
     raise InputError(f'The answers{where} must be text, or look like {{"text": ["Ida"], "answer_start": [0]}}.')

@@ -6,6 +6,15 @@ from typing import NotRequired, TypedDict
 from hf_mrc.errors import InputError
 
 UNKNOWN_START = -1
+UNCALCULATED = object()  # A workbook's formula that no spreadsheet has run.
+
+
+class RowError(InputError):
+    """A row that cannot be read, with what stands in the place of its id."""
+
+    def __init__(self, message: str, name: object = None) -> None:
+        super().__init__(message)
+        self.name = name
 
 
 class Answers(TypedDict):

@@ -57,6 +57,8 @@ class Rows:
         path, member = files.split_member(Path(self.name).expanduser())
         if self.name and path.is_dir():
             return self._from_folder(path)
+        if self.name and path.is_file() and _question_files(path, member):
+            return self._from_archive(path, member)
         if self.name and path.exists():
             return self._from_file(path, member)
         if not (match := _HUB_NAME.fullmatch(self.name)):
@@ -82,6 +84,13 @@ class Rows:
                 yield cloze_files.cnn_row(files.read_text(path), path)
             except InputError as error:
                 yield error
+
+    def _from_archive(self, path: Path, folder: str | None) -> Iterator[Any]:
+        self.format = _CNN
+        with files.open_archive(path) as archive:
+            for name in _question_files(path, folder):
+                with archive.open(name) as stream:
+                    yield cloze_files.cnn_row(files.read_limited(files.as_text(stream, path), path), path / name)
 
     def _from_file(self, path: Path, member: str | None) -> Iterator[Any]:
         with files.open_bytes(path, member) as stream:
@@ -126,3 +135,11 @@ class Rows:
                 self.format = "JSON Lines" if records.is_lines else "JSON"
             wraps = isinstance(record, dict) and isinstance(record.get("data"), list) and "question" not in record
             yield from record["data"] if wraps else [record]
+
+
+def _question_files(path: Path, folder: str | None) -> list[str]:
+    if not files.is_archive(path):
+        return []
+    with files.open_archive(path) as archive:
+        names = (name for name in archive.namelist() if name.startswith(f"{folder}/" if folder else ""))
+        return sorted(name for name in names if name.endswith(".question") and not name.startswith("__MACOSX/"))

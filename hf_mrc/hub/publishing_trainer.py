@@ -53,4 +53,9 @@ class PublishingTrainer(Trainer):
     def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
         uploading.warn_of_reranker(self.model)
         with uploading.explained_failure(kwargs.get("token") or self.args.hub_token):
-            return super().push_to_hub(*args, **kwargs)
+            result = super().push_to_hub(*args, **kwargs)
+            if self.hub_model_id:
+                uploading.warn_of_earlier_reranker(
+                    self.model, self.hub_model_id, kwargs.get("token") or self.args.hub_token
+                )
+            return result

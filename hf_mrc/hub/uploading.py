@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from huggingface_hub import get_token
+from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HFValidationError, LocalTokenNotFoundError, OfflineModeIsEnabled
 
 from hf_mrc.hub.card import RERANKER_NOTICE
+from hf_mrc.modeling import reranker_file
 
 _SAFE = "The local model is unchanged."
 
@@ -16,6 +17,17 @@ _SAFE = "The local model is unchanged."
 def warn_of_reranker(model: Any, remedy: str = "set model.config.has_reranker = False") -> None:
     if getattr(model.config, "has_reranker", False):
         warnings.warn(f"{RERANKER_NOTICE} To push the reader alone, {remedy}.", stacklevel=3)
+
+
+def warn_of_earlier_reranker(model: Any, repo_id: str, token: Any) -> None:
+    """A push adds files and removes none."""
+    left_out = getattr(model.config, "has_reranker", None) is False
+    if left_out and HfApi().file_exists(repo_id, reranker_file.NAME, token=token):
+        warnings.warn(
+            f"{repo_id} still has the {reranker_file.NAME} of an earlier push, with its training text. "
+            "`hf-mrc push` removes the file, but only deleting the repository removes it from the history.",
+            stacklevel=3,
+        )
 
 
 @contextmanager

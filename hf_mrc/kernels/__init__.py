@@ -1,12 +1,14 @@
 """Fused kernels for the hot operations, and the choice between them and plain PyTorch at each call.
 
-Numba is imported when the first kernel runs. `HF_MRC_KERNELS=plain` turns the kernels off.
+Numba is imported when the first kernel runs. `HF_MRC_KERNELS=plain` turns the kernels off, and
+`HF_MRC_KERNELS=triton` adds those for CUDA.
 """
 
 import os
 import warnings
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
@@ -23,6 +25,7 @@ from hf_mrc.modeling.word_batch import WordBatch
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
 from hf_mrc.modeling.word_match import WordMatch
 
+TRITON_DEVICE = "cuda"  # Triton's interpreter takes CPU tensors instead.
 _KNOWN_MODULES = {
     *(nn.Embedding, nn.GRU, nn.GRUCell, nn.Linear, nn.ModuleList, operations.Dropout),
     *(RNetModel, WordEmbeddings, Encoder, WordMatch, MatchingCell, SelfMatching, QuestionPooling, Pointer),
@@ -38,37 +41,55 @@ def install() -> None:
 
 def _dispatcher(name: str) -> Callable[..., Tensor]:
     def dispatch(*arguments: Any) -> Tensor:
-        if not _enabled() or not all(map(_fits, arguments)):
+        tables = (argument.table if isinstance(argument, Sequences) else argument for argument in arguments)
+        device = next(table for table in tables if isinstance(table, Tensor)).device.type
+        backend = _backend(name, device)
+        if backend is None or not all(_fits(argument, device) for argument in arguments):
             return getattr(operations, name)(*arguments)
-        from hf_mrc.kernels import cpu
-
-        if not torch.is_autocast_enabled("cpu"):
-            return getattr(cpu, name)(*arguments)
-        with torch.autocast("cpu", enabled=False):  # The float32 kernels beat the plain layers in any dtype.
-            return getattr(cpu, name)(*map(_to_float32, arguments))
+        fused = getattr(import_module(f"{__name__}.{backend}"), name)
+        if not torch.is_autocast_enabled(device):
+            return fused(*arguments)
+        with torch.autocast(device, enabled=False):  # The kernels are float32, and on a CPU beat any other dtype.
+            return fused(*map(_to_float32, arguments))
 
     return dispatch
 
 
-def _enabled() -> bool:
+def _backend(name: str, device: str) -> str | None:
+    """The module with this operation's kernels for this device, if they are to be used."""
     choice = os.environ.get("HF_MRC_KERNELS") or "fused"
-    if choice not in ("fused", "plain"):
-        raise InputError(f"HF_MRC_KERNELS must be fused or plain, not {choice!r}.")
-    return choice == "fused" and not torch.jit.is_tracing() and _has_numba()
+    if choice not in ("fused", "plain", "triton"):
+        raise InputError(f"HF_MRC_KERNELS must be fused, plain or triton, not {choice!r}.")
+    if choice == "plain" or torch.jit.is_tracing():
+        return None
+    if choice == "triton" and device == TRITON_DEVICE and name in ("gated_matching", "additive_attention"):
+        if not _is_installed("triton"):
+            raise InputError("HF_MRC_KERNELS=triton needs Triton: pip install triton.")
+        return "gpu"
+    return "cpu" if device == "cpu" and _has_numba() else None
+
+
+@cache
+def _is_installed(name: str) -> bool:
+    return find_spec(name) is not None
 
 
 @cache
 def _has_numba() -> bool:
     """It is a dependency, but a source tree may be run where nothing was installed."""
-    if not (found := find_spec("numba") is not None):
-        warnings.warn("Numba is not installed, so R-Net runs on the CPU without its fast kernels.", stacklevel=2)
+    if not (found := _is_installed("numba")):
+        warnings.warn("Numba is not installed, so the CPU runs without its fast kernels.", stacklevel=2)
     return found
 
 
 def _rnet_logits(model: Any, batch: WordBatch) -> tuple[Tensor, Tensor] | None:
-    if torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or not _enabled():
+    if (
+        torch.is_grad_enabled()
+        or torch.is_autocast_enabled("cpu")
+        or not _backend("rnet_logits", batch.passage.layout.device.type)
+    ):
         return None
-    weights = _views(model._modules, inference=True)
+    weights = _views(model._modules, "cpu", inference=True)
     if weights is None:
         return None
     from hf_mrc.kernels import rnet_inference
@@ -76,18 +97,19 @@ def _rnet_logits(model: Any, batch: WordBatch) -> tuple[Tensor, Tensor] | None:
     return rnet_inference.logits(model, weights, batch)
 
 
-def _views(members: dict[str, Any], inference: bool) -> SimpleNamespace | None:
+def _views(members: dict[str, Any], device: str, inference: bool) -> SimpleNamespace | None:
     """Modules and parameters as namespaces and arrays, or None if the kernels cannot stand in for one of them."""
     views: dict[str, Any] = {}
     for name, member in members.items():
         if member is None:
             continue
-        if type(member) is nn.Parameter and member.is_cpu and member.dtype == torch.float32 and member.is_contiguous():
+        on_device = type(member) is nn.Parameter and (member.is_cpu if device == "cpu" else member.is_cuda)
+        if on_device and member.dtype == torch.float32 and member.is_contiguous():
             views[name] = member.numpy() if inference else member
             continue
         if not _is_as_built(member) or (inference and member.training and type(member) is operations.Dropout):
             return None
-        views[name] = _views(member._parameters | member._modules, inference)
+        views[name] = _views(member._parameters | member._modules, device, inference)
         if views[name] is None:
             return None
     return SimpleNamespace(**views)
@@ -105,14 +127,14 @@ def _is_as_built(module: Any) -> bool:
     return True
 
 
-def _fits(argument: Any) -> bool:
+def _fits(argument: Any, device: str) -> bool:
     if isinstance(argument, Sequences):
-        return _fits(argument.table)
+        return _fits(argument.table, device)
     if isinstance(argument, Tensor):
-        lowered = torch.is_autocast_enabled("cpu") and argument.dtype == torch.get_autocast_dtype("cpu")
+        lowered = torch.is_autocast_enabled(device) and argument.dtype == torch.get_autocast_dtype(device)
         plain = type(argument) in (Tensor, nn.Parameter)
-        return argument.is_cpu and plain and (argument.dtype == torch.float32 or lowered)
-    return not isinstance(argument, nn.Module) or _views({"module": argument}, inference=False) is not None
+        return argument.device.type == device and plain and (argument.dtype == torch.float32 or lowered)
+    return not isinstance(argument, nn.Module) or _views({"module": argument}, device, inference=False) is not None
 
 
 def _to_float32(argument: Any) -> Any:

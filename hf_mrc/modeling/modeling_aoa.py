@@ -14,7 +14,7 @@ from .configuration_aoa import AoAConfig
 from .operations import OPERATIONS, Dropout, bigru
 from .ragged import Sequences
 from .reader_model import IGNORED, ReaderPreTrainedModel, aligned_states, checked_labels, masked_logit
-from .reranker_file import RerankerFile, remove_reranker_file
+from .reranker_file import RerankerFile, set_reranker_file_aside
 from .word_batch import Part, WordBatch
 from .word_embeddings import WordEmbeddings
 
@@ -124,8 +124,10 @@ class AoAForQuestionAnswering(AoAPreTrainedModel):
         reranker = self._reranker if self.config.has_reranker else None
         self.config.has_reranker = reranker is not None
         if kwargs.get("is_main_process", True) and not os.path.isfile(save_directory):
-            # Before the rest, which may end in an upload of the folder.
-            reranker.save(save_directory) if reranker else remove_reranker_file(save_directory)
+            if reranker:  # Before the rest, which may end in an upload of the folder.
+                reranker.save(save_directory)
+            else:
+                set_reranker_file_aside(save_directory)
         super().save_pretrained(save_directory, *args, **kwargs)
 
     @torch.compiler.disable

@@ -11,7 +11,6 @@ from .configuration_rnet import RNetConfig
 from .operations import OPERATIONS, Dropout
 from .ragged import Sequences
 from .reader_model import IGNORED, ReaderPreTrainedModel, aligned_states, checked_labels
-from .rnet_initialisation import initialise
 from .rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching
 from .word_batch import WordBatch
 from .word_embeddings import WordEmbeddings
@@ -25,7 +24,18 @@ class RNetPreTrainedModel(ReaderPreTrainedModel):
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
-        initialise(module)
+        # Only through `nn.init`: transformers makes it skip the tensors that a checkpoint supplied.
+        for name, parameter in module.named_parameters(recurse=False):
+            if isinstance(module, nn.Embedding) or name == "mark":
+                nn.init.normal_(parameter, std=0.5)
+            elif name.startswith("bias"):
+                nn.init.zeros_(parameter)
+            elif parameter.dim() == 2:
+                nn.init.xavier_uniform_(parameter)
+            else:
+                nn.init.normal_(parameter, std=len(parameter) ** -0.5)
+        for buffer in module.buffers(recurse=False):
+            nn.init.zeros_(buffer)
 
 
 class RNetModel(RNetPreTrainedModel):

@@ -46,6 +46,7 @@ class ReaderPreTrainedModel(PreTrainedModel):
         # The one step after transformers has written its blank card, in both of its ways of pushing.
         if IN_PACKAGE:
             import_module("hf_mrc.hub.uploading").warn_of_reranker(self)
+            import_module("hf_mrc.hub.uploading").warn_of_earlier_reranker(self, repo_id, kwargs.get("token"))
             import_module("hf_mrc.hub.card").write_card(self, working_dir, repo_id)
         return super()._upload_modified_files(working_dir, repo_id, *args, **kwargs)
 

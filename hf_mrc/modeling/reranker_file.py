@@ -49,6 +49,7 @@ class RerankerFile:
             partial.unlink(missing_ok=True)
 
 
-def remove_reranker_file(folder: str | os.PathLike[str]) -> None:
-    """One left by an earlier save belongs to other weights, and would be uploaded with the folder."""
-    Path(folder, NAME).unlink(missing_ok=True)
+def set_reranker_file_aside(folder: str | os.PathLike[str]) -> None:
+    """One from an earlier save is no part of this model. Trainer uploads no file whose name starts with `_`."""
+    if Path(folder, NAME).exists():
+        Path(folder, NAME).replace(Path(folder, f"_unused_{NAME}"))

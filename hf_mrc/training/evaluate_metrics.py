@@ -18,11 +18,12 @@ class Squad(evaluate.Metric):
     def _info(self) -> evaluate.MetricInfo:
         text = Value("string")
         answers = {"text": List(text), "answer_start": List(Value("int32"))}
-        features = {
-            "predictions": {"id": text, "prediction_text": text, **self.prediction_fields},
-            "references": {"id": text, "answers": answers},
-        }
-        return evaluate.MetricInfo(description=self.__doc__, citation="", features=Features(features))
+        predictions = {"id": text, "prediction_text": text, **self.prediction_fields}
+        features = [
+            Features({"predictions": predictions, "references": {"id": text, "answers": form}})
+            for form in (answers, List({"text": text, "answer_start": Value("int32")}))
+        ]
+        return evaluate.MetricInfo(description=self.__doc__, citation="", features=features)
 
     def _compute(self, predictions: list[Any], references: list[Any]) -> dict[str, Any]:
         return metrics.score(*_paired(predictions, references))
@@ -63,7 +64,7 @@ def load_metric(name: str) -> evaluate.Metric:
     """`squad`, `squad_v2` or `cloze`, as an `evaluate.Metric` that works offline.
 
     Predictions are `{"id", "prediction_text"}`, for `squad_v2` with `"no_answer_probability"`, and references are
-    `{"id", "answers"}`. They are paired by id, and a reference without a prediction counts as wrong.
+    `{"id", "answers"}`. There must be as many of each, and they are paired by id.
     """
     if name not in _METRICS:
         raise InputError(f"There is no metric {name!r}. The metrics are {', '.join(_METRICS)}.")
@@ -78,7 +79,13 @@ def _paired(predictions: list[Any], references: list[Any]) -> tuple[list[str | N
     else:
         by_id = {one["id"]: one["prediction_text"] for one in predictions}
         texts = [by_id.get(one["id"]) for one in references]
+    answers = [_as_columns(one["answers"]) for one in references]
     # There are no contexts here, so all the answers together tell whether the script has spaces.
-    sample = " ".join(text for one in references[:1000] for text in one["answers"]["text"][:1])[:2000]
-    answers: list[Answers] = [one["answers"] for one in references]
+    sample = " ".join(text for own in answers[:1000] for text in own["text"][:1])[:2000]
     return texts, [Example(id="", title="", context=sample, question="", answers=own) for own in answers]
+
+
+def _as_columns(answers: Any) -> Answers:
+    if isinstance(answers, dict):
+        return Answers(text=answers["text"], answer_start=answers["answer_start"])
+    return Answers(text=[one["text"] for one in answers], answer_start=[one["answer_start"] for one in answers])

@@ -1,13 +1,17 @@
 """Sets whole documents aside for validation."""
 
+import logging
 import random
 from collections import Counter
 
-from hf_mrc.data.schema import Example, distinct_lines, is_cloze
+from hf_mrc.data.schema import Example, describe_ids, distinct_lines, is_cloze
+
+logger = logging.getLogger(__name__)
 
 SHARE = 0.1
 MOST_QUESTIONS = 2000
 _SHORTEST_TELLING_LINE = 30  # Characters. Shorter ones, such as "Yes .", recur by chance.
+_MOST_OVERLAPPING = 50  # Questions. A document of the Children's Book Test has 20 sentences.
 
 
 def hold_out(examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:
@@ -35,8 +39,13 @@ def hold_out(examples: list[Example], seed: int) -> tuple[list[Example], list[Ex
 def _hold_out_the_end(examples: list[Example], count: int) -> tuple[list[Example], list[Example]]:
     """Untitled cloze documents slide over a book, so neighbours overlap. Those on the border are left out."""
     training, validation = examples[: len(examples) - count], examples[len(examples) - count :]
-    held = {line for line in distinct_lines(validation) if len(line) >= _SHORTEST_TELLING_LINE}
+    before = set(distinct_lines(training[:-_MOST_OVERLAPPING]))  # A line from that far back is no sign of overlap.
+    held = {line for line in distinct_lines(validation) if len(line) >= _SHORTEST_TELLING_LINE} - before
     end = len(training)
-    while end > len(training) // 2 and not held.isdisjoint(training[end - 1]["context"].split("\n")):
+    while end > max(len(training) - _MOST_OVERLAPPING, len(training) // 2) and not held.isdisjoint(
+        training[end - 1]["context"].split("\n")
+    ):
         end -= 1
+    if dropped := [example["id"] for example in training[end:]]:
+        logger.warning("Training leaves out %s that overlap the held-out ones.", describe_ids(dropped))
     return training[:end], validation

@@ -21,10 +21,14 @@ class Recipe:
 
 
 def _adadelta(model: torch.nn.Module, rate: float, decay: float) -> torch.optim.Optimizer:
-    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    """With Trainer's two groups, which a saved state of the optimizer must match."""
+    from transformers import Trainer  # Slow, and every command imports the recipes' names.
+
+    decayed = Trainer.get_decay_parameter_names(None, model)  # type: ignore[arg-type]
+    trained = [(name, weight) for name, weight in model.named_parameters() if weight.requires_grad]
     groups: list[dict[str, Any]] = [
-        {"params": [weight for weight in trained if weight.dim() > 1], "weight_decay": decay},
-        {"params": [weight for weight in trained if weight.dim() == 1]},
+        {"params": [weight for name, weight in trained if name in decayed], "weight_decay": decay},
+        {"params": [weight for name, weight in trained if name not in decayed]},
     ]
     return torch.optim.Adadelta(groups, rate, rho=0.95, eps=1e-6)
 

@@ -89,6 +89,8 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         varied = self._training.negatives or self._training.crop_epochs
         if self._cloze and (varied or teacher is not None):
             raise InputError("negatives, crop_epochs and teacher are for models that answer with spans.")
+        if teacher is None and self._training.teacher_questions is not None:
+            raise InputError("teacher_questions needs a teacher.")
         if train_dataset is not None:
             # In a distributed run, the other processes then find the first one's caches.
             with args.main_process_first(desc="preparing the data") if args else nullcontext():
@@ -132,6 +134,11 @@ class QuestionAnsweringTrainer(PublishingTrainer):
             config.trained_no_answer |= self.train_dataset.share_without_answer() >= NO_ANSWER_SHARE
         self._note_data(getattr(self.train_dataset, "names", []))
         return super().get_train_dataloader()
+
+    def _run_epoch(self, *args: Any, **kwargs: Any) -> None:
+        """Resumed at its last step, Trainer would take one more."""
+        if self.state.global_step < self.state.max_steps:
+            super()._run_epoch(*args, **kwargs)
 
     def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, *args: Any, **kwargs: Any) -> Any:
         positions, weights = (inputs.pop(name, None) for name in ("soft_positions", "soft_weights"))

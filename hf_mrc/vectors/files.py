@@ -66,7 +66,7 @@ def _parse(rows: Iterable[str], keep: Callable[[str], bool], name: str) -> Itera
         if extra < 0 or (extra > 0 and _is_number(word.rpartition(" ")[2])):
             raise InputError(
                 f"{name}, line {number}: expected a word and {width} numbers, but found {width + extra}. "
-                "Vectors must be in the text format."
+                "Vectors must be in the text format, each as wide as the first."
             )
         numbers = line[len(word) + 1 :]
         if numbers.encode(errors="replace").translate(None, _IN_NUMBERS):

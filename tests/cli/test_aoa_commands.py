@@ -33,6 +33,10 @@ def test_train_evaluate_answer_and_train_on(run, tmp_path, recipe):
     run("answer", "--model", "a", "--input", "valid", "--output", "answers.json")
     assert run("evaluate", "valid", "--predictions", "answers.json")[0] == "accuracy 100.000, on 50 questions\n"
 
+    weights = (tmp_path / "a/model.safetensors").read_bytes()
+    assert run(*train, "--output", "a", "--resume", *SMALL)[0] == trained and not (tmp_path / "a/checkpoint-2").exists()
+    assert (tmp_path / "a/model.safetensors").read_bytes() == weights
+
     run(*train, "--from", "a", "--output", "b")
     run(*train, "--from", "a", "--output", "c", "--no-rerank")
     assert (tmp_path / "b/reranker.safetensors").exists() and not (tmp_path / "c/reranker.safetensors").exists()

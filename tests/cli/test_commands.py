@@ -118,6 +118,9 @@ def test_resume_passes_over_a_half_saved_checkpoint_and_ends_exactly(run, tmp_pa
     optimizer = torch.load(tmp_path / "out/checkpoint-4/optimizer.pt")["param_groups"][0]
     assert (optimizer["lr"], optimizer["rho"]) == (1, 0.95) if recipe == "paper" else "betas" in optimizer
 
+    older = json.loads((tmp_path / "out/run.json").read_text())  # Its digest was of the data before repairs.
+    del older["data_was_repaired"]
+    write_json(tmp_path / "out/run.json", older | {"data": "0"})
     shutil.rmtree(tmp_path / "out/checkpoint-12")
     (tmp_path / "out/checkpoint-8/trainer_state.json").write_text('{"best')
     assert "already holds a model" in run(*command, "--output", "out", status=2)[1]

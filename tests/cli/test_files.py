@@ -25,9 +25,27 @@ def stand_in(monkeypatch, tmp_path):
 
 def test_bad_rows_get_an_error_in_their_place(run):
     lines, err = run("answer", "--input", "in", "--json", status=2)
-    assert [(line["id"], line.get("answer")) for line in lines] == [(7, "Lund"), ("b", None), ("2", None), ("=d", "=")]
-    assert "is empty" in lines[1]["error"] and "line 3" in lines[2]["error"] and "2 questions (b, 2)" in err
+    assert [(line["id"], line.get("answer")) for line in lines] == [(7, "Lund"), ("b", None), (None, None), ("=d", "=")]
+    assert "is empty" in lines[1]["error"] and "line 3" in lines[2]["error"] and "2 questions (b, no id)" in err
     assert run("answer", "--input", "in", status=2)[0].startswith("7: Lund  (score 1.000, characters 3:7)\nb: error")
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ('id,question,context\n1,a,b\n2,"Hamlet" is by?,b\n3,a,b,c\n4,a,"b\n5,a,b\n', ["1", None, "3", None, "5"]),
+        (
+            '{"question": "a", "context": "b"}\n{"question": "a\nb"}\njunk\n{"question": "a", "context": "b"}',
+            ["0", None, "2"],
+        ),
+    ],
+    ids=["csv", "jsonl"],
+)
+def test_broken_quoting_costs_only_its_own_row(run, tmp_path, text, ids):
+    (tmp_path / "in").write_text(text)
+    lines, _ = run("answer", "--input", "in", "--json", status=2)
+    assert [line["id"] for line in lines] == ids
+    assert ["error" in line for line in lines] == [False, *[True] * (len(ids) - 2), False]
 
 
 def test_a_row_that_only_the_model_refuses_does_not_stop_the_rest(run, tmp_path, monkeypatch):
@@ -44,7 +62,7 @@ def test_the_three_kinds_of_output(run, tmp_path):
     assert list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())) == printed
     assert json.loads((tmp_path / "out.json").read_text()) == {"7": "Lund", "=d": "="}
     table = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
-    assert [(row["id"], row["answer"]) for row in table] == [("7", "Lund"), ("b", ""), ("2", ""), ("'=d", "'=")]
+    assert [(row["id"], row["answer"]) for row in table] == [("7", "Lund"), ("b", ""), ("", ""), ("'=d", "'=")]
 
 
 @pytest.mark.parametrize(
@@ -63,9 +81,9 @@ def test_a_failed_run_leaves_the_old_output(run, tmp_path, monkeypatch, data, me
     assert (tmp_path / "out.json").read_text() == "old" and not list(tmp_path.glob(".*"))
 
 
-def test_answers_come_before_the_file_has_been_read(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(answer_input, "ROUND_SAMPLES", 2)
-    (tmp_path / "in").write_text(json.dumps([GOOD] * 5)[:-9])
+def test_the_rows_before_a_fatal_fault_are_answered(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(answer_input, "ROUND_SAMPLES", 3)
+    (tmp_path / "in").write_text(json.dumps([GOOD] * 5)[:-9] + " oops")
     assert len(run("answer", "--input", "in", "--json", status=2)[0]) == 4
 
 

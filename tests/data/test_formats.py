@@ -1,11 +1,14 @@
 import datetime
 import gzip
+import io
 import json
 import os
+import shutil
 import threading
 import tracemalloc
 
 import datasets
+import openpyxl
 import pytest
 
 from hf_mrc import InputError, read_examples
@@ -78,6 +81,35 @@ def test_tables_typed_by_hand(load):
     assert spans(load('question, context, answer\nWho?, "Hi, Bo", Bo\n')) == [[("Bo", 4)]]
 
 
+def test_quotes_in_a_tsv_neither_join_rows_nor_change_the_others(load):
+    header = "question\tcontext\tanswer\n"
+    unquoted = load(header + 'Who?\t"Ida sang.\tIda\nSize?\tA screen of 12"\t12\n')
+    assert [one["context"] for one in unquoted] == ['"Ida sang.', 'A screen of 12"']
+    with pytest.raises(InputError, match="line 3, has a stray quote"):
+        load(header + 'Who?\t"Ida said ""hi""."\tIda\nWho?\t"Hi" said Bo\tBo\n')
+
+
+def test_lists_in_cells(load, tmp_path):
+    row = {"sentences": ["Ida's cat .", "Bo ."], "question": "___", "answer": "Bo", "options": ["Bo", "Ida's", "cat"]}
+    datasets.Dataset.from_list([row]).to_csv(tmp_path / "written")
+    assert load_examples(tmp_path / "written") == load_examples([row])
+    assert load('question,context,candidates\n___,Ida,"Ida, 1,000"\n')[0]["candidates"] == ["Ida", "1,000"]
+
+
+def test_other_keys_are_passed_over(load):
+    row = {"id": "a", "data": [1, 2], "question": "Is ___ here?", "context": "Ida", "options": {"a": 1}, "choices": 2}
+    assert [list(one) for one in load(json_lines([row]))] == [list(ROWS[0])]
+
+
+def test_a_formula_that_was_never_run_is_no_empty_answer(load):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for line in (["question", "context", "answer"], ["Who?", "Ida", "=B2"]):
+        book.active.append(line)
+    book.save(data)
+    with pytest.raises(InputError, match="formula without a saved value"):
+        load(data.getvalue())
+
+
 def test_numbers_in_a_workbook_are_read_as_the_context_has_them(load):
     context = "Agent 007 paid 1.50 for 1,200 eggs, 25% of all, in 1999. It is true."
     rows = [["question", "context", "answer"], *(["?", context, value] for value in (7, 1.5, 1200, 0.25, 1999.0, True))]
@@ -102,14 +134,23 @@ def test_mrqa_keeps_the_documents_spelling_and_every_accepted_answer(load):
     entry = {"qid": "a", "question": "Where?", "answers": ["new york", "NYC"], "detected_answers": detected}
     found = load(json_lines([{"context": "In New York. Yes, in New York.", "qas": [entry]}]), strict=True)
     assert spans(found) == [[("New York", 3), ("new york", -1), ("NYC", -1)]]
+    assert spans(load(json_lines([{"context": "In The City.", "qas": [entry]}])))[0][0] == ("The City", 3)
 
 
 def test_label_studio_tasks_in_every_state(load):
     span, data = {"start": 4, "end": 6, "labels": ["Answer"]}, {"question": "Who?", "text": "Hi, Bo"}
     tasks = [[{"result": [{"value": span}, {"value": {"choices": ["easy"]}}]}], [{"result": []}], []]
     tasks.append([{"result": [{"value": span}], "was_cancelled": True}])
+    tasks.append([{"result": [{"value": {"text": ["Bo"]}}]}])
     exported = [{"id": 1, "data": data, "annotations": annotations} for annotations in tasks]
-    assert spans(load(json.dumps([*exported, data | {"answer": [span]}]))) == [[("Bo", 4)], [], None, None, [("Bo", 4)]]
+    assert spans(load(json.dumps([*exported, data | {"answer": [span]}]))) == [
+        [("Bo", 4)],
+        [],
+        None,
+        None,
+        [("Bo", 4)],
+        [("Bo", 4)],
+    ]
 
 
 CLOZE = {
@@ -139,6 +180,8 @@ def test_a_folder_of_cnn_questions(tmp_path):
         (tmp_path / name).write_text(content)
     examples = load_examples(tmp_path)
     assert [one["id"] for one in examples] == ["a", "b"] and spans(examples) == [[("@entity12", 13)]] * 2
+    archive = shutil.make_archive(tmp_path.parent / "cnn", "zip", tmp_path.parent, tmp_path.name)
+    assert load_examples(archive) == load_examples(f"{archive}/{tmp_path.name}") == examples
     assert load_examples(tmp_path / "b.question") == examples[1:] and examples[0]["candidates"] == []
 
 
@@ -175,7 +218,7 @@ def test_json_reads_alike_wherever_its_chunks_end(load, monkeypatch, name):
         ("question,context\nWho?,Zoë\n".encode() + "Who?,Zoë\n".encode("cp1252"), "not UTF-8"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "plain xlsx"),
         (b"PAR1 and no more", "as Parquet"),
-        ('{"data": [], "version": 1} 5', "Extra data"),
+        (WRITERS["SQuAD"](ROWS) + b" 5", "Extra data"),
     ],
     ids=range(11),
 )

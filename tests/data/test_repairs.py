@@ -26,6 +26,12 @@ def row(context, question, *answers):
         (row(TWICE, "Who left?", ("Bo", None)), [("Bo", 16)], "ambiguous"),
         (row(TWICE, "Who met Al?", ("Bo", None)), [("Bo", 0)], "ambiguous"),
         (row("博见了艾。后来博走了。", "谁走了", ("博", None)), [("博", 7)], "ambiguous"),
+        (
+            row("Also Bo met Al. Al Berg left.", "Who?", ("Al", 3), ("Al Berg", 16)),
+            [("Al Berg", 16), ("Al", 12)],
+            "moved",
+        ),
+        (row(TWICE, "Who?", ("", -1)), [], None),
         (row("Also Al sang.", "Who?", ("Al", None)), [("Al", 5)], None),
         (row(TWICE, "Who?", ("Zed", -1), ("Al", 7)), [("Zed", -1), ("Al", 7)], None),
         (row(TWICE, "Who met?", ("Bo", -1), ("Al", 7)), [("Al", 7), ("Bo", 0)], None),

@@ -111,14 +111,19 @@ def test_the_reranker_can_be_left_out(hub, run, tmp_path):
     with pytest.warns(UserWarning, match="--no-rerank"):
         run("push", "model", "ida/a")
     assert "reranker.safetensors" in hub.files["ida/a"] and NOTICE in card_of(hub, "ida/a").text
+    model.config.has_reranker = False
+    with pytest.warns(UserWarning, match="still has the reranker"):
+        model.push_to_hub("ida/a")
     with warnings.catch_warnings(action="error", category=UserWarning):
         run("push", "model", "ida/a", "--no-rerank")
-        model.config.has_reranker = False
         model.push_to_hub("ida/b")
         for repo in ("ida/a", "ida/b"):
             assert "reranker.safetensors" not in hub.files[repo] and NOTICE not in card_of(hub, repo).text
             assert not AutoModelForQuestionAnswering.from_pretrained(repo).config.has_reranker
-    assert (tmp_path / "model/reranker.safetensors").exists()
+    (tmp_path / "model/reranker.safetensors").write_bytes(b"cut")
+    assert "damaged" in run("push", "model", "ida/c", status=2)[1]
+    model.save_pretrained(tmp_path / "model")
+    assert (tmp_path / "model/_unused_reranker.safetensors").read_bytes() == b"cut"
 
 
 def test_scores_of_other_weights_leave_the_card_and_a_persons_text_stays(hub, reader, tmp_path):

@@ -10,6 +10,7 @@ from hf_mrc.kernels import cpu
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
 from hf_mrc.modeling.rnet_layers import MatchingCell
+from tests.kernels.comparing import assert_same, sequences
 
 UNITS = [1, 3, 15, 16, 17, 33, 48, 64, 75, 100]  # Around the widths of a vector and of a tile.
 
@@ -22,30 +23,12 @@ def case(request, set_threads):
     return rng, UNITS[request.param], [1, 2, 7, 9, 19][request.param % 5]
 
 
-def sequences(rng, count, longest, width, shared=False):
-    layout = Ragged(rng.integers(1, longest + 1, count), torch.device("cpu"))
-    tokens = int(layout.lengths.sum())
-    rows = torch.from_numpy(rng.integers(0, 11, tokens)) if shared else None
-    return Sequences(torch.randn(11 if shared else tokens, width, requires_grad=True), layout, rows)
-
-
-def assert_same(name, arguments, leaves):
-    plain, fused = (getattr(module, name)(*arguments) for module in (operations, cpu))
-    torch.testing.assert_close(fused, plain, atol=2e-5, rtol=1e-4)
-    with torch.no_grad():
-        assert torch.equal(getattr(cpu, name)(*arguments), fused)
-    upstream = torch.randn(plain.shape[::-1]).T  # Not contiguous.
-    expected, actual = (torch.autograd.grad(output, leaves, upstream) for output in (plain, fused))
-    for got, wanted in zip(actual, expected, strict=True):
-        torch.testing.assert_close(got, wanted, atol=5e-5 * max(1, wanted.abs().max().item()), rtol=1e-4)
-
-
 @pytest.mark.parametrize("shared", [False, True])
 def test_bigru(case, shared):
     rng, units, count = case
     gru = nn.GRU(int(rng.integers(1, 40)), units, bidirectional=True)
     inputs = sequences(rng, count, 30, gru.input_size, shared)
-    assert_same("bigru", (gru, inputs), [inputs.table, *gru.parameters()])
+    assert_same(cpu, "bigru", (gru, inputs), [inputs.table, *gru.parameters()])
 
 
 @pytest.mark.parametrize("form", ["gated", "joined", "context"])
@@ -56,7 +39,7 @@ def test_gated_matching(case, form):
         nn.init.normal_(cell.score, std=0.5)
     passage = sequences(rng, count, 20, 2 * units, shared=units % 2 == 1)
     question = sequences(rng, count, 35, 2 * units)
-    assert_same("gated_matching", (cells, passage, question), [passage.table, question.table, *cells.parameters()])
+    assert_same(cpu, "gated_matching", (cells, passage, question), [passage.table, question.table, *cells.parameters()])
 
 
 @pytest.mark.parametrize("scale", [1, 4])
@@ -65,7 +48,7 @@ def test_additive_attention(case, scale):
     values = sequences(rng, count, 90, 2 * units)
     queries, keys = ((scale * torch.randn(len(values.table), units)).clamp(-19, 19).requires_grad_() for _ in range(2))
     leaves = [queries, keys, (torch.randn(units) / units**0.5).requires_grad_(), values.table]
-    assert_same("additive_attention", (*leaves, values.layout), leaves)
+    assert_same(cpu, "additive_attention", (*leaves, values.layout), leaves)
 
 
 @pytest.mark.parametrize("size", [19.0, 60.0, 1e4])
@@ -73,7 +56,7 @@ def test_attention_is_exact_where_large_terms_cancel(size):
     torch.manual_seed(0)
     queries, keys = (torch.rand(9, 5) + size).requires_grad_(), (torch.rand(9, 5) - size).requires_grad_()
     leaves = [queries, keys, torch.randn(5, requires_grad=True), torch.randn(9, 4, requires_grad=True)]
-    assert_same("additive_attention", (*leaves, Ragged(np.array([4, 5]), torch.device("cpu"))), leaves)
+    assert_same(cpu, "additive_attention", (*leaves, Ragged(np.array([4, 5]), torch.device("cpu"))), leaves)
 
 
 def test_saturated_gates_stay_finite_and_nan_stays_nan():

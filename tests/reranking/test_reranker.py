@@ -55,6 +55,12 @@ def test_the_local_model_knows_the_document_and_shares_out_all_probability():
     assert reranker.score([np.array([99])], document)[0, 1] == pytest.approx(np.log(unseen * (1.25 + 0.75 * 5 / 8) / 6))
 
 
+def test_absent_candidates_alone_score_nothing():
+    ask = QuestionAnsweringPipeline(*tiny_reranked(), device="cpu")
+    answers = ask("Bo rows the ___ .", "Ida sang .", candidates=["bell", "boat"], top_k=2)
+    assert [(one["answer"], one["score"]) for one in answers] == [("boat", 0), ("bell", 0)]
+
+
 def test_a_repeated_sentence_counts_once():
     files = []
     for repeats in (1, 3):

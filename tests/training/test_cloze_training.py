@@ -53,8 +53,16 @@ def test_bad_input_stops_the_run_before_it_starts(tmp_path):
         trainer_for(tiny_aoa(), tmp_path, make_cloze(3), negatives=1)
 
 
-def test_held_out_documents_share_no_sentence_with_training():
+def test_held_out_documents_share_no_sentence_with_training(caplog):
     book = [f"This is sentence number {number} of the book ." for number in range(105)]
-    rows = [{"context": book[at : at + 5], "question": "a ___", "answer": "book"} for at in range(100)]
+    rows = [
+        {
+            "context": ["Read this passage, and then fill in the blank.", *book[at : at + 5]],
+            "question": "a ___",
+            "answer": "book",
+        }
+        for at in range(100)
+    ]
     training, validation = hold_out(load_examples(rows), seed=0)
     assert [one["id"] for one in (training[-1], validation[0], validation[-1])] == ["85", "90", "99"]
+    assert "leaves out 4 questions" in caplog.text

@@ -23,6 +23,9 @@ def test_the_three_metrics():
     expected = {"exact": 100 / 3, "total": 3, "HasAns_f1": 50, "HasAns_total": 2, "NoAns_exact": 0, "NoAns_total": 1}
     assert expected.items() <= compute("squad_v2", texts, 3).items()
     assert compute("squad_v2", texts, 3, no_answer_threshold=0.5)["NoAns_exact"] == 100
+    listed = [{"id": "a", "answers": [{"text": "Ida", "answer_start": 0}]}]
+    found = hf_mrc.load_metric("squad").compute(predictions=[{"id": "a", "prediction_text": "Ida"}], references=listed)
+    assert found == {"exact_match": 100, "f1": 100}
     with pytest.raises(hf_mrc.InputError, match="squad, squad_v2, cloze"):
         hf_mrc.load_metric("bleu")
 

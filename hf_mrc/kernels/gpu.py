@@ -1,0 +1,139 @@
+"""The fused operations on CUDA: matrix products in torch, and between them the Triton kernels, with their gradients."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+from triton import next_power_of_2
+
+from hf_mrc.kernels import triton_attention, triton_matching
+from hf_mrc.modeling import operations
+from hf_mrc.modeling.ragged import Ragged, Sequences
+
+# Larger layers and longer questions would not fit in a program's registers, and take the plain version.
+MOST_UNITS = 128
+MOST_QUESTION_WORDS = 128
+WARPS = 8
+_FEWEST_ASKED = 32  # Each further power of two is another compilation.
+_FEWEST_LANES = 16  # `tl.dot` needs as many.
+
+
+def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences) -> Tensor:
+    first: Any = cells[0]
+    width = passage.table.shape[1]
+    if len(first.score) > MOST_UNITS or question.layout.lengths.max() > MOST_QUESTION_WORDS:
+        return operations.gated_matching(cells, passage, question)
+
+    def both(name: str) -> Tensor:
+        return torch.stack([cell.get_parameter(name) for cell in cells])
+
+    words, questions = passage.expand(), question.expand()
+    word_gates = question_gates = words.new_empty(1)
+    if first.gate is not None:
+        gate = both("gate.weight")
+        word_gates, question_gates = words @ gate[..., :width].mT, questions @ gate[..., width:].mT
+    tensors = [
+        *(words, questions, words @ both("passage_key.weight").mT, word_gates),
+        *(questions @ both("question_key.weight").mT, question_gates, both("score"), both("gru.weight_ih")),
+        torch.cat([both("gru.weight_hh"), both("state_key.weight")], dim=1),
+        torch.stack([both("gru.bias_ih"), both("gru.bias_hh")], dim=1),
+    ]
+    training = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+    return _MatchingScan.apply(training, passage.layout, question.layout, *(one.contiguous() for one in tensors))
+
+
+def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor, layout: Ragged) -> Tensor:
+    if values.shape[1] > 2 * MOST_UNITS:
+        return operations.additive_attention(queries, keys, score, values, layout)
+    return _Attention.apply(layout, *(tensor.contiguous() for tensor in (queries, keys, score, values)))
+
+
+def _launch(kernel: Any, grid: tuple[int, ...], *arguments: Any, **constants: Any) -> None:
+    with torch.cuda.device_of(arguments[0]):  # Triton launches on the current device, wherever the tensors are.
+        kernel[grid](*arguments, **constants, num_warps=WARPS)
+
+
+class _MatchingScan(torch.autograd.Function):
+    """Takes the arguments of `triton_matching.forward` from `words` to `biases`."""
+
+    @staticmethod
+    def forward(ctx: Any, training: bool, layout: Ragged, question: Ragged, *tensors: Tensor) -> Tensor:
+        words, questions, _, word_gates, keys, question_gates, score, input_weight, state_weight, _ = tensors
+        units, width = score.shape[1], input_weight.shape[2]
+        asked = max(next_power_of_2(int(question.lengths.max())), _FEWEST_ASKED)
+        sizes = {"UNITS": units, "LANES": next_power_of_2(units), "ASKED": asked, "BLOCKS": width // units}
+        ctx.constants = sizes | {"GATED": word_gates.dim() == 3}
+        layouts = layout.to_device(np.stack([layout.starts, layout.lengths, question.starts, question.lengths], axis=1))
+        shapes = [(triton_matching.SAVED.value, units), (asked,), (width,), (width,)]
+        saved = [words.new_empty(2, len(words) if training else 1, *shape) for shape in shapes]
+        out = words.new_empty(len(words), 2 * units)
+        arguments = (layouts, *tensors, out, *saved, len(words), len(questions))
+        _launch(triton_matching.forward, (len(layout), 2), *arguments, **ctx.constants, TRAINING=training)
+        ctx.save_for_backward(layouts, questions, keys, question_gates, score, input_weight, state_weight, *saved)
+        ctx.layout, ctx.question = layout, question
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        _, questions, keys, _, _, _, _, saved, weights, _, inputs = kept = ctx.saved_tensors
+        tokens, units, gated = len(d_out), ctx.constants["UNITS"], ctx.constants["GATED"]
+        d_projected, d_hidden = (d_out.new_empty(2, tokens, parts * units) for parts in (3, 4))
+        d_inputs, d_gates, d_keys = torch.empty_like(inputs), torch.empty_like(inputs), torch.empty_like(keys)
+        d_score = d_out.new_empty(len(ctx.layout), 2, units)
+        outputs = (d_projected, d_hidden, d_inputs, d_gates, d_keys, d_score)
+        arguments = (*kept, d_out.contiguous(), *outputs, tokens, len(questions))
+        _launch(triton_matching.backward, (len(ctx.layout), 2), *arguments, **ctx.constants)
+
+        d_mixed = torch.cat([d_inputs[..., -2 * units :], *[d_gates] * gated], dim=2)
+        d_values = _unmix(weights, d_mixed, ctx.layout, ctx.question)
+        return (
+            *(None, None, None),
+            d_inputs[..., : 2 * units].sum(0) if ctx.constants["BLOCKS"] == 4 else None,
+            *(d_values[..., : 2 * units].sum(0), d_hidden[..., 3 * units :], d_gates if gated else None),
+            *(d_keys, d_values[..., 2 * units :] if gated else None, d_score.sum(0)),
+            *(d_projected.mT @ inputs, d_hidden.mT @ saved[:, :, triton_matching.PREVIOUS.value]),
+            torch.stack([d_projected.sum(1), d_hidden[..., : 3 * units].sum(1)], dim=1),
+        )
+
+
+def _unmix(weights: Tensor, d_mixed: Tensor, layout: Ragged, question: Ragged) -> Tensor:
+    """From gradients for each token's mix of its question's words, to gradients for those words."""
+    everyone = np.arange(len(layout))
+    (padded, real), (gradients, _) = (layout.pad(part.transpose(0, 1), everyone) for part in (weights, d_mixed))
+    by_word = torch.einsum("stdq,stdw->dsqw", padded * real[:, :, None, None], gradients)
+    asked = np.flatnonzero(np.arange(weights.shape[2]) < question.lengths[:, None])
+    return by_word.flatten(1, 2).index_select(1, layout.to_device(asked))
+
+
+class _Attention(torch.autograd.Function):
+    """Takes the queries, the keys, the score vector and the values."""
+
+    @staticmethod
+    def forward(ctx: Any, layout: Ragged, *tensors: Tensor) -> Tensor:
+        _, _, score, values = tensors
+        starts, ends = (np.repeat(edge, layout.lengths) for edge in (layout.starts, layout.starts + layout.lengths))
+        firsts = np.flatnonzero((np.arange(len(values)) - starts) % triton_attention.TILE.value == 0)
+        tiles = layout.to_device(np.stack([firsts, starts[firsts], ends[firsts]], axis=1))
+        width = values.shape[1]
+        ctx.constants = {"UNITS": len(score), "WIDTH": width, "LANES": max(next_power_of_2(width), _FEWEST_LANES)}
+        out, normalisers = torch.empty_like(values), values.new_empty(len(values))
+        _launch(triton_attention.forward, (len(tiles),), tiles, *tensors, out, normalisers, **ctx.constants)
+        ctx.save_for_backward(tiles, *tensors, out, normalisers)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        tiles, queries, keys, score, values, out, normalisers = ctx.saved_tensors
+        d_out = d_out.contiguous()
+        d_queries, d_keys, d_score, d_values = (torch.zeros_like(like) for like in (queries, keys, queries, values))
+        shared = normalisers, (d_out * out).sum(1)
+        for for_keys, arguments in (
+            (False, (queries, keys, score, d_out, values, *shared, d_queries, d_score)),
+            (True, (keys, queries, score, values, d_out, *shared, d_keys, d_values)),
+        ):
+            _launch(triton_attention.backward, (len(tiles),), tiles, *arguments, **ctx.constants, FOR_KEYS=for_keys)
+        return None, d_queries * score, d_keys * score, d_score.sum(0), d_values

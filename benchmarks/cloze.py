@@ -10,7 +10,7 @@ import torch
 import hf_mrc
 from benchmarks.measuring import alternate, in_new_process, milliseconds, peak_megabytes, print_table, ratio
 from benchmarks.textbook_aoa import TextbookAoA
-from benchmarks.training import BATCH_SIZE
+from benchmarks.training import BATCH_SIZE, stepper
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
@@ -27,15 +27,7 @@ OURS, TEXTBOOK = "AoA, paper size", "Textbook AoA"
 
 
 def adam_stepper(model: Any) -> Any:
-    optimizer = torch.optim.Adam(model.train().parameters(), fused=True)
-
-    def step(batch: dict[str, torch.Tensor]) -> int:
-        model(**batch).loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
-        return 1
-
-    return step
+    return stepper(model, torch.optim.Adam(model.parameters(), fused=True))
 
 
 def run_steps(train: list[Example]) -> None:

@@ -5,8 +5,25 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
+from torch.nn.utils.rnn import pad_sequence
 from transformers.modeling_outputs import QuestionAnsweringModelOutput
+
+
+class PaddedBiGRU(nn.Module):
+    """Two GRUs on a padded batch. On a CPU, the backward pass of a packed one is many times slower."""
+
+    def __init__(self, source: nn.GRU) -> None:
+        super().__init__()
+        self.directions = nn.ModuleList(
+            nn.GRU(source.input_size, source.hidden_size, batch_first=True) for _ in range(2)
+        )
+        nn.utils.vector_to_parameters(nn.utils.parameters_to_vector(source.parameters()).detach(), self.parameters())
+
+    def forward(self, inputs: Tensor, real: Tensor) -> Tensor:
+        places = torch.arange(real.shape[1], device=real.device)
+        mirror = torch.where(real, real.sum(1, keepdim=True) - 1 - places, places)[:, :, None]
+        backward = self.directions[1](inputs.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
+        return torch.cat([self.directions[0](inputs)[0], backward], dim=2)
 
 
 class TextbookAoA(nn.Module):
@@ -16,13 +33,12 @@ class TextbookAoA(nn.Module):
         super().__init__()
         reader, self.config = copy.deepcopy(model.aoa), model.config
         self.words, self.dropout = reader.embeddings.words, nn.Dropout(self.config.dropout)
-        self.document_encoder, self.query_encoder = reader.document_encoder, reader.query_encoder
+        self.document_encoder, self.query_encoder = map(PaddedBiGRU, (reader.document_encoder, reader.query_encoder))
 
-    def encode(self, encoder: nn.GRU, rows: list[Tensor]) -> tuple[Tensor, Tensor]:
+    def encode(self, encoder: PaddedBiGRU, rows: list[Tensor]) -> tuple[Tensor, Tensor]:
         lengths, padded = torch.tensor([len(row) for row in rows]), pad_sequence(rows, batch_first=True)
-        packed = pack_padded_sequence(self.dropout(self.words(padded)), lengths, True, enforce_sorted=False)
-        states, _ = pad_packed_sequence(encoder(packed)[0], batch_first=True)
-        return states, (torch.arange(padded.shape[1]) < lengths[:, None]).to(padded.device)
+        real = (torch.arange(padded.shape[1]) < lengths[:, None]).to(padded.device)
+        return encoder(self.dropout(self.words(padded)), real), real
 
     def forward(self, input_ids: Tensor, word_identity: Tensor, start_positions: Tensor, **_: Any) -> Any:
         ends = (input_ids == self.config.sep_token_id).nonzero()[:, 1].view(-1, 2).tolist()

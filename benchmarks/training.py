@@ -30,9 +30,10 @@ ROUNDS = 15
 SAMPLED_STEPS = 300
 
 
-def stepper(model: Any) -> Callable[[dict[str, torch.Tensor]], int]:
-    """A function that takes one AdaDelta step."""
-    optimizer = torch.optim.Adadelta([weight for weight in model.parameters() if weight.requires_grad], rho=0.95)
+def stepper(model: Any, optimizer: Any = None) -> Callable[[dict[str, torch.Tensor]], int]:
+    """A function that takes one step, by default of AdaDelta."""
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    optimizer = optimizer or torch.optim.Adadelta(trained, rho=0.95)
     model.train()
 
     def step(batch: dict[str, torch.Tensor]) -> int:
@@ -53,7 +54,7 @@ def run_steps(train: list[Example]) -> None:
         -1, BATCH_SIZE
     )
     batches = [WindowCollator(encoder)([dataset[index] for index in indices]) for indices in order]
-    ours, textbook = stepper(model), stepper(load(TEXTBOOK)[0])
+    ours, textbook = stepper(model, RECIPES["rnet"]["paper"].optimizer(model, 1.0, 0.0)), stepper(load(TEXTBOOK)[0])
 
     def step(function: Any, thread_count: int, number: int) -> int:
         with threads(thread_count):

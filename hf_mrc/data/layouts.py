@@ -72,8 +72,8 @@ def _label_studio_row(task: Mapping[str, Any], where: str) -> dict[str, Any]:
     row = {"id": task.get("id"), **task["data"]}
     annotations = _children(task, "annotations", where) if "annotations" in task else []
     if done := [annotation for annotation in annotations if not annotation.get("was_cancelled")]:
-        values = [result.get("value") for annotation in done for result in _children(annotation, "result", where)]
-        values = [value for value in values if isinstance(value, Mapping)]
+        found = [result.get("value") for annotation in done for result in _children(annotation, "result", where)]
+        values = [value for value in found if isinstance(value, Mapping)]
         # An answer is a marked span or, failing that, what was typed into a text area.
         typed = [{"text": text} for value in values if isinstance(value.get("text"), list) for text in value["text"]]
         row["answers"] = [value for value in values if "start" in value] or typed

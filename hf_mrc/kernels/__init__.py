@@ -43,7 +43,7 @@ def _dispatcher(name: str) -> Callable[..., Tensor]:
     def dispatch(*arguments: Any) -> Tensor:
         tables = (argument.table if isinstance(argument, Sequences) else argument for argument in arguments)
         device = next(table for table in tables if isinstance(table, Tensor)).device.type
-        backend = _backend(name, device)
+        backend = backend_for(name, device)
         if backend is None or not all(_fits(argument, device) for argument in arguments):
             return getattr(operations, name)(*arguments)
         fused = getattr(import_module(f"{__name__}.{backend}"), name)
@@ -55,7 +55,7 @@ def _dispatcher(name: str) -> Callable[..., Tensor]:
     return dispatch
 
 
-def _backend(name: str, device: str) -> str | None:
+def backend_for(name: str, device: str) -> str | None:
     """The module with this operation's kernels for this device, if they are to be used."""
     choice = os.environ.get("HF_MRC_KERNELS") or "fused"
     if choice not in ("fused", "plain", "triton"):
@@ -86,7 +86,7 @@ def _rnet_logits(model: Any, batch: WordBatch) -> tuple[Tensor, Tensor] | None:
     if (
         torch.is_grad_enabled()
         or torch.is_autocast_enabled("cpu")
-        or not _backend("rnet_logits", batch.passage.layout.device.type)
+        or not backend_for("rnet_logits", batch.passage.layout.device.type)
     ):
         return None
     weights = _views(model._modules, "cpu", inference=True)

@@ -7,10 +7,12 @@ has BLOCKS of them: the passage word's two, unless it reads only the context, an
 Tensors are contiguous float32, and those of a direction have it as their first axis.
 """
 
+from typing import TypeAlias
+
 import triton
 import triton.language as tl
 
-Pointer = tl.tensor
+Pointer: TypeAlias = tl.tensor
 # What a step saves for the backward pass, along the third axis of a (2, tokens, SAVED, units) tensor.
 RESET, UPDATE, CANDIDATE, HIDDEN_CANDIDATE, PREVIOUS, QUERY, SAVED = (tl.constexpr(index) for index in range(7))
 

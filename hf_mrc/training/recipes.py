@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from hf_mrc.training.adadelta import Adadelta
 from hf_mrc.training.muon import Muon
 
 
@@ -30,7 +31,7 @@ def _adadelta(model: torch.nn.Module, rate: float, decay: float) -> torch.optim.
         {"params": [weight for name, weight in trained if name in decayed], "weight_decay": decay},
         {"params": [weight for name, weight in trained if name not in decayed]},
     ]
-    return torch.optim.Adadelta(groups, rate, rho=0.95, eps=1e-6)
+    return Adadelta(groups, rate, rho=0.95, eps=1e-6)
 
 
 _ADAMW = {"num_train_epochs": 3, "learning_rate": 2.5e-3, "warmup_steps": 0.02, "weight_decay": 0.05}

@@ -1,5 +1,6 @@
 """The removed pipeline's contract: call forms, options and result types."""
 
+import pickle
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -178,3 +179,10 @@ def test_changed_models_still_answer(reader, change):
     answers = QuestionAnsweringPipeline(model, tokenizer, device="cpu")(ITEM, top_k=10)
     scores = [{answer["answer"]: answer["score"] for answer in result} for result in (answers, expected)]
     assert scores[0] == pytest.approx(scores[1], abs=1e-2 if change == "quantize" else 1e-6)
+
+
+def test_it_passes_for_the_removed_class_and_still_pickles(reader):
+    ask = QuestionAnsweringPipeline(*reader, device="cpu")
+    assert type(ask).__module__ == "transformers.pipelines.question_answering"  # What Gradio goes by.
+    pickled = pickle.dumps(ask)
+    assert b"transformers.pipelines.question_answering" not in pickled and pickle.loads(pickled)(ITEM) == ask(ITEM)

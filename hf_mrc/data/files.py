@@ -126,8 +126,8 @@ def unpacked_copy(stream: IO[bytes], path: Path) -> Iterator[tuple[IO[bytes], in
         yield copy, sum(map(copy.write, chunks(stream, path)))
 
 
-def as_text(stream: IO[bytes], path: Path, newline: str | None = "") -> IO[str]:
-    """UTF-8, UTF-16, UTF-32 or Windows-1252. By default line ends stay, so that offsets hold.
+def as_text(stream: IO[bytes], path: Path) -> IO[str]:
+    """UTF-8, UTF-16, UTF-32 or Windows-1252. Line ends stay, so that offsets hold.
 
     The whole stream is checked first, so that a wrong guess cannot surface after half of it has been used.
     """
@@ -144,7 +144,7 @@ def as_text(stream: IO[bytes], path: Path, newline: str | None = "") -> IO[str]:
         logger.warning("%s is not UTF-8, and is read as Windows-1252.", path)
         encoding = "cp1252"
     stream.seek(0)
-    return io.TextIOWrapper(stream, encoding, newline=newline)
+    return io.TextIOWrapper(stream, encoding, newline="")
 
 
 def _is_western(data: bytes) -> bool:

@@ -44,6 +44,10 @@ def require_answers(examples: list[Example], purpose: str) -> None:
         raise InputError(f"{purpose} needs `answers`, but they are missing from {describe_ids(missing)}.")
 
 
+def answer_texts(example: Example) -> list[str]:
+    return example["answers"]["text"] if example["answers"] else []
+
+
 def has_unanswerable(examples: list[Example]) -> bool:
     return any(example["answers"] and not example["answers"]["text"] for example in examples)
 

@@ -12,7 +12,7 @@ from hf_mrc.answering.options import Options
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
-from hf_mrc.data.schema import Example, describe_ids, distinct_lines, require_answers
+from hf_mrc.data.schema import Example, answer_texts, describe_ids, distinct_lines, require_answers
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering
@@ -68,14 +68,10 @@ def n_best_lists(
             scored = pipeline._forward(pipeline.preprocess(samples, Options()), Options())
             for example, (sample, (window,)) in zip(taken, scored, strict=True):
                 choices = reader.choices(sample.context_text, window, sample.candidates, count)[:count]
-                gains = np.array([choice.text in _references(example) for choice in choices], np.float64)
+                gains = np.array([choice.text in answer_texts(example) for choice in choices], np.float64)
                 yield reader.features(sample.context_text, window.window, choices, reranker), gains
     finally:
         model.train(training)
-
-
-def _references(example: Example) -> list[str]:
-    return example["answers"]["text"] if example["answers"] else []
 
 
 def _sentences(reader: ClozeReader, examples: list[Example]) -> list[np.ndarray]:
@@ -99,7 +95,7 @@ def _unseen(
 
     def is_seen(example: Example) -> bool:
         question = reader.identities(example["question"])
-        filled = (reader.filled(question, reader.identities(answer)) for answer in _references(example))
+        filled = (reader.filled(question, reader.identities(answer)) for answer in answer_texts(example))
         return (example["question"], example["context"]) in asked or any(one.tobytes() in known for one in filled)
 
     seen = [is_seen(example) for example in validation]

@@ -11,7 +11,7 @@ from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import Window
 from hf_mrc.data.repairs import report
-from hf_mrc.data.schema import Example, is_absent, require_answers
+from hf_mrc.data.schema import Example, answer_texts, is_absent, require_answers
 from hf_mrc.errors import InputError
 from hf_mrc.training.window_dataset import LabelledWindow
 
@@ -63,7 +63,7 @@ class ClozeDataset(Dataset[LabelledWindow]):
         return self.reader.window(question, encode(question), context, encode(context))
 
     def _answer_words(self, example: Example) -> list[int]:
-        references = map(self.reader.identities, example["answers"]["text"] if example["answers"] else [])
+        references = map(self.reader.identities, answer_texts(example))
         return [words[0] for words in references if len(words) == 1]
 
     def _has_word(self, example: Example) -> bool:

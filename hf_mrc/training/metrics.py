@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import regex
 
-from hf_mrc.data.schema import Example
+from hf_mrc.data.schema import Example, answer_texts
 from hf_mrc.tokenization.splitting import UNSPACED
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -32,8 +32,7 @@ def score(predictions: Sequence[str | None], examples: Sequence[Example]) -> dic
         unspaced = not context.isascii() and len(_UNSPACED.findall(context)) >= _UNSPACED_SHARE * len(context)
         split = _characters if unspaced else _words
         predicted = split(prediction)
-        texts = example["answers"]["text"] if example["answers"] else []
-        references = [words for words in map(split, texts) if words] or [[]]
+        references = [words for words in map(split, answer_texts(example)) if words] or [[]]
         exact += predicted in references
         f1 += max(_f1(predicted, reference) for reference in references)
     return {"exact_match": 100 * exact / len(examples), "f1": 100 * f1 / len(examples)}
@@ -42,7 +41,7 @@ def score(predictions: Sequence[str | None], examples: Sequence[Example]) -> dic
 def accuracy(predictions: Sequence[str | None], examples: Sequence[Example]) -> dict[str, float]:
     """The share of predictions that are a reference, letter for letter, in per cent."""
     pairs = zip(predictions, examples, strict=True)
-    right = sum(text in (example["answers"]["text"] if example["answers"] else []) for text, example in pairs)
+    right = sum(text in answer_texts(example) for text, example in pairs)
     return {"accuracy": 100 * right / len(examples)}
 
 

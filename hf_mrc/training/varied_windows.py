@@ -6,6 +6,7 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from hf_mrc.answering.windows import Window
+from hf_mrc.data.schema import answer_texts
 from hf_mrc.training.training_options import TrainingOptions
 from hf_mrc.training.window_dataset import LabelledWindow, WindowDataset
 
@@ -37,7 +38,7 @@ class VariedWindows(Dataset[LabelledWindow]):
     def _other_passage(self, index: int, random: np.random.Generator) -> int:
         """An item whose context lacks the answer's text. Where none is found, the question keeps its own."""
         example = self.windows.examples[self._owners[index]]
-        answers, near = example["answers"]["text"] if example["answers"] else [], self._by_title[example["title"]]
+        answers, near = answer_texts(example), self._by_title[example["title"]]
         same_title = random.random() < SAME_TITLE_SHARE
         for attempt in range(_TRIES):
             pool = near if same_title and attempt < _TRIES // 2 else range(len(self.windows))

@@ -84,7 +84,7 @@ class RNetModel(RNetPreTrainedModel):
         """Encode each question, and each distinct passage once."""
         words, vectors = self.embeddings(batch), None
         if self.config.word_similarity and self.config.word_match != "none":
-            vectors = words.detach()[:, : self.config.embedding_size].float().cpu().contiguous().numpy()
+            vectors = words.detach()[:, : self.config.embedding_size]
         words, kinds = self.dropout(words), token_kinds(batch, vectors)
         if self.config.word_match == "encoder":
             words, rows = self.word_match(words, batch.all_words(), kinds)

@@ -7,6 +7,11 @@ import torch
 from torch import Tensor
 
 
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """CUDA stages ordinary memory before the call returns, so the host need not wait for the device's queue."""
+    return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
+
+
 class Ragged:
     """The layout of non-empty sequences along the first axis of a (tokens, features) tensor.
 
@@ -23,7 +28,7 @@ class Ragged:
         return len(self.lengths)
 
     def to_device(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        return to_device(array, self.device)
 
     def followed_by(self, other: "Ragged") -> "Ragged":
         return Ragged(np.concatenate([self.lengths, other.lengths]), self.device)
@@ -46,12 +51,16 @@ class Ragged:
         tokens = starts + (lengths - 1 - steps if reverse else steps)
         return self.to_device(tokens[real]), real.sum(1).tolist()
 
-    def pad(self, values: Tensor, sequences: np.ndarray) -> tuple[Tensor, Tensor]:
-        """The given sequences as (sequences, longest, features), and the mask of real tokens."""
+    def padded_tokens(self, sequences: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """The given sequences' tokens as (sequences, longest), with the last repeated, and the mask of real ones."""
         lengths = self.lengths[sequences, None]
         positions = np.arange(lengths.max())
-        tokens = self.starts[sequences, None] + np.minimum(positions, lengths - 1)
-        return values[self.to_device(tokens)], self.to_device(positions < lengths)
+        return self.starts[sequences, None] + np.minimum(positions, lengths - 1), positions < lengths
+
+    def pad(self, values: Tensor, sequences: np.ndarray) -> tuple[Tensor, Tensor]:
+        """The given sequences as (sequences, longest, features), and the mask of real tokens."""
+        tokens, real = map(self.to_device, self.padded_tokens(sequences))
+        return values[tokens], real
 
 
 @dataclass

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from .modeling_errors import InputError
 from .operations import OPERATIONS
-from .ragged import Ragged, Sequences, distinct_values
+from .ragged import Ragged, Sequences, distinct_values, to_device
 from .reader_config import ReaderConfig
 from .word_batch import WordBatch, split_batch
 
@@ -55,8 +55,7 @@ class WordEmbeddings(nn.Module):
         return split_batch(input_ids, attention_mask, char_ids, word_identity, self.config.sep_token_id)
 
     def forward(self, batch: WordBatch) -> Tensor:
-        device = self.spellings.device
-        vectors = self.words(torch.from_numpy(batch.word_ids).to(device))
+        vectors = self.words(to_device(batch.word_ids, self.spellings.device))
         if not self.config.use_characters:
             return vectors
         layout, used, rows, final = spell(batch)

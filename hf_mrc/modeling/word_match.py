@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .ragged import distinct_values
+from .ragged import distinct_values, to_device
 from .word_batch import WordBatch
 
 _STEPS = 8  # Similarity is rounded to eighths, so that most repeats of a word still share one row.
@@ -26,9 +26,9 @@ class WordMatch(nn.Module):
     def forward(self, table: Tensor, rows: np.ndarray, kinds: np.ndarray) -> tuple[Tensor, np.ndarray]:
         """A table with a row for each pair of row and kind that occurs, and each token's row in it."""
         sources, kinds, rows = marked_rows(rows, kinds)
-        marks = marks_by_kind(self.mark, torch.from_numpy(FEATURES).to(self.mark))
-        marks = marks.index_select(0, torch.from_numpy(kinds).to(table.device)).to(table.dtype)
-        return table.index_select(0, torch.from_numpy(sources).to(table.device)) + marks, rows
+        marks = marks_by_kind(self.mark, to_device(FEATURES, table.device).to(self.mark))
+        marks = marks.index_select(0, to_device(kinds, table.device)).to(table.dtype)
+        return table.index_select(0, to_device(sources, table.device)) + marks, rows
 
 
 def marks_by_kind(mark: Any, features: Any) -> Any:
@@ -43,25 +43,27 @@ def marked_rows(rows: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.nda
     return pairs // len(_KINDS), pairs % len(_KINDS), places
 
 
-def token_kinds(batch: WordBatch, vectors: np.ndarray | None) -> np.ndarray:
+def token_kinds(batch: WordBatch, vectors: Tensor | np.ndarray | None) -> np.ndarray:
     """For the questions' tokens and then the passages'. `vectors` are those of the batch's distinct words."""
     question, passage = batch.question, batch.passage
     kinds = 2 * np.concatenate([question.matched, passage.matched])
     if vectors is None:
         return kinds
-    lengths = np.sqrt((vectors * vectors).sum(1, keepdims=True))
-    whole = torch.from_numpy(np.rint(np.nan_to_num(vectors * (_UNIT / lengths.clip(1e-12)))))
-    asked_words, read_words = torch.from_numpy(question.words), torch.from_numpy(passage.words)
-    similarity, once = np.empty(len(kinds), np.float32), np.empty(len(kinds), bool)
-    layouts = question.layout.starts, question.layout.lengths, passage.layout.starts, passage.layout.lengths
-    for first, count, start, length in np.transpose(layouts).tolist():
-        asked, read = slice(first, first + count), slice(start, start + length)
-        with torch.autocast("cpu", enabled=False):
-            products = (whole[asked_words[asked]] @ whole[read_words[read]].T).numpy()
-        equal = question.identities[asked, None] == passage.identities[read]
-        single = equal.sum(1) == 1
-        after = slice(len(question.words) + start, len(question.words) + start + length)
-        similarity[asked], similarity[after] = products.max(1), products.max(0)
-        once[asked], once[after] = single, equal[single].any(0)
+    # Padding repeats a sequence's last token, which changes no maximum.
+    (asked, asked_real), (read, read_real) = (part.layout.padded_tokens(slice(None)) for part in (question, passage))
+    equal = (question.identities[asked][:, :, None] == passage.identities[read][:, None]) & read_real[:, None]
+    single = equal.sum(2) == 1
+    once = np.concatenate([single[asked_real], (equal & single[:, :, None]).any(1)[read_real]])
+    closest = _closest(torch.as_tensor(vectors, dtype=torch.float32), question.words[asked], passage.words[read])
+    similarity = np.concatenate([closest[0][asked_real], closest[1][read_real]])
     steps = np.rint(similarity * (_STEPS / _UNIT**2)).clip(0, _STEPS).astype(np.int64)
     return 4 * steps + kinds + (once & (kinds > 0))
+
+
+def _closest(vectors: Tensor, *words: np.ndarray) -> list[np.ndarray]:
+    """For the tokens of two padded batches, each one's largest product with a token of the other."""
+    with torch.autocast(vectors.device.type, enabled=False):
+        whole = (vectors * (_UNIT / vectors.norm(dim=1, keepdim=True).clamp_(1e-12))).nan_to_num_().round_()
+        asked, read = (nn.functional.embedding(to_device(rows, whole.device), whole) for rows in words)
+        products = asked @ read.mT
+    return [products.amax(axis).cpu().numpy() for axis in (2, 1)]

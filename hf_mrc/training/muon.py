@@ -34,14 +34,19 @@ class Muon(torch.optim.AdamW):
             loss = None if closure is None else closure()
         group = self.param_groups[0]
         gradients = [(weight, weight.grad) for weight in group["params"] if weight.grad is not None]
-        for weight, gradient in gradients:
-            state = self.state[weight]
-            if not state:  # AdamW expects a count of steps when it loads a state.
-                state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
-            momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
-            size = group["lr"] * _ADAM_UPDATE_SIZE * max(weight.shape) ** 0.5
-            weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.sub_(orthogonalise(gradient.lerp(momentum, _MOMENTUM)), alpha=size)
+        by_shape: dict[tuple[Any, ...], list[Tensor]] = {}
+        for weight, _ in gradients:
+            by_shape.setdefault((weight.shape, weight.dtype, weight.device), []).append(weight)
+            if not self.state[weight]:  # AdamW expects a count of steps when it loads a state.
+                self.state[weight].update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+        for weights in by_shape.values():  # Together, since on a GPU the launches cost more than the arithmetic.
+            momenta, slopes = [self.state[weight]["momentum"] for weight in weights], [one.grad for one in weights]
+            torch._foreach_lerp_(momenta, slopes, 1 - _MOMENTUM)
+            steps = orthogonalise(torch.stack(torch._foreach_lerp(slopes, momenta, _MOMENTUM))).contiguous()
+            size = group["lr"] * _ADAM_UPDATE_SIZE * max(steps.shape[1:]) ** 0.5
+            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_sub_(weights, steps.unbind(), alpha=size)
+        for weight, _ in gradients:
             weight.grad = None  # AdamW passes over weights without a gradient.
         super().step()
         for weight, gradient in gradients:
@@ -49,13 +54,13 @@ class Muon(torch.optim.AdamW):
         return loss
 
 
-def orthogonalise(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values all brought near 1."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalise(matrix.T).T
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """A batch of matrices with their singular values all brought near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT).mT
     a, b, c = _NEWTON_SCHULZ
-    matrix = matrix / (matrix.norm() + 1e-7)
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(_ITERATIONS):
-        square = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(square, square, square, beta=b, alpha=c), matrix, beta=a)
-    return matrix
+        square = torch.bmm(matrices, matrices.mT)
+        matrices = torch.baddbmm(matrices, torch.baddbmm(square, square, square, beta=b, alpha=c), matrices, beta=a)
+    return matrices

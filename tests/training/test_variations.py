@@ -102,7 +102,7 @@ def test_a_teacher_is_asked_once_and_only_so_many_questions(reader, tmp_path, mo
 def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values(shape):
     matrix = torch.randn(shape, generator=torch.manual_seed(0)) * torch.linspace(0.1, 3, shape[1])
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
-    values = left.T @ orthogonalise(matrix) @ right.T
+    values = left.T @ orthogonalise(matrix[None])[0] @ right.T
     torch.testing.assert_close(values, values.diag().diag(), atol=1e-4, rtol=0)
     assert values.diag().min() > 0.6 and values.diag().max() < 1.25
 
@@ -113,6 +113,6 @@ def test_muon_steps_matrices_its_way_and_the_rest_as_adam(reader):
     _, found = gradients(model, labelled_batch(tokenizer, [9, 5]))
     Muon(model, 0.01, 0.0).step()
     steps = {name: (before[name] - weight.detach()) / 0.01 for name, weight in model.named_parameters()}
-    expected = orthogonalise(found["pointer.key.weight"]) * 0.2 * 20**0.5
+    expected = orthogonalise(found["pointer.key.weight"][None])[0] * 0.2 * 20**0.5
     torch.testing.assert_close(steps["pointer.key.weight"], expected, atol=1e-3, rtol=0)
     torch.testing.assert_close(steps["pointer.score"], found["pointer.score"].sign(), atol=1e-2, rtol=0)

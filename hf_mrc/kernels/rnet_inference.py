@@ -19,7 +19,7 @@ from hf_mrc.modeling.ragged import Ragged
 from hf_mrc.modeling.reader_model import masked_logit
 from hf_mrc.modeling.word_batch import WordBatch
 from hf_mrc.modeling.word_embeddings import spell
-from hf_mrc.modeling.word_match import FEATURES, marked_rows, marks_by_kind, token_kinds
+from hf_mrc.modeling.word_match import FEATURES, SHORTEST, UNIT, marked_rows, marks_by_kind, token_kinds
 
 _ROWS_WORTH_A_THREAD = 64
 _ROWS_WORTH_ALIGNING = 500
@@ -74,7 +74,9 @@ def _encode(rnet: Any, config: Any, words: Array, batch: WordBatch) -> tuple[Arr
     boundary, word_match = len(batch.question.words), config.word_match
     if word_match != "none":
         marks = marks_by_kind(rnet.word_match.mark, FEATURES)
-        kinds = token_kinds(batch, rnet.embeddings.words.weight[batch.word_ids] if config.word_similarity else None)
+        kinds = token_kinds(
+            batch, _closest(words[:, : config.embedding_size], batch) if config.word_similarity else None
+        )
     if word_match == "encoder":
         words, rows = mark(words, batch.all_words(), kinds)
         batch = batch.with_words(rows)
@@ -90,6 +92,17 @@ def _encode(rnet: Any, config: Any, words: Array, batch: WordBatch) -> tuple[Arr
         questions += marks[kinds[:boundary]]
         passages, rows = mark(passages, rows, kinds[boundary:])
     return questions, passages, rows
+
+
+def _closest(vectors: Array, batch: WordBatch) -> Array:
+    scales = UNIT / np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64)), SHORTEST)
+    whole, question, passage = np.rint(vectors * scales.astype(np.float32)[:, None]), batch.question, batch.passage
+    bounds = np.array([question.layout.starts, question.layout.lengths, passage.layout.starts, passage.layout.lengths])
+    products = [
+        _linear(whole[passage.words[start : start + length]], whole[question.words[first : first + count]])
+        for first, count, start, length in bounds.T.tolist()
+    ]
+    return np.concatenate([one.max(axis) for axis in (0, 1) for one in products])
 
 
 def _match(cells: Any, words: Array, rows: Array, layout: Ragged, questions: Array, asked: Ragged, out: Array) -> None:

@@ -14,7 +14,7 @@ from .reader_model import IGNORED, ReaderPreTrainedModel, aligned_states, checke
 from .rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching
 from .word_batch import WordBatch
 from .word_embeddings import WordEmbeddings
-from .word_match import WordMatch, token_kinds
+from .word_match import WordMatch, closest_products, token_kinds
 
 
 class RNetPreTrainedModel(ReaderPreTrainedModel):
@@ -82,10 +82,10 @@ class RNetModel(RNetPreTrainedModel):
 
     def _encode(self, batch: WordBatch) -> tuple[Sequences, Sequences]:
         """Encode each question, and each distinct passage once."""
-        words, vectors = self.embeddings(batch), None
+        words, closest = self.embeddings(batch), None
         if self.config.word_similarity and self.config.word_match != "none":
-            vectors = words.detach()[:, : self.config.embedding_size]
-        words, kinds = self.dropout(words), token_kinds(batch, vectors)
+            closest = closest_products(batch, words.detach()[:, : self.config.embedding_size])
+        words, kinds = self.dropout(words), token_kinds(batch, closest)
         if self.config.word_match == "encoder":
             words, rows = self.word_match(words, batch.all_words(), kinds)
             batch = batch.with_words(rows)

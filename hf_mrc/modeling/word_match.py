@@ -10,7 +10,8 @@ from .ragged import distinct_values, to_device
 from .word_batch import WordBatch
 
 _STEPS = 8  # Similarity is rounded to eighths, so that most repeats of a word still share one row.
-_UNIT = 1024  # Vectors get whole numbers of this length. Their products are then exact, whatever the batch.
+SHORTEST = 1e-12
+UNIT = 1024  # Vectors get whole numbers of this length. Their products are then exact, whatever the batch.
 # A token's kind is 4 * its similarity in steps + 2 * whether the other text has it + whether the passage has it once.
 _KINDS = np.arange(4 * (_STEPS + 1))
 FEATURES = np.stack([_KINDS % 4 // 2, _KINDS % 2, _KINDS // 4 * 2 / _STEPS - 0.5], axis=1).astype(np.float32)
@@ -43,27 +44,30 @@ def marked_rows(rows: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.nda
     return pairs // len(_KINDS), pairs % len(_KINDS), places
 
 
-def token_kinds(batch: WordBatch, vectors: Tensor | np.ndarray | None) -> np.ndarray:
-    """For the questions' tokens and then the passages'. `vectors` are those of the batch's distinct words."""
+def token_kinds(batch: WordBatch, closest: np.ndarray | None) -> np.ndarray:
+    """For the questions' tokens and then the passages'. `closest` is from `closest_products`."""
     question, passage = batch.question, batch.passage
     kinds = 2 * np.concatenate([question.matched, passage.matched])
-    if vectors is None:
+    if closest is None:
         return kinds
-    # Padding repeats a sequence's last token, which changes no maximum.
     (asked, asked_real), (read, read_real) = (part.layout.padded_tokens(slice(None)) for part in (question, passage))
     equal = (question.identities[asked][:, :, None] == passage.identities[read][:, None]) & read_real[:, None]
     single = equal.sum(2) == 1
     once = np.concatenate([single[asked_real], (equal & single[:, :, None]).any(1)[read_real]])
-    closest = _closest(torch.as_tensor(vectors, dtype=torch.float32), question.words[asked], passage.words[read])
-    similarity = np.concatenate([closest[0][asked_real], closest[1][read_real]])
-    steps = np.rint(similarity * (_STEPS / _UNIT**2)).clip(0, _STEPS).astype(np.int64)
-    return 4 * steps + kinds + (once & (kinds > 0))
+    steps = np.fmax(np.rint(closest * (_STEPS / UNIT**2)), 0).astype(np.int64)  # A NaN becomes 0.
+    return 4 * np.minimum(steps, _STEPS) + kinds + (once & (kinds > 0))
 
 
-def _closest(vectors: Tensor, *words: np.ndarray) -> list[np.ndarray]:
-    """For the tokens of two padded batches, each one's largest product with a token of the other."""
-    with torch.autocast(vectors.device.type, enabled=False):
-        whole = (vectors * (_UNIT / vectors.norm(dim=1, keepdim=True).clamp_(1e-12))).nan_to_num_().round_()
-        asked, read = (nn.functional.embedding(to_device(rows, whole.device), whole) for rows in words)
-        products = asked @ read.mT
-    return [products.amax(axis).cpu().numpy() for axis in (2, 1)]
+def closest_products(batch: WordBatch, vectors: Tensor) -> np.ndarray:
+    """Each token's largest product with a token of the other text. `vectors` are those of the distinct words."""
+    vectors = (vectors if vectors.is_cuda else vectors.cpu()).float()  # Not every device has float64.
+    # In float64, so that the order of the sum does not change the rounding.
+    scales = (UNIT / vectors.double().norm(dim=1, keepdim=True).clamp(SHORTEST)).float()
+    whole, padded, masks = (vectors * scales).round(), [], []
+    for part in (batch.question, batch.passage):
+        tokens, real = part.layout.padded_tokens(slice(None))  # A repeated token changes no maximum.
+        padded.append(nn.functional.embedding(to_device(part.words[tokens], whole.device), whole))
+        masks.append(real)
+    with torch.autocast(whole.device.type, enabled=False):
+        products = padded[0] @ padded[1].mT
+    return np.concatenate([products.amax(axis).cpu().numpy()[real] for axis, real in zip((2, 1), masks, strict=True)])

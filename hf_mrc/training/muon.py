@@ -34,7 +34,7 @@ class Muon(torch.optim.AdamW):
             loss = None if closure is None else closure()
         group = self.param_groups[0]
         gradients = [(weight, weight.grad) for weight in group["params"] if weight.grad is not None]
-        by_shape: dict[tuple[Any, ...], list[Tensor]] = {}
+        by_shape: dict[tuple[Any, ...], list[Any]] = {}
         for weight, _ in gradients:
             by_shape.setdefault((weight.shape, weight.dtype, weight.device), []).append(weight)
             if not self.state[weight]:  # AdamW expects a count of steps when it loads a state.

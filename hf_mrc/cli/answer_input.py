@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tqdm import tqdm
 
@@ -61,38 +61,28 @@ def run(arguments: argparse.Namespace, **options: Any) -> None:
 def _rounds(rows: Rows, candidates: list[str] | None) -> Iterator[list[Item]]:
     items: list[Item] = []
     characters, count, laid_out = 0, 0, False
-    for index, row in enumerate(_until_broken(rows)):
-        if isinstance(row, _Broken):  # The rows before the damage still get their answers.
-            if laid_out and items:
-                yield items
-            raise row.error
-        name, example = _read(row, index, rows.name)
-        if not isinstance(example, InputError):
-            characters += len(example["context"])
-            if candidates and not example.get("candidates"):
-                example["candidates"] = candidates
-        with suppress(InputError):
-            laid_out = laid_out or (isinstance(row, dict) and is_header(row))
-        items.append((name, example))
-        count += 1
-        if len(items) >= ROUND_SAMPLES or characters >= ROUND_CHARACTERS:
-            yield _of_a_known_layout(items, laid_out)
-            items, characters = [], 0
+    try:
+        for index, row in enumerate(rows):
+            name, example = _read(row, index, rows.name)
+            if not isinstance(example, InputError):
+                characters += len(example["context"])
+                if candidates and not example.get("candidates"):
+                    example["candidates"] = candidates
+            with suppress(InputError):
+                laid_out = laid_out or (isinstance(row, dict) and is_header(row))
+            items.append((name, example))
+            count += 1
+            if len(items) >= ROUND_SAMPLES or characters >= ROUND_CHARACTERS:
+                yield _of_a_known_layout(items, laid_out)
+                items, characters = [], 0
+    except InputError:  # The rows before a file's damage still get their answers.
+        if laid_out and items:
+            yield items
+        raise
     if not count:
         raise InputError(f"There are no questions in {rows.name}.")
     if items:
         yield _of_a_known_layout(items, laid_out)
-
-
-class _Broken(NamedTuple):
-    error: InputError
-
-
-def _until_broken(rows: Rows) -> Iterator[Any]:
-    try:
-        yield from rows
-    except InputError as error:
-        yield _Broken(error)
 
 
 def _of_a_known_layout(items: list[Item], laid_out: bool) -> list[Item]:

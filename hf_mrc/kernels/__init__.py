@@ -62,7 +62,7 @@ def backend_for(name: str, device: str) -> str | None:
         raise InputError(f"HF_MRC_KERNELS must be fused, plain or triton, not {choice!r}.")
     if choice == "plain" or torch.jit.is_tracing():
         return None
-    if choice == "triton" and device == TRITON_DEVICE and name in ("gated_matching", "additive_attention"):
+    if choice == "triton" and device == TRITON_DEVICE and name in ("bigru", "gated_matching", "additive_attention"):
         if not _is_installed("triton"):
             raise InputError("HF_MRC_KERNELS=triton needs Triton: pip install triton.")
         return "gpu"

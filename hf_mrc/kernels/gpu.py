@@ -1,5 +1,6 @@
 """The fused operations on CUDA: matrix products in torch, and between them the Triton kernels, with their gradients."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,28 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from triton import next_power_of_2
 
-from hf_mrc.kernels import triton_attention, triton_matching
+from hf_mrc.kernels import triton_attention, triton_gru, triton_matching
+from hf_mrc.kernels.triton_parts import GRU_SAVED, PREVIOUS
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
 
 # Larger layers and longer questions would not fit in a program's registers, and take the plain version.
 MOST_UNITS = 128
 MOST_QUESTION_WORDS = 128
-WARPS = 8
 _FEWEST_ASKED = 32  # Each further power of two is another compilation.
 _FEWEST_LANES = 16  # `tl.dot` needs as many.
+
+
+def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
+    if gru.hidden_size > MOST_UNITS:
+        return operations.bigru(gru, inputs)
+    input_weight, input_bias, weight, bias = (
+        torch.stack([getattr(gru, f"{name}_l0"), getattr(gru, f"{name}_l0_reverse")])
+        for name in ("weight_ih", "bias_ih", "weight_hh", "bias_hh")
+    )
+    projected = nn.functional.linear(inputs.table, input_weight.flatten(0, 1), input_bias.flatten())
+    tensors = Sequences(projected, inputs.layout, inputs.rows).expand(), weight, bias
+    return _GruScan.apply(_needs_gradients(tensors), inputs.layout, *tensors)
 
 
 def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences) -> Tensor:
@@ -40,8 +53,8 @@ def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences
         torch.cat([both("gru.weight_hh"), both("state_key.weight")], dim=1),
         torch.stack([both("gru.bias_ih"), both("gru.bias_hh")], dim=1),
     ]
-    training = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
-    return _MatchingScan.apply(training, passage.layout, question.layout, *(one.contiguous() for one in tensors))
+    layouts = passage.layout, question.layout
+    return _MatchingScan.apply(_needs_gradients(tensors), *layouts, *(one.contiguous() for one in tensors))
 
 
 def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor, layout: Ragged) -> Tensor:
@@ -50,17 +63,50 @@ def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Ten
     return _Attention.apply(layout, *(tensor.contiguous() for tensor in (queries, keys, score, values)))
 
 
+def warps(kernel: Any, lanes: int) -> int:
+    """A GRU's program gets a thread for every 96 of its weights, which it keeps in registers."""
+    return min(max(lanes * lanes // 1024, 1), 8) if kernel in (triton_gru.forward, triton_gru.backward) else 8
+
+
+def _needs_gradients(tensors: Iterable[Tensor]) -> bool:
+    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+
+
 def _launch(kernel: Any, grid: tuple[int, ...], *arguments: Any, **constants: Any) -> None:
     with torch.cuda.device_of(arguments[0]):  # Triton launches on the current device, wherever the tensors are.
-        kernel[grid](*arguments, **constants, num_warps=WARPS)
+        kernel[grid](*arguments, **constants, num_warps=warps(kernel, constants["LANES"]))
+
+
+class _GruScan(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, training: bool, layout: Ragged, projected: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        units = weight.shape[2]
+        ctx.constants = {"UNITS": units, "LANES": next_power_of_2(units)}
+        layouts = layout.to_device(np.stack([layout.starts, layout.lengths], axis=1))
+        out = projected.new_empty(len(projected), 2 * units)
+        saved = projected.new_empty(len(projected) if training else 1, 2, GRU_SAVED.value, units)
+        arguments = (layouts, projected, weight.mT.contiguous(), bias, out, saved)
+        _launch(triton_gru.forward, (len(layout), 2), *arguments, **ctx.constants, TRAINING=training)
+        ctx.save_for_backward(layouts, weight, saved)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        layouts, weight, saved = ctx.saved_tensors
+        d_projected, d_hidden = (d_out.new_empty(len(d_out), *weight.shape[:2]) for _ in range(2))
+        arguments = (layouts, weight, saved, d_out.contiguous(), d_projected, d_hidden)
+        _launch(triton_gru.backward, (len(layouts), 2), *arguments, **ctx.constants)
+        d_weight = _outer_sums(d_hidden.transpose(0, 1), saved[:, :, PREVIOUS.value].transpose(0, 1))
+        return None, None, d_projected.flatten(1), d_weight, d_hidden.sum(0)
 
 
 class _MatchingScan(torch.autograd.Function):
-    """Takes the arguments of `triton_matching.forward` from `words` to `biases`."""
+    """Takes the arguments of `triton_matching.forward` from `words` to `biases`, with the weights as torch has them."""
 
     @staticmethod
     def forward(ctx: Any, training: bool, layout: Ragged, question: Ragged, *tensors: Tensor) -> Tensor:
-        words, questions, _, word_gates, keys, question_gates, score, input_weight, state_weight, _ = tensors
+        words, questions, _, word_gates, keys, question_gates, score, input_weight, state_weight, biases = tensors
         units, width = score.shape[1], input_weight.shape[2]
         asked = max(next_power_of_2(int(question.lengths.max())), _FEWEST_ASKED)
         sizes = {"UNITS": units, "LANES": next_power_of_2(units), "ASKED": asked, "BLOCKS": width // units}
@@ -69,7 +115,8 @@ class _MatchingScan(torch.autograd.Function):
         shapes = [(triton_matching.SAVED.value, units), (asked,), (width,), (width,)]
         saved = [words.new_empty(2, len(words) if training else 1, *shape) for shape in shapes]
         out = words.new_empty(len(words), 2 * units)
-        arguments = (layouts, *tensors, out, *saved, len(words), len(questions))
+        transposed = input_weight.mT.contiguous(), state_weight.mT.contiguous()
+        arguments = (layouts, *tensors[:-3], *transposed, biases, out, *saved, len(words), len(questions))
         _launch(triton_matching.forward, (len(layout), 2), *arguments, **ctx.constants, TRAINING=training)
         ctx.save_for_backward(layouts, questions, keys, question_gates, score, input_weight, state_weight, *saved)
         ctx.layout, ctx.question = layout, question
@@ -94,9 +141,14 @@ class _MatchingScan(torch.autograd.Function):
             d_inputs[..., : 2 * units].sum(0) if ctx.constants["BLOCKS"] == 4 else None,
             *(d_values[..., : 2 * units].sum(0), d_hidden[..., 3 * units :], d_gates if gated else None),
             *(d_keys, d_values[..., 2 * units :] if gated else None, d_score.sum(0)),
-            *(d_projected.mT @ inputs, d_hidden.mT @ saved[:, :, triton_matching.PREVIOUS.value]),
+            *(_outer_sums(d_projected, inputs), _outer_sums(d_hidden, saved[:, :, PREVIOUS.value])),
             torch.stack([d_projected.sum(1), d_hidden[..., : 3 * units].sum(1)], dim=1),
         )
+
+
+def _outer_sums(gradients: Tensor, inputs: Tensor) -> Tensor:
+    """A weight's gradient for each direction. One batched product would leave its long sum to a few blocks."""
+    return torch.stack([gradient.T @ values for gradient, values in zip(gradients, inputs, strict=True)])
 
 
 def _unmix(weights: Tensor, d_mixed: Tensor, layout: Ragged, question: Ragged) -> Tensor:

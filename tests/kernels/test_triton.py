@@ -27,6 +27,14 @@ def gpu():
     return gpu
 
 
+@pytest.mark.parametrize(("units", "shared"), [(75, True), (64, False), (1, False), (129, False)])
+def test_bigru(gpu, monkeypatch, units, shared):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    gru = nn.GRU(7, units, bidirectional=True).to(DEVICE)
+    inputs = sequences(np.random.default_rng(units), 2 * SCALE, 5 * SCALE, 7, shared, DEVICE)
+    assert_same(gpu, "bigru", (gru, inputs), [inputs.table, *gru.parameters()])
+
+
 @pytest.mark.parametrize(
     ("form", "units", "asked"),
     [("gated", 75, 20), ("gated", 1, 1), ("gated", 16, 60), ("joined", 17, 9), ("context", 5, 9), ("gated", 129, 4)],
@@ -67,7 +75,7 @@ def test_they_are_opt_in_and_give_the_whole_models_gradients(gpu, monkeypatch, a
     loss.backward()
     found = {name: weight.grad.cpu().double() for name, weight in model.named_parameters()}
     torch.testing.assert_close(found, expected, atol=0.1 if autocast else 1e-3, rtol=0.05 if autocast else 1e-3)
-    assert len(launched) == 5
+    assert len(launched) == 5 + 2 * sum(isinstance(module, nn.GRU) for module in model.modules())
 
 
 def test_asking_for_them_without_triton_is_an_error(reader, monkeypatch):
@@ -81,11 +89,14 @@ def test_asking_for_them_without_triton_is_an_error(reader, monkeypatch):
 AHEAD_OF_TIME = """
 import triton
 from triton.backends.compiler import GPUTarget
-from hf_mrc.kernels import gpu, triton_attention, triton_matching
-matching = {{"UNITS": 75, "LANES": 128, "ASKED": 32, "BLOCKS": 4, "GATED": True}}
+from hf_mrc.kernels import gpu, triton_attention, triton_gru, triton_matching
+gru = {{"UNITS": 75, "LANES": 128}}
+matching = gru | {{"ASKED": 32, "BLOCKS": 4, "GATED": True}}
 attention = {{"UNITS": 75, "WIDTH": 150, "LANES": 256}}
 types = {{"layouts": "*i64", "tiles": "*i64", "tokens": "i32", "question_tokens": "i32"}}
 for kernel, constants in (
+    (triton_gru.forward, gru | {{"TRAINING": True}}),
+    (triton_gru.backward, gru),
     (triton_matching.forward, matching | {{"TRAINING": True}}),
     (triton_matching.backward, matching),
     (triton_attention.forward, attention),
@@ -94,7 +105,7 @@ for kernel, constants in (
 ):
     signature = {{name: "constexpr" if name in constants else types.get(name, "*fp32") for name in kernel.arg_names}}
     source = triton.compiler.ASTSource(kernel, signature, constants)
-    compiled = triton.compile(source, GPUTarget("cuda", {}, 32), {{"num_warps": gpu.WARPS}})
+    compiled = triton.compile(source, GPUTarget("cuda", {}, 32), {{"num_warps": gpu.warps(kernel, constants["LANES"])}})
     print(len(compiled.asm["cubin"]), compiled.metadata.shared)
 """
 
@@ -102,5 +113,5 @@ for kernel, constants in (
 @pytest.mark.parametrize("architecture", [80, 90])
 def test_they_compile_for_real_gpus_and_fit_their_shared_memory(architecture, tmp_path):
     done = run_python(AHEAD_OF_TIME.format(architecture), TRITON_INTERPRET="0", TRITON_CACHE_DIR=str(tmp_path))
-    sizes, shared = np.array(done.stdout.split(), int).reshape(5, 2).T
+    sizes, shared = np.array(done.stdout.split(), int).reshape(7, 2).T
     assert sizes.min() > 0 and shared.max() <= 99 * 1024

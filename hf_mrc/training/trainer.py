@@ -105,7 +105,7 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         collator = WindowCollator(self._encoder)
         super().__init__(model, args, collator, train_dataset, self._windows(eval_dataset), processing_class, **kwargs)
         if varied and train_dataset is not None:
-            if self.args.dataloader_persistent_workers or self.args.train_sampling_strategy == "sequential":
+            if not training_options.can_vary_windows(self.args):
                 raise InputError("negatives and crop_epochs cannot go with persistent workers or sequential sampling.")
             self.train_dataset = VariedWindows(train_dataset, self._training, self._data_seed)
 

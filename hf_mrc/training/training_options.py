@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
+from typing import Any
 
 from hf_mrc.errors import InputError
 
@@ -25,6 +26,11 @@ class TrainingOptions:
                 raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
         if not isinstance(self.negatives, Real) or not 0 <= self.negatives <= 10:
             raise InputError(f"negatives must be a number from 0 to 10, not {self.negatives!r}.")
+
+
+def can_vary_windows(arguments: Any) -> bool:
+    """Negatives and crops follow the epoch, which reaches the data set through the sampler and not in live workers."""
+    return not arguments.dataloader_persistent_workers and arguments.train_sampling_strategy != "sequential"
 
 
 NAMES = tuple(field.name for field in fields(TrainingOptions))

@@ -24,6 +24,7 @@ class VariedWindows(Dataset[LabelledWindow]):
         self._by_title: dict[str, list[int]] = {}
         for index, owner in enumerate(self._owners.tolist()):
             self._by_title.setdefault(windows.examples[owner]["title"], []).append(index)
+        self._asked = {(example["question"], example["context"]) for example in windows.examples}
         self._count = round(options.negatives * np.count_nonzero(np.diff(windows.bounds)))
         self.set_epoch(0)
 
@@ -36,7 +37,10 @@ class VariedWindows(Dataset[LabelledWindow]):
         self.lengths, self.passages = self.windows.lengths[sources], self.windows.passages[sources]
 
     def _other_passage(self, index: int, random: np.random.Generator) -> int:
-        """An item whose context lacks the answer's text. Where none is found, the question keeps its own."""
+        """An item whose context lacks the answer's text. Where none is found, the question keeps its own.
+
+        A context that is itself asked this question, as in a set of forms, has an answer of its own.
+        """
         example = self.windows.examples[self._owners[index]]
         answers, near = answer_texts(example), self._by_title[example["title"]]
         same_title = random.random() < SAME_TITLE_SHARE
@@ -44,7 +48,7 @@ class VariedWindows(Dataset[LabelledWindow]):
             pool = near if same_title and attempt < _TRIES // 2 else range(len(self.windows))
             other = pool[random.integers(len(pool))]
             context = self.windows.examples[self._owners[other]]["context"]
-            if context != example["context"] and not any(answer in context for answer in answers):
+            if (example["question"], context) not in self._asked and not any(answer in context for answer in answers):
                 return other
         return index
 

@@ -38,6 +38,12 @@ def test_negatives_lack_the_answer_and_change_with_the_epoch(reader, tmp_path):
     assert reader[0].config.trained_no_answer
 
 
+def test_a_question_that_every_passage_is_asked_gets_no_negatives(reader, tmp_path):
+    rows = [row | {"question": "Where?"} for row in make_examples(20)]
+    trainer = trainer_for(reader, tmp_path, rows, negatives=1)
+    assert "[CLS]" not in [read(trainer, index)[2] for index in range(len(trainer.train_dataset))]
+
+
 @pytest.mark.parametrize("kind", ["rnet", "bert"])
 @pytest.mark.parametrize("before", [0, 3, 50, 100])
 def test_crops_hold_the_answer_and_end_after_their_epochs(reader, tmp_path, kind, before):

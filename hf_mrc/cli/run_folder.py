@@ -11,6 +11,7 @@ from hf_mrc.errors import InputError
 
 RUN_FILE = "run.json"
 _REPAIRED = "data_was_repaired"  # Older runs lack it, and their digest is of the examples before any repair.
+_EDITION = "recipe_edition"  # Absent for a recipe's first edition.
 # A resumed run may change these, since they do not change the steps already taken.
 _FREE_ON_RESUME = (
     "num_train_epochs",
@@ -40,7 +41,7 @@ def find_checkpoint(output: Path, resume: bool) -> str | None:
     return None
 
 
-def describe_run(settings: dict[str, Any], *parts: list[Example]) -> dict[str, Any]:
+def describe_run(settings: dict[str, Any], edition: int, *parts: list[Example]) -> dict[str, Any]:
     """All that a resumed run must repeat."""
     digest = hashlib.sha256(b"[")  # Of the parts as one JSON list, without holding all of that text.
     for number, part in enumerate(parts):
@@ -49,6 +50,7 @@ def describe_run(settings: dict[str, Any], *parts: list[Example]) -> dict[str, A
             digest.update(b", " * bool(index) + json.dumps(example).encode())
         digest.update(b"]")
     digest.update(b"]")
+    settings = settings | ({_EDITION: edition} if edition else {})
     return {name: value for name, value in settings.items() if name not in _FREE_ON_RESUME} | {
         "data": digest.hexdigest(),
         _REPAIRED: True,
@@ -60,11 +62,19 @@ def save_run(output: Path, run: dict[str, Any]) -> None:
     (output / RUN_FILE).write_text(json.dumps(run, indent=2))
 
 
-def require_same_run(output: Path, run: dict[str, Any]) -> None:
+def _read_run(output: Path) -> dict[str, Any]:
     try:
-        earlier = json.loads((output / RUN_FILE).read_text())
+        return json.loads((output / RUN_FILE).read_text())
     except (OSError, ValueError) as error:
         raise InputError(f"--resume needs the {RUN_FILE} that `hf-mrc train` wrote: {error}") from error
+
+
+def recipe_edition(output: Path) -> int:
+    return _read_run(output).get(_EDITION, 0)
+
+
+def require_same_run(output: Path, run: dict[str, Any]) -> None:
+    earlier = _read_run(output)
     if _REPAIRED not in earlier:
         if earlier.get("data") != run["data"]:
             print("hf-mrc: cannot check that this older run had the same data; going on.", file=sys.stderr)

@@ -35,13 +35,15 @@ def train(command: argparse.Namespace, settings: dict[str, Any]) -> tuple[dict[s
     if command.start is not None:
         recipe = recipe.fine_tuning or recipe
     checkpoint = run_folder.find_checkpoint(command.output, command.resume)
+    edition = run_folder.recipe_edition(command.output) if checkpoint else len(recipe.earlier)
     examples, validation = _read_data(command)
+    recipe = recipe.edition(edition).sized(len(examples))
     arguments = training_arguments(command.output, recipe.arguments | groups["arguments"], bool(validation), cloze)
     once, note = partial(_once, arguments), _note if arguments.process_index == 0 else str
     processes = f", in {arguments.world_size} processes" if arguments.world_size > 1 else ""
     note(f"training on {len(examples)} questions and validating on {len(validation)}{processes}.")
     chosen = {"recipe": command.recipe} | ({"teacher": command.teacher} if command.teacher else {})
-    run = run_folder.describe_run(settings | chosen, examples, validation)
+    run = run_folder.describe_run(settings | chosen, edition, examples, validation)
 
     set_seed(arguments.seed)
     if checkpoint:
@@ -67,7 +69,7 @@ def train(command: argparse.Namespace, settings: dict[str, Any]) -> tuple[dict[s
             optimizers=(optimizer, None),
             strict=command.strict,
             teacher=teacher,
-            **recipe.trainer | groups["trainer"],
+            **recipe.trainer_options(arguments) | groups["trainer"],
         )
     except RuntimeError as error:  # How Trainer says that a setting needs a library that is not installed.
         raise InputError(f"Bad training settings: {error}") from error

@@ -1,13 +1,16 @@
 """Named sets of model settings, training settings and word vectors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 
 from hf_mrc.training.adadelta import Adadelta
 from hf_mrc.training.muon import Muon
+from hf_mrc.training.training_options import can_vary_windows
+
+LARGE_DATA = 50_000  # Questions.
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,23 @@ class Recipe:
     # From a model, a rate and a weight decay, an optimizer that `TrainingArguments.optim` cannot name.
     optimizer: Callable[[torch.nn.Module, float, float], torch.optim.Optimizer] | None = None
     fine_tuning: "Recipe | None" = None  # Gentler settings for a model that has been trained.
+    for_large_data: "Recipe | None" = None  # Savings that would leave a small data set too few whole steps.
+    crops: bool = False  # In all epochs but the last.
+    earlier: tuple["Recipe", ...] = ()  # The training settings of each earlier edition, whose runs must still resume.
+
+    def edition(self, number: int) -> "Recipe":
+        return self.earlier[number] if number < len(self.earlier) else self
+
+    def sized(self, questions: int) -> "Recipe":
+        return self.for_large_data if self.for_large_data and questions >= LARGE_DATA else self
+
+    def trainer_options(self, arguments: Any) -> dict[str, Any]:
+        """`trainer`, fitted to the run's `TrainingArguments`."""
+        if not can_vary_windows(arguments):
+            return {name: value for name, value in self.trainer.items() if name != "negatives"}
+        if self.crops and arguments.max_steps < 0:
+            return self.trainer | {"crop_epochs": max(int(arguments.num_train_epochs) - 1, 0)}
+        return self.trainer
 
 
 def _adadelta(model: torch.nn.Module, rate: float, decay: float) -> torch.optim.Optimizer:
@@ -35,22 +55,31 @@ def _adadelta(model: torch.nn.Module, rate: float, decay: float) -> torch.optim.
 
 
 _ADAMW = {"num_train_epochs": 3, "learning_rate": 2.5e-3, "warmup_steps": 0.02, "weight_decay": 0.05}
+_FAST = Recipe(
+    vectors="google-bert/bert-base-uncased",
+    config={
+        "vocab_size": 30_000,
+        "embedding_size": 256,
+        "hidden_size": 64,
+        "num_encoder_layers": 2,
+        "share_encoder": True,
+        "char_hidden_size": 32,
+        "word_match": "encoder",
+        "word_similarity": True,
+        "dropout": 0.1,
+    },
+    arguments=_ADAMW | {"num_train_epochs": 5, "learning_rate": 6e-3},
+    trainer={"negatives": 0.3},
+    optimizer=Muon,
+    fine_tuning=Recipe(None, {}, _ADAMW),
+    earlier=(Recipe(None, {}, _ADAMW),),
+)
 
 RECIPES = {
     "rnet": {
-        "fast": Recipe(
-            vectors="google-bert/bert-base-uncased",
-            config={
-                "vocab_size": 26_000,
-                "embedding_size": 96,
-                "hidden_size": 64,
-                "num_encoder_layers": 2,
-                "share_encoder": True,
-                "char_hidden_size": 32,
-                "word_match": "matching",
-                "dropout": 0.1,
-            },
-            arguments=_ADAMW,
+        "fast": replace(
+            _FAST,
+            for_large_data=replace(_FAST, arguments=_FAST.arguments | {"per_device_train_batch_size": 64}, crops=True),
         ),
         # The paper gives no batch size, clipping or number of epochs.
         "paper": Recipe(

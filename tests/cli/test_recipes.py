@@ -1,0 +1,48 @@
+"""How the `fast` recipe fits itself to a run."""
+
+import json
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from hf_mrc.training.recipes import RECIPES, Recipe
+from tests.helpers import TINY, training_arguments
+
+FAST = RECIPES["rnet"]["fast"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"num_train_epochs": 5}, {"negatives": 0.3, "crop_epochs": 4}),
+        ({"num_train_epochs": 2.5}, {"negatives": 0.3, "crop_epochs": 1}),
+        ({"num_train_epochs": 0.5}, {"negatives": 0.3, "crop_epochs": 0}),
+        ({"max_steps": 10}, {"negatives": 0.3}),
+        ({"train_sampling_strategy": "sequential"}, {}),
+        ({"dataloader_persistent_workers": True, "dataloader_num_workers": 1}, {}),
+    ],
+)
+def test_a_run_ends_on_whole_windows_and_varies_them_only_where_it_can(tmp_path, settings, expected):
+    assert FAST.sized(80_000).trainer_options(training_arguments(tmp_path, **settings)) == expected
+
+
+def test_a_small_data_set_gets_neither_crops_nor_large_batches(tmp_path):
+    small, large = FAST.sized(1_000), FAST.sized(80_000)
+    assert small.trainer_options(training_arguments(tmp_path, num_train_epochs=5)) == {"negatives": 0.3}
+    assert [one.arguments.get("per_device_train_batch_size") for one in (small, large)] == [None, 64]
+
+
+def test_a_run_of_the_first_edition_resumes_with_its_own_settings(run, tmp_path, monkeypatch):
+    command = ["train", "rnet", "--train", "data.json", "--output", "out", "--vectors", "none", "--set", "use_cpu=true"]
+    command += [f"{name}={value}" for name, value in TINY.items()] + ["save_steps=4", "load_best_model_at_end=false"]
+    arguments = {"num_train_epochs": 3, "learning_rate": 2.5e-3, "warmup_steps": 0.02, "weight_decay": 0.05}
+    with monkeypatch.context() as patch:
+        patch.setitem(RECIPES["rnet"], "fast", Recipe(None, {"word_match": "matching"}, arguments))
+        run(*command)
+    assert "recipe_edition" not in json.loads((tmp_path / "out/run.json").read_text())
+    expected = {name: value.clone() for name, value in load_file(tmp_path / "out/model.safetensors").items()}
+    shutil.rmtree(tmp_path / "out/checkpoint-6")
+    assert "checkpoint-4" in run(*command, "--resume")[1]
+    torch.testing.assert_close(load_file(tmp_path / "out/model.safetensors"), expected, atol=0, rtol=0)

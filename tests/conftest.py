@@ -24,6 +24,11 @@ def pytest_configure():
         os.environ["TRITON_INTERPRET"] = "1"
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold the time at which they were made, and the workers must collect the same names."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture
 def reader():
     from tests.helpers import tiny_reader

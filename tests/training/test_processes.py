@@ -37,6 +37,8 @@ def command(kind, folder, *settings):
 def test_two_processes_match_one(run, tmp_path, kind, launcher):
     # Plain SGD, since Adam would blow the rounding of a gradient near zero up to a whole step.
     train = command(kind, tmp_path, "dropout=0", "optim=sgd", "learning_rate=0.1", "max_steps=8")
+    if kind == "rnet":  # Whole batches: across processes, accelerate fills a short one with repeats.
+        train.append("negatives=0.5")
     expected, _ = run(*train, "per_device_train_batch_size=8", "--output", "one")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

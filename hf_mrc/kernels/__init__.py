@@ -6,7 +6,7 @@ Numba is imported when the first kernel runs. `HF_MRC_KERNELS=plain` turns the k
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -37,6 +37,10 @@ def install() -> None:
     for name in ("bigru", "gated_matching", "additive_attention", "dropout"):
         setattr(operations.OPERATIONS, name, _dispatcher(name))
     operations.OPERATIONS.rnet_logits = _rnet_logits
+
+
+def needs_backward(tensors: Iterable[Tensor]) -> bool:
+    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
 def _dispatcher(name: str) -> Callable[..., Tensor]:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from hf_mrc.kernels import attention_kernel, gru_kernel, matching_kernel, rows_kernel
+from hf_mrc.kernels import attention_kernel, gru_kernel, matching_kernel, needs_backward, rows_kernel
 from hf_mrc.kernels.gru_kernel import PREVIOUS, SAVED
 from hf_mrc.kernels.threads import run_all, run_side_by_side, shares
 from hf_mrc.modeling import operations
@@ -20,7 +20,7 @@ def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
     tensors = [inputs.table]
     for weight_ih, weight_hh, bias_ih, bias_hh in gru.all_weights:
         tensors += [weight_ih, weight_hh.contiguous(), torch.stack([bias_ih, bias_hh])]
-    return _GRUScan.apply(_needs_backward(tensors), inputs.layout, inputs.rows, *tensors)
+    return _GRUScan.apply(needs_backward(tensors), inputs.layout, inputs.rows, *tensors)
 
 
 def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences) -> Tensor:
@@ -44,7 +44,7 @@ def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences
             torch.cat([cell.gru.weight_hh, cell.state_key.weight]),
             torch.stack([cell.gru.bias_ih, cell.gru.bias_hh]),
         ]
-    return _MatchingScan.apply(_needs_backward(tensors), passage.layout, passage.rows, question.layout, *tensors)
+    return _MatchingScan.apply(needs_backward(tensors), passage.layout, passage.rows, question.layout, *tensors)
 
 
 def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor, layout: Ragged) -> Tensor:
@@ -52,7 +52,7 @@ def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Ten
     if not all(abs(value) <= attention_kernel.LIMIT for value in extremes):
         return operations.additive_attention(queries, keys, score, values, layout)
     tensors = [tensor.contiguous() for tensor in (queries, keys, score, values)]
-    return _Attention.apply(_needs_backward(tensors), layout, *tensors)
+    return _Attention.apply(needs_backward(tensors), layout, *tensors)
 
 
 def dropout(inputs: Tensor, probability: float) -> Tensor:
@@ -61,10 +61,6 @@ def dropout(inputs: Tensor, probability: float) -> Tensor:
     dropped = min(round(probability * 2**16), 2**16 - 1)
     kept = torch.from_numpy(bits.view(np.uint16)[: inputs.numel()] >= dropped).view(torch.uint8)
     return inputs * kept.view(inputs.shape).float().mul_(2**16 / (2**16 - dropped))
-
-
-def _needs_backward(tensors: list[Tensor]) -> bool:
-    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
 def _halves(items: Any) -> tuple[Any, Any]:

@@ -1,6 +1,5 @@
 """The fused operations on CUDA: matrix products in torch, and between them the Triton kernels, with their gradients."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from triton import next_power_of_2
 
-from hf_mrc.kernels import triton_attention, triton_gru, triton_matching
+from hf_mrc.kernels import needs_backward, triton_attention, triton_gru, triton_matching
 from hf_mrc.kernels.triton_parts import GRU_SAVED, PREVIOUS
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
@@ -30,7 +29,7 @@ def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
     )
     projected = nn.functional.linear(inputs.table, input_weight.flatten(0, 1), input_bias.flatten())
     tensors = Sequences(projected, inputs.layout, inputs.rows).expand(), weight, bias
-    return _GruScan.apply(_needs_gradients(tensors), inputs.layout, *tensors)
+    return _GruScan.apply(needs_backward(tensors), inputs.layout, *tensors)
 
 
 def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences) -> Tensor:
@@ -54,7 +53,7 @@ def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences
         torch.stack([both("gru.bias_ih"), both("gru.bias_hh")], dim=1),
     ]
     layouts = passage.layout, question.layout
-    return _MatchingScan.apply(_needs_gradients(tensors), *layouts, *(one.contiguous() for one in tensors))
+    return _MatchingScan.apply(needs_backward(tensors), *layouts, *(one.contiguous() for one in tensors))
 
 
 def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor, layout: Ragged) -> Tensor:
@@ -64,12 +63,8 @@ def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Ten
 
 
 def warps(kernel: Any, lanes: int) -> int:
-    """A GRU's program gets a thread for every 96 of its weights, which it keeps in registers."""
+    """A GRU's program keeps its weights in registers, 96 to a thread until it has eight warps."""
     return min(max(lanes * lanes // 1024, 1), 8) if kernel in (triton_gru.forward, triton_gru.backward) else 8
-
-
-def _needs_gradients(tensors: Iterable[Tensor]) -> bool:
-    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
 def _launch(kernel: Any, grid: tuple[int, ...], *arguments: Any, **constants: Any) -> None:

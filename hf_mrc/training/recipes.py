@@ -23,7 +23,7 @@ class Recipe:
     optimizer: Callable[[torch.nn.Module, float, float], torch.optim.Optimizer] | None = None
     fine_tuning: "Recipe | None" = None  # Gentler settings for a model that has been trained.
     for_large_data: "Recipe | None" = None  # Savings that would leave a small data set too few whole steps.
-    crops: bool = False  # In all epochs but the last.
+    crop_epochs: Callable[[int], int] | None = None  # From the number of epochs.
     earlier: tuple["Recipe", ...] = ()  # The training settings of each earlier edition, whose runs must still resume.
 
     def edition(self, number: int) -> "Recipe":
@@ -36,8 +36,8 @@ class Recipe:
         """`trainer`, fitted to the run's `TrainingArguments`."""
         if not can_vary_windows(arguments):
             return {name: value for name, value in self.trainer.items() if name != "negatives"}
-        if self.crops and arguments.max_steps < 0:
-            return self.trainer | {"crop_epochs": max(int(arguments.num_train_epochs) - 1, 0)}
+        if self.crop_epochs and arguments.max_steps < 0:
+            return self.trainer | {"crop_epochs": self.crop_epochs(int(arguments.num_train_epochs))}
         return self.trainer
 
 
@@ -72,14 +72,24 @@ _FAST = Recipe(
     trainer={"negatives": 0.3},
     optimizer=Muon,
     fine_tuning=Recipe(None, {}, _ADAMW),
-    earlier=(Recipe(None, {}, _ADAMW),),
 )
+_LARGE = replace(_FAST, arguments=_FAST.arguments | {"per_device_train_batch_size": 64})
 
 RECIPES = {
     "rnet": {
         "fast": replace(
             _FAST,
-            for_large_data=replace(_FAST, arguments=_FAST.arguments | {"per_device_train_batch_size": 64}, crops=True),
+            for_large_data=replace(
+                _LARGE,
+                config=_FAST.config | {"dropout": 0.15},
+                arguments=_LARGE.arguments | {"num_train_epochs": 12},
+                trainer={"negatives": 0.2},
+                crop_epochs=lambda epochs: epochs // 2,
+            ),
+            earlier=(
+                Recipe(None, {}, _ADAMW),
+                replace(_FAST, for_large_data=replace(_LARGE, crop_epochs=lambda epochs: max(epochs - 1, 0))),
+            ),
         ),
         # The paper gives no batch size, clipping or number of epochs.
         "paper": Recipe(

@@ -16,10 +16,10 @@ FAST = RECIPES["rnet"]["fast"]
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({"num_train_epochs": 5}, {"negatives": 0.3, "crop_epochs": 4}),
-        ({"num_train_epochs": 2.5}, {"negatives": 0.3, "crop_epochs": 1}),
-        ({"num_train_epochs": 0.5}, {"negatives": 0.3, "crop_epochs": 0}),
-        ({"max_steps": 10}, {"negatives": 0.3}),
+        ({"num_train_epochs": 5}, {"negatives": 0.2, "crop_epochs": 2}),
+        ({"num_train_epochs": 2.5}, {"negatives": 0.2, "crop_epochs": 1}),
+        ({"num_train_epochs": 0.5}, {"negatives": 0.2, "crop_epochs": 0}),
+        ({"max_steps": 10}, {"negatives": 0.2}),
         ({"train_sampling_strategy": "sequential"}, {}),
         ({"dataloader_persistent_workers": True, "dataloader_num_workers": 1}, {}),
     ],
@@ -32,6 +32,17 @@ def test_a_small_data_set_gets_neither_crops_nor_large_batches(tmp_path):
     small, large = FAST.sized(1_000), FAST.sized(80_000)
     assert small.trainer_options(training_arguments(tmp_path, num_train_epochs=5)) == {"negatives": 0.3}
     assert [one.arguments.get("per_device_train_batch_size") for one in (small, large)] == [None, 64]
+
+
+@pytest.mark.parametrize(
+    ("questions", "batch", "options"),
+    [(1_000, None, {"negatives": 0.3}), (80_000, 64, {"negatives": 0.3, "crop_epochs": 4})],
+)
+def test_the_second_edition_keeps_its_settings(tmp_path, questions, batch, options):
+    recipe = FAST.edition(1).sized(questions)
+    assert recipe.arguments["num_train_epochs"] == 5
+    assert recipe.arguments.get("per_device_train_batch_size") == batch
+    assert recipe.trainer_options(training_arguments(tmp_path, num_train_epochs=5)) == options
 
 
 def test_a_run_of_the_first_edition_resumes_with_its_own_settings(run, tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from .reader_config import IN_PACKAGE
 from .word_batch import WordBatch
 
 IGNORED = -100  # The label that transformers uses for "no loss here".
+_ALIGNMENT = 64  # Bytes, as torch allocates.
 
 
 class ReaderPreTrainedModel(PreTrainedModel):
@@ -33,6 +34,10 @@ class ReaderPreTrainedModel(PreTrainedModel):
             raise InputError(f"The model's weights are cut short or damaged ({error}). Get the file again.") from error
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.get_input_embeddings().requires_grad_(not model.config.freeze_embeddings)
+        # Weights are mapped at their offsets in the file, and on AMD processors MKL's rounding depends on alignment.
+        for weight in model.parameters():
+            if weight.data_ptr() % _ALIGNMENT:
+                weight.data = weight.data.clone()
         return loaded
 
     def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:

@@ -24,6 +24,11 @@ def test_auto_classes_load_a_checkpoint_whole(reader, checkpoint):
         torch.testing.assert_close(model.state_dict(), saved.state_dict(), atol=0, rtol=0)
 
 
+def test_loaded_weights_are_aligned_like_new_ones(reader, checkpoint):
+    for model in (reader[0], AutoModelForQuestionAnswering.from_pretrained(checkpoint)):
+        assert {weight.data_ptr() % 64 for weight in model.parameters()} == {0}
+
+
 @pytest.mark.parametrize("frozen", [True, False])
 def test_vectors_stay_frozen_after_loading(checkpoint, frozen):
     model = AutoModelForQuestionAnswering.from_pretrained(checkpoint, freeze_embeddings=frozen)

@@ -163,6 +163,12 @@ def read_text(path: Path) -> str:
         return read_limited(as_text(stream, path), path)
 
 
+def read_member(archive: zipfile.ZipFile, name: str, path: Path) -> str:
+    """A whole file of the open archive at `path` as one context."""
+    with _named_damage(path / name), archive.open(name) as stream:
+        return read_limited(as_text(stream, path / name), path / name)
+
+
 def read_limited(stream: IO[str], path: Path) -> str:
     text = stream.read(limits.CONTEXT_CHARACTERS + 1)
     if len(text) > limits.CONTEXT_CHARACTERS:

@@ -89,8 +89,10 @@ class Rows:
         self.format = _CNN
         with files.open_archive(path) as archive:
             for name in _question_files(path, folder):
-                with archive.open(name) as stream:
-                    yield cloze_files.cnn_row(files.read_limited(files.as_text(stream, path), path), path / name)
+                try:
+                    yield cloze_files.cnn_row(files.read_member(archive, name, path), path / name)
+                except InputError as error:
+                    yield error
 
     def _from_file(self, path: Path, member: str | None) -> Iterator[Any]:
         with files.open_bytes(path, member) as stream:
@@ -141,5 +143,5 @@ def _question_files(path: Path, folder: str | None) -> list[str]:
     if not files.is_archive(path):
         return []
     with files.open_archive(path) as archive:
-        names = (name for name in archive.namelist() if name.startswith(f"{folder}/" if folder else ""))
+        names = {name for name in archive.namelist() if name.startswith(f"{folder}/" if folder else "")}
         return sorted(name for name in names if name.endswith(".question") and not name.startswith("__MACOSX/"))

@@ -6,6 +6,7 @@ import os
 import shutil
 import threading
 import tracemalloc
+import zipfile
 
 import datasets
 import openpyxl
@@ -183,6 +184,15 @@ def test_a_folder_of_cnn_questions(tmp_path):
     archive = shutil.make_archive(tmp_path.parent / "cnn", "zip", tmp_path.parent, tmp_path.name)
     assert load_examples(archive) == load_examples(f"{archive}/{tmp_path.name}") == examples
     assert load_examples(tmp_path / "b.question") == examples[1:] and examples[0]["candidates"] == []
+
+
+def test_a_bad_question_in_an_archive_is_named_and_the_rest_follow(tmp_path):
+    with zipfile.ZipFile(tmp_path / "cnn.zip", "w") as archive:
+        archive.writestr("a.question", "Иван встретил Анну".encode("cp1251"))
+        archive.writestr("b.question", "http://news.example/1\n\n@entity1 sang .\n\n@placeholder sang\n\n@entity1\n")
+    bad, good = Rows(tmp_path / "cnn.zip")
+    assert isinstance(bad, InputError) and "cnn.zip/a.question is not UTF-8" in str(bad)
+    assert good["id"] == "b"
 
 
 def test_a_hub_name_may_have_a_config(monkeypatch):

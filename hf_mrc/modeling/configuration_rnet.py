@@ -3,6 +3,7 @@
 # No `from __future__ import annotations` here: it would turn the type checks of `strict` off.
 from huggingface_hub.dataclasses import strict
 
+from .modeling_errors import InputError
 from .reader_config import FORMAT_VERSION, ReaderConfig
 
 
@@ -30,6 +31,8 @@ class RNetConfig(ReaderConfig):
             batch share one encoding of their passage.
         word_similarity: With `word_match`, also mark how near a word's vector is to the nearest of the other
             text, and whether a shared word occurs just once in the passage.
+        guided_matching: Help gated matching learn which words are in the question, with first weights from
+            `build_reader` and a second loss in training. It changes no layer and no input.
         dropout: Dropout between layers.
         vector_source: Where the word vectors came from, so that fine-tuning can add more words.
         max_answer_len: The pipeline's default for the longest answer, in words.
@@ -57,6 +60,7 @@ class RNetConfig(ReaderConfig):
     extra_bigru: bool = False
     word_match: str = "none"
     word_similarity: bool = False
+    guided_matching: bool = False
     dropout: float | int = 0.2
     vector_source: str | None = None
     max_answer_len: int = 15
@@ -66,3 +70,8 @@ class RNetConfig(ReaderConfig):
     pad_token_id: int = 0
     unk_token_id: int = 1
     sep_token_id: int = 3
+
+    def check(self) -> None:
+        super().check()
+        if self.guided_matching and (self.matching_input != "gated" or self.hidden_size < 16):
+            raise InputError('guided_matching needs matching_input="gated" and a hidden_size of at least 16.')

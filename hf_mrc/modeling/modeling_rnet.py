@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
 
 from .configuration_rnet import RNetConfig
+from .guided_matching import guidance_loss
 from .operations import OPERATIONS, Dropout
 from .ragged import Sequences
 from .reader_model import IGNORED, ReaderPreTrainedModel, aligned_states, checked_labels
@@ -70,15 +71,15 @@ class RNetModel(RNetPreTrainedModel):
     def set_input_embeddings(self, value: nn.Embedding) -> None:  # type: ignore[override]
         self.embeddings.replace_words(value)
 
-    def read(self, batch: WordBatch) -> tuple[Tensor, Tensor]:
-        """The final states of the question's and of the passage's tokens."""
+    def read(self, batch: WordBatch) -> tuple[Tensor, Tensor, Tensor]:
+        """The final states of the question's and of the passage's tokens, and gated matching's states."""
         question, passage = self._encode(batch)
-        states = OPERATIONS.gated_matching(self.matching, passage, question)
+        states = matched = OPERATIONS.gated_matching(self.matching, passage, question)
         if self.self_matching is not None:
             states = self.self_matching(Sequences(self.dropout(states), passage.layout))
         if self.extra_gru is not None:
             states = OPERATIONS.bigru(self.extra_gru, Sequences(self.dropout(states), passage.layout))
-        return question.table, states
+        return question.table, states, matched
 
     def _encode(self, batch: WordBatch) -> tuple[Sequences, Sequences]:
         """Encode each question, and each distinct passage once."""
@@ -121,7 +122,7 @@ class RNetModel(RNetPreTrainedModel):
     ) -> BaseModelOutput | tuple[Tensor, ...]:
         """Only `input_ids` is required. `token_type_ids` is accepted and unused: the split is at `[SEP]`."""
         batch = self.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
-        states: Any = aligned_states(*self.read(batch), batch)
+        states: Any = aligned_states(*self.read(batch)[:2], batch)
         return self._as_asked(BaseModelOutput(last_hidden_state=states), return_dict)
 
 
@@ -135,11 +136,6 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         self.pointer = Pointer(config.hidden_size)
         self.dropout = Dropout(config.dropout)
         self.post_init()
-
-    def _logits(self, batch: WordBatch) -> tuple[Tensor, Tensor]:
-        question, passage = self.rnet.read(batch)
-        pooled = self.pooling(question, batch.question)
-        return self.pointer(self.dropout(passage), batch.passage, batch.cls_positions, pooled)
 
     @torch.compiler.disable
     def forward(
@@ -157,14 +153,20 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         """Logits over the whole sequence, of which only the context's words and `[CLS]` are unmasked.
 
         A label names a context word, or `[CLS]` for a window without the answer. The loss is the batch's
-        mean of the start's plus the end's negative log-likelihood.
+        mean of the start's plus the end's negative log-likelihood. In training, `guided_matching` adds a term.
         """
         batch = self.rnet.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
-        start_logits, end_logits = OPERATIONS.rnet_logits(self, batch) or self._logits(batch)
-        loss = None
+        logits, matched, loss = OPERATIONS.rnet_logits(self, batch), None, None
+        if logits is None:
+            question, passage, matched = self.rnet.read(batch)
+            pooled = self.pooling(question, batch.question)
+            logits = self.pointer(self.dropout(passage), batch.passage, batch.cls_positions, pooled)
+        start_logits, end_logits = logits
         if start_positions is not None and end_positions is not None:
             loss = _loss(start_logits, start_positions, batch, "start_positions")
             loss = loss + _loss(end_logits, end_positions, batch, "end_positions")
+            if self.config.guided_matching and self.training and matched is not None:
+                loss = loss + guidance_loss(matched, batch.passage)
         output = QuestionAnsweringModelOutput(loss=loss, start_logits=start_logits, end_logits=end_logits)
         return self._as_asked(output, return_dict)
 

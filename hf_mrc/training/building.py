@@ -16,6 +16,7 @@ from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.registration import READERS
 from hf_mrc.tokenization.splitting import BLANK_WORD
 from hf_mrc.tokenization.tokenization_glove_char import SPECIAL_TOKENS, GloveCharTokenizer
+from hf_mrc.training.matching_start import start_matching
 from hf_mrc.vectors.vocabulary import choose_new_words, choose_vocabulary
 
 
@@ -62,6 +63,8 @@ def build_reader(
         model.base_model.embeddings.words.weight[:special] = 0
         if table is not None:
             model.base_model.embeddings.words.weight[special:] = torch.from_numpy(table)
+    if not cloze and config.guided_matching:
+        start_matching(model.rnet)
     _store_spellings(model, tokenizer)
     return model, tokenizer
 

@@ -1,0 +1,25 @@
+"""The training loss of `guided_matching`. It has no weights of its own."""
+
+import torch
+from torch import Tensor, nn
+
+from .word_batch import Part
+
+# Units of each direction of gated matching.
+CONSTANTS = slice(0, 4)
+DETECTORS = slice(4, 12)
+_WEIGHT = 10
+_PRIOR = -2  # The log-odds that a passage's word is in the question.
+
+
+def detector_signs(like: Tensor) -> Tensor:
+    """Every other detector answers with the opposite sign."""
+    return like.new_tensor([1, -1] * ((DETECTORS.stop - DETECTORS.start) // 2))
+
+
+def guidance_loss(states: Tensor, passage: Part) -> Tensor:
+    """How badly the detectors among gated matching's `states` tell which words are in the question."""
+    detectors = states.unflatten(1, (2, -1))[:, :, DETECTORS].to(torch.promote_types(states.dtype, torch.float32))
+    logits = (detectors * detector_signs(detectors)).sum(-1) + _PRIOR
+    labels = passage.layout.to_device(passage.matched).to(logits.dtype)[:, None].expand_as(logits)
+    return _WEIGHT * nn.functional.binary_cross_entropy_with_logits(logits, labels)

@@ -1,6 +1,7 @@
 """Prints how a span model does beyond one paragraph: python tools/document_results.py MODEL FILE [QUESTIONS]
 
-FILE is SQuAD 1.1, with titles. QUESTIONS draws that many with a seed, instead of taking all.
+FILE is SQuAD 1.1, with titles. Articles of one paragraph are left out.
+QUESTIONS draws that many with a seed, instead of taking all.
 """
 
 import random
@@ -21,8 +22,14 @@ def main(name: str, file: str, count: str | None = None) -> None:
     articles: dict[str, list[str]] = {}
     for title, context in dict.fromkeys((one["title"], one["context"]) for one in examples):
         articles.setdefault(title, []).append(context)
+    articles = {title: paragraphs for title, paragraphs in articles.items() if len(paragraphs) > 1}
+    if len(articles) < 2:
+        sys.exit(f"{file} needs two titles that each have several paragraphs.")
+    examples = [one for one in examples if one["title"] in articles]
     if count:
-        examples = [examples[index] for index in sorted(rng.sample(range(len(examples)), int(count)))]
+        examples = [
+            examples[index] for index in sorted(rng.sample(range(len(examples)), min(int(count), len(examples))))
+        ]
     questions = [one["question"] for one in examples]
 
     def joined(example: dict) -> str:

@@ -35,7 +35,7 @@ class Recipe:
     def trainer_options(self, arguments: Any) -> dict[str, Any]:
         """`trainer`, fitted to the run's `TrainingArguments`."""
         if not can_vary_windows(arguments):
-            return {name: value for name, value in self.trainer.items() if name != "negatives"}
+            return {name: value for name, value in self.trainer.items() if name not in ("negatives", "snippets")}
         if self.crop_epochs and arguments.max_steps < 0:
             return self.trainer | {"crop_epochs": self.crop_epochs(int(arguments.num_train_epochs))}
         return self.trainer

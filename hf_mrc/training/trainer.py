@@ -48,6 +48,7 @@ class QuestionAnsweringTrainer(PublishingTrainer):
             reporting them and repairing or skipping them.
         questions_together: Keep up to this many questions of a passage in one batch, which encodes it once.
         negatives: For each question, how many windows without the answer to draw from other passages in each epoch.
+        snippets: For this share of the questions, add in each epoch a few words with the answer and a few without.
         crop_epochs, crop_len: For this many first epochs, cut each window to this many tokens around its answer.
         teacher: A question-answering pipeline, whose guesses give half of the loss.
         teacher_questions: Ask the teacher only this many of the questions.
@@ -86,9 +87,9 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         self._training = TrainingOptions(
             **{name: kwargs.pop(name) for name in training_options.NAMES if name in kwargs}
         )
-        varied = self._training.negatives or self._training.crop_epochs
+        varied = self._training.negatives or self._training.snippets or self._training.crop_epochs
         if self._cloze and (varied or teacher is not None):
-            raise InputError("negatives, crop_epochs and teacher are for models that answer with spans.")
+            raise InputError("negatives, snippets, crop_epochs and teacher are for models that answer with spans.")
         if teacher is None and self._training.teacher_questions is not None:
             raise InputError("teacher_questions needs a teacher.")
         if train_dataset is not None:
@@ -106,7 +107,9 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         super().__init__(model, args, collator, train_dataset, self._windows(eval_dataset), processing_class, **kwargs)
         if varied and train_dataset is not None:
             if not training_options.can_vary_windows(self.args):
-                raise InputError("negatives and crop_epochs cannot go with persistent workers or sequential sampling.")
+                raise InputError(
+                    "negatives, snippets and crop_epochs cannot go with persistent workers or sequential sampling."
+                )
             self.train_dataset = VariedWindows(train_dataset, self._training, self._data_seed)
 
     @property

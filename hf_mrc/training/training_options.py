@@ -13,6 +13,7 @@ class TrainingOptions:
 
     questions_together: int = 1
     negatives: float = 0.0
+    snippets: float = 0.0
     crop_epochs: int = 0
     crop_len: int = 48
     teacher_questions: int | None = None
@@ -24,12 +25,14 @@ class TrainingOptions:
                 continue
             if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < lowest:
                 raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
-        if not isinstance(self.negatives, Real) or not 0 <= self.negatives <= 10:
-            raise InputError(f"negatives must be a number from 0 to 10, not {self.negatives!r}.")
+        for name, highest in (("negatives", 10), ("snippets", 1)):
+            value = getattr(self, name)
+            if not isinstance(value, Real) or not 0 <= float(value) <= highest:
+                raise InputError(f"{name} must be a number from 0 to {highest}, not {value!r}.")
 
 
 def can_vary_windows(arguments: Any) -> bool:
-    """Negatives and crops follow the epoch, which reaches the data set through the sampler and not in live workers."""
+    """Varied windows follow the epoch, which reaches the data set through the sampler and not in live workers."""
     return not arguments.dataloader_persistent_workers and arguments.train_sampling_strategy != "sequential"
 
 

@@ -1,12 +1,13 @@
-"""Training windows that change from epoch to epoch: passages without the answer, and crops around it."""
+"""Training windows that change from epoch to epoch: passages without the answer, snippets and crops."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from torch.utils.data import Dataset
 
-from hf_mrc.answering.windows import Window
 from hf_mrc.data.schema import answer_texts
+from hf_mrc.training import cropping
 from hf_mrc.training.training_options import TrainingOptions
 from hf_mrc.training.window_dataset import LabelledWindow, WindowDataset
 
@@ -15,7 +16,7 @@ _TRIES = 8
 
 
 class VariedWindows(Dataset[LabelledWindow]):
-    """A data set's windows, followed by the negatives. An item depends only on the seed, the epoch and its index."""
+    """A data set's windows, the negatives and the snippets. An item depends only on the seed, epoch and index."""
 
     def __init__(self, windows: WindowDataset, options: TrainingOptions, seed: int) -> None:
         self.windows, self.options, self.seed = windows, options, seed
@@ -26,74 +27,85 @@ class VariedWindows(Dataset[LabelledWindow]):
             self._by_title.setdefault(windows.examples[owner]["title"], []).append(index)
         self._asked = {(example["question"], example["context"]) for example in windows.examples}
         self._count = round(options.negatives * np.count_nonzero(np.diff(windows.bounds)))
+        self._answered = [index for index, item in enumerate(windows.items) if cropping.has_answer(item)]
+        self._common = cropping.common_tokens(windows.items) if options.snippets else frozenset()
         self.set_epoch(0)
 
     def set_epoch(self, epoch: int) -> None:
-        """Draw each negative's question, and the item whose passage it is asked of."""
+        """Draw the snippets, each negative's question, and the item whose passage it is asked of."""
         self._epoch, random = epoch, np.random.default_rng([self.seed, epoch, 1])
         asking = np.resize(random.permutation(len(self.windows)), self._count).tolist()
-        self._pairs = [(index, self._other_passage(index, random)) for index in asking]
+        self._pairs = [(index, self._negative_passage(index, random)) for index in asking]
+        self._snippets = self._draw_snippets(np.random.default_rng([self.seed, epoch, 3]))
         sources = [*range(len(self.windows)), *(other for _, other in self._pairs)]
-        self.lengths, self.passages = self.windows.lengths[sources], self.windows.passages[sources]
+        lengths = np.array([item.window.stop - item.window.start for item in self._snippets], int)
+        self.lengths = np.concatenate([self.windows.lengths[sources], lengths])
+        self.passages = np.concatenate([self.windows.passages[sources], len(self.windows) + np.arange(len(lengths))])
 
-    def _other_passage(self, index: int, random: np.random.Generator) -> int:
+    def _negative_passage(self, index: int, random: np.random.Generator) -> int:
+        everywhere = range(len(self.windows))
+        near = self._by_title[self.windows.examples[self._owners[index]]["title"]]
+        return self._other_passage(
+            index, near if random.random() < SAME_TITLE_SHARE else everywhere, everywhere, random
+        )
+
+    def _other_passage(self, index: int, near: Sequence[int], far: Sequence[int], random: np.random.Generator) -> int:
         """An item whose context lacks the answer's text. Where none is found, the question keeps its own.
 
         A context that is itself asked this question, as in a set of forms, has an answer of its own.
         """
         example = self.windows.examples[self._owners[index]]
-        answers, near = answer_texts(example), self._by_title[example["title"]]
-        same_title = random.random() < SAME_TITLE_SHARE
+        answers = answer_texts(example)
         for attempt in range(_TRIES):
-            pool = near if same_title and attempt < _TRIES // 2 else range(len(self.windows))
-            other = pool[random.integers(len(pool))]
+            pool = near if attempt < _TRIES // 2 else far
+            other = pool[int(random.integers(len(pool)))]
             context = self.windows.examples[self._owners[other]]["context"]
             if (example["question"], context) not in self._asked and not any(answer in context for answer in answers):
                 return other
         return index
 
+    def _draw_snippets(self, random: np.random.Generator) -> list[LabelledWindow]:
+        """Each question gets its own snippet, and that of another question that opens with the same word.
+
+        So neither the length nor the kind of answer tells which of the two holds it.
+        """
+        count = round(self.options.snippets * len(self._answered))
+        drawn = random.permutation(self._answered)[:count].tolist()
+        own = {at: cropping.snippet(self.windows[at], self._common, self.options.crop_len, random) for at in drawn}
+        alike: dict[bytes, list[int]] = {}
+        for at, item in own.items():
+            alike.setdefault(_opening(item), []).append(at)
+        others = [self._other_passage(at, alike[_opening(item)], drawn, random) for at, item in own.items()]
+        return [*own.values(), *(_ask(own[at], own[other]) for at, other in zip(drawn, others, strict=True))]
+
     def share_without_answer(self) -> float:
         negatives = sum(index != other for index, other in self._pairs)
+        negatives += sum(not cropping.has_answer(item) for item in self._snippets)
         return (self.windows.share_without_answer() * len(self.windows) + negatives) / len(self)
 
     def __len__(self) -> int:
-        return len(self.windows) + self._count
+        return len(self.lengths)
 
     def __getitem__(self, index: int) -> LabelledWindow:
-        item = self.windows[index] if index < len(self.windows) else self._negative(index - len(self.windows))
+        extra = index - len(self.windows)
+        if extra >= self._count:
+            return self._snippets[extra - self._count]
+        item = self.windows[index] if extra < 0 else _ask(*(self.windows[at] for at in self._pairs[extra]))
         if self._epoch < self.options.crop_epochs:
-            return _crop(item, self.options.crop_len, np.random.default_rng([self.seed, self._epoch, 2, index]))
+            return cropping.crop(item, self.options.crop_len, np.random.default_rng([self.seed, self._epoch, 2, index]))
         return item
 
-    def _negative(self, number: int) -> LabelledWindow:
-        asking, read = (self.windows[index] for index in self._pairs[number])
-        if asking is read:
-            return asking
-        # No longer than the longer of the two windows, so that it fits `max_seq_len`.
-        room = max(asking.window.length, read.window.length) - asking.window.length
-        stop = min(read.window.stop, read.window.start + asking.window.stop - asking.window.start + room)
-        window = _moved(replace(asking.window, context=read.window.context), read.window.start, stop)
-        return LabelledWindow(window, (window.cls_position,) * 2)
+
+def _opening(item: LabelledWindow) -> bytes:
+    return item.window.question[:1, 0].tobytes()
 
 
-def _moved(window: Window, start: int, stop: int) -> Window:
-    length = window.length + (stop - start) - (window.stop - window.start)
-    shift, cls_position = window.shift + window.start - start, length - 1 if window.cls_position else 0
-    return replace(window, start=start, stop=stop, shift=shift, length=length, cls_position=cls_position)
-
-
-def _crop(item: LabelledWindow, size: int, random: np.random.Generator) -> LabelledWindow:
-    """`size` tokens, with the answer somewhere in their middle half."""
-    window = item.window
-    if window.stop - window.start <= size or item.positions is None:
-        return item
-    if item.positions[0] == window.cls_position:
-        start = int(random.integers(window.start, window.stop - size + 1))
-        cropped = _moved(window, start, start + size)
-        return LabelledWindow(cropped, (cropped.cls_position,) * 2)
-    first, last = (position - window.shift for position in item.positions)
-    size = min(max(size, 2 * (last - first + 1)), window.stop - window.start)
-    start = (first + last + 1 - size) // 2 + int(random.integers(-(size // 4), size // 4 + 1))
-    start = min(max(start, window.start, last + 1 - size), window.stop - size, first)
-    cropped = _moved(window, start, start + size)
-    return replace(item, window=cropped, positions=(first + cropped.shift, last + cropped.shift))
+def _ask(asking: LabelledWindow, read: LabelledWindow) -> LabelledWindow:
+    """One item's question with another's passage, which lacks the answer."""
+    if asking is read:
+        return asking
+    # No longer than the longer of the two windows, so that it fits `max_seq_len`.
+    room = max(asking.window.length, read.window.length) - asking.window.length
+    stop = min(read.window.stop, read.window.start + asking.window.stop - asking.window.start + room)
+    window = cropping.moved(replace(asking.window, context=read.window.context), read.window.start, stop)
+    return LabelledWindow(window, (window.cls_position,) * 2)

@@ -1,4 +1,4 @@
-"""Negatives, crops, grouping, the teacher and Muon."""
+"""Negatives, snippets, crops, grouping, the teacher and Muon."""
 
 import numpy as np
 import pytest
@@ -57,6 +57,31 @@ def test_crops_hold_the_answer_and_end_after_their_epochs(reader, tmp_path, kind
     assert len(read(trainer, 0)[1].split()) == 102
 
 
+@pytest.mark.parametrize("kind", ["rnet", "bert", "bert, context first"])
+def test_snippets_pair_a_cued_answer_with_that_of_a_like_question(reader, tmp_path, kind):
+    reader = reader if kind == "rnet" else tiny_bert()
+    reader[1].padding_side = "left" if "first" in kind else "right"
+    facts = {"Ida": ("Al", "Oslo"), "Bo": ("Al", "Lund"), "Ana": ("Zoe", "Graz"), "Tom": ("Zoe", "Cork")}
+    rows = [
+        {
+            "question": f"{opening} {dropped} {who}",
+            "context": f"{'in ' * 30}{who} in {place}{' in' * 30}",
+            "answer": place,
+        }
+        for (who, (opening, place)), dropped in zip(facts.items(), ("Porto", "Gent", "Brno", "Turku"), strict=True)
+    ] * 10
+    trainer = trainer_for(reader, tmp_path, rows, snippets=1)
+    found = []
+    for index in range(len(rows), len(trainer.train_dataset)):
+        *texts, answer = (text.title() for text in read(trainer, index))
+        question, passage = texts[::-1] if "first" in kind else texts
+        (opening, who), (other, place) = question.split(), [word for word in passage.split() if word != "In"]
+        assert len(passage.split()) <= 9 and (opening, place) == (facts[who][0], facts[other][1])
+        assert answer == (place if other == who else "[Cls]")
+        found.append("own" if other == who else "like" if facts[other][0] == opening else "unlike")
+    assert found.count("own") == len(found) / 2 == 40 and found.count("like") > 32
+
+
 def test_a_passages_questions_stay_together(reader, tmp_path):
     rows = [row | {"context": f"{row['context']} {number}"} for number, row in enumerate(make_examples(24))] * 4
     orders = [list(trainer_for(reader, tmp_path, rows, questions_together=n)._get_train_sampler()) for n in (1, 4)]
@@ -69,14 +94,16 @@ def test_resuming_with_all_of_them_ends_exactly(tmp_path):
     for start in (None, str(tmp_path / "checkpoint-7")):
         reader = tiny_reader()
         arguments = {"num_train_epochs": 3, "save_strategy": "no" if start else "steps", "save_steps": 7}
-        options = {"negatives": 0.3, "crop_epochs": 2, "crop_len": 6, "questions_together": 2}
+        options = {"negatives": 0.3, "snippets": 0.3, "crop_epochs": 2, "crop_len": 6, "questions_together": 2}
         optimizers = Muon(reader[0], 0.01, 0.1), None
         trainer_for(reader, tmp_path, make_examples(30), arguments, optimizers=optimizers, **options).train(start)
         weights.append(reader[0].state_dict())
     torch.testing.assert_close(*weights, atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("option", [{"negatives": -1}, {"crop_len": 0}, {"questions_together": 1.5}], ids=str)
+@pytest.mark.parametrize(
+    "option", [{"negatives": -1}, {"snippets": 2}, {"crop_len": 0}, {"questions_together": 1.5}], ids=str
+)
 def test_impossible_options_are_refused(reader, tmp_path, option):
     with pytest.raises(InputError, match=next(iter(option))):
         trainer_for(reader, tmp_path, make_examples(2), **option)

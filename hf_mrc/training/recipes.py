@@ -71,7 +71,13 @@ _FAST = Recipe(
     arguments=_ADAMW | {"num_train_epochs": 5, "learning_rate": 6e-3},
     trainer={"negatives": 0.3},
     optimizer=Muon,
-    fine_tuning=Recipe(None, {}, _ADAMW),
+    fine_tuning=Recipe(
+        None,
+        {},
+        _ADAMW | {"learning_rate": 1e-3},
+        trainer={"negatives": 0.3, "snippets": 0.3},  # Without them, a reader unlearns how to abstain.
+        earlier=(Recipe(None, {}, _ADAMW),),
+    ),
 )
 _LARGE = replace(_FAST, arguments=_FAST.arguments | {"per_device_train_batch_size": 64})
 

@@ -45,6 +45,13 @@ def test_the_second_edition_keeps_its_settings(tmp_path, questions, batch, optio
     assert recipe.trainer_options(training_arguments(tmp_path, num_train_epochs=5)) == options
 
 
+def test_fine_tuning_keeps_windows_without_the_answer_except_in_runs_begun_without_them(tmp_path):
+    tuning, arguments = FAST.fine_tuning, training_arguments(tmp_path)
+    assert tuning.trainer_options(arguments) == {"negatives": 0.3, "snippets": 0.3}
+    assert tuning.trainer_options(training_arguments(tmp_path, train_sampling_strategy="sequential")) == {}
+    assert (tuning.edition(0).trainer_options(arguments), tuning.edition(0).arguments["learning_rate"]) == ({}, 2.5e-3)
+
+
 def test_a_run_of_the_first_edition_resumes_with_its_own_settings(run, tmp_path, monkeypatch):
     command = ["train", "rnet", "--train", "data.json", "--output", "out", "--vectors", "none", "--set", "use_cpu=true"]
     command += [f"{name}={value}" for name, value in TINY.items()] + ["save_steps=4", "load_best_model_at_end=false"]

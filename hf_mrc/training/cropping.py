@@ -66,11 +66,18 @@ def snippet(item: LabelledWindow, common: frozenset[int], size: int, random: np.
     return _with_question(_around_answer(item, start, stop), question)
 
 
+def shares_cues(asking: LabelledWindow, read: LabelledWindow, common: frozenset[int]) -> bool:
+    """Whether `read` has every word that ties the question to its own snippet, and so would answer it as well."""
+    own, other = (set(one.context.rows[one.start : one.stop, 0].tolist()) for one in (asking.window, read.window))
+    cues = own.intersection(asking.window.question[:, 0].tolist()) - common
+    return bool(cues) and cues <= other
+
+
 def _with_question(item: LabelledWindow, question: np.ndarray) -> LabelledWindow:
     window, (first, last) = item.window, _answer(item)
     change = len(question) - len(window.question)
-    # Where the context comes first, at most a special token is before it.
-    shift = window.shift + change * (window.start + window.shift > len(window.question))
+    # Where the context comes first, at most a special token is before it. A question that can shrink is longer.
+    shift = window.shift + change * (window.start + window.shift >= len(window.question))
     cls_position = window.cls_position and window.cls_position + change
     window = replace(window, question=question, shift=shift, length=window.length + change, cls_position=cls_position)
     return replace(item, window=window, positions=(first + shift, last + shift))

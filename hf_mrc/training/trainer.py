@@ -48,7 +48,7 @@ class QuestionAnsweringTrainer(PublishingTrainer):
             reporting them and repairing or skipping them.
         questions_together: Keep up to this many questions of a passage in one batch, which encodes it once.
         negatives: For each question, how many windows without the answer to draw from other passages in each epoch.
-        snippets: For this share of the questions, add in each epoch a few words with the answer and a few without.
+        snippets: For this share of the answers, add in each epoch a few words with the answer and a few without.
         crop_epochs, crop_len: For this many first epochs, cut each window to this many tokens around its answer.
         teacher: A question-answering pipeline, whose guesses give half of the loss.
         teacher_questions: Ask the teacher only this many of the questions.
@@ -110,7 +110,9 @@ class QuestionAnsweringTrainer(PublishingTrainer):
                 raise InputError(
                     "negatives, snippets and crop_epochs cannot go with persistent workers or sequential sampling."
                 )
-            self.train_dataset = VariedWindows(train_dataset, self._training, self._data_seed)
+            self.train_dataset = VariedWindows(
+                train_dataset, self._training, self._data_seed, processing_class.unk_token_id
+            )
 
     @property
     def _dataset_class(self) -> Any:

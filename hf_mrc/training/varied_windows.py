@@ -18,7 +18,7 @@ _TRIES = 8
 class VariedWindows(Dataset[LabelledWindow]):
     """A data set's windows, the negatives and the snippets. An item depends only on the seed, epoch and index."""
 
-    def __init__(self, windows: WindowDataset, options: TrainingOptions, seed: int) -> None:
+    def __init__(self, windows: WindowDataset, options: TrainingOptions, seed: int, unknown_id: int | None) -> None:
         self.windows, self.options, self.seed = windows, options, seed
         self.names = windows.names
         self._owners = np.repeat(np.arange(len(windows.examples)), np.diff(windows.bounds))
@@ -29,6 +29,8 @@ class VariedWindows(Dataset[LabelledWindow]):
         self._count = round(options.negatives * np.count_nonzero(np.diff(windows.bounds)))
         self._answered = [index for index, item in enumerate(windows.items) if cropping.has_answer(item)]
         self._common = cropping.common_tokens(windows.items) if options.snippets else frozenset()
+        if unknown_id is not None:  # Two unknown words need not be the same.
+            self._common |= {unknown_id}
         self.set_epoch(0)
 
     def set_epoch(self, epoch: int) -> None:
@@ -75,8 +77,11 @@ class VariedWindows(Dataset[LabelledWindow]):
         alike: dict[bytes, list[int]] = {}
         for at, item in own.items():
             alike.setdefault(_opening(item), []).append(at)
-        others = [self._other_passage(at, alike[_opening(item)], drawn, random) for at, item in own.items()]
-        return [*own.values(), *(_ask(own[at], own[other]) for at, other in zip(drawn, others, strict=True))]
+        seconds = []
+        for at, item in own.items():
+            other = own[self._other_passage(at, alike[_opening(item)], drawn, random)]
+            seconds.append(item if cropping.shares_cues(item, other, self._common) else _ask(item, other))
+        return [*own.values(), *seconds]
 
     def share_without_answer(self) -> float:
         negatives = sum(index != other for index, other in self._pairs)

@@ -5,9 +5,23 @@ import pytest
 import torch
 
 from hf_mrc import InputError, QuestionAnsweringPipeline, QuestionAnsweringTrainer
+from hf_mrc.answering.text_encoding import Tokens
+from hf_mrc.answering.windows import Window
 from hf_mrc.training import teacher
+from hf_mrc.training.cropping import snippet
 from hf_mrc.training.muon import Muon, orthogonalise
-from tests.helpers import gradients, labelled_batch, make_examples, point, tiny_bert, tiny_reader, training_arguments
+from hf_mrc.training.window_dataset import LabelledWindow
+from tests.helpers import (
+    PEOPLE,
+    PLACES,
+    gradients,
+    labelled_batch,
+    make_examples,
+    point,
+    tiny_bert,
+    tiny_reader,
+    training_arguments,
+)
 
 
 def trainer_for(reader, folder, examples, arguments=(), **keywords):
@@ -80,6 +94,29 @@ def test_snippets_pair_a_cued_answer_with_that_of_a_like_question(reader, tmp_pa
         assert answer == (place if other == who else "[Cls]")
         found.append("own" if other == who else "like" if facts[other][0] == opening else "unlike")
     assert found.count("own") == len(found) / 2 == 40 and found.count("like") > 32
+
+
+def test_a_snippet_that_fits_the_shortened_question_is_no_negative(reader, tmp_path):
+    rows = [
+        {"question": f"Where {who} lives", "context": f"{who}{' in' * 40} lives in {place} .", "answer": place}
+        for who, place in zip(PEOPLE, PLACES, strict=True)
+    ]
+    trainer = trainer_for(reader, tmp_path, rows, snippets=1)
+    found = [read(trainer, index) for index in range(8, 24)]
+    assert {(question, answer) for question, _, answer in found} == {("Where lives", place) for place in PLACES}
+
+
+def test_an_unknown_word_is_no_cue(reader, tmp_path):
+    rows = [{"question": "Where Xyzzy works", "context": f"{'in ' * 40}Qwerty Oslo{' in' * 40}", "answer": "Oslo"}]
+    question, passage, _ = read(trainer_for(reader, tmp_path, rows, snippets=1), 1)
+    assert (question, len(passage.split())) == ("Where [UNK] works", 48)
+
+
+def test_a_snippets_label_holds_without_special_tokens():
+    question, context = np.array([[1], [2], [3]]), Tokens(np.array([[3], [4]]), None, None)
+    item = LabelledWindow(Window(question, context, 0, 2, 3, 5, 0), (4, 4))
+    short = snippet(item, frozenset(), 48, np.random.default_rng(0))
+    assert (short.window.question.tolist(), short.window.length, short.positions) == ([[1], [3]], 4, (3, 3))
 
 
 def test_a_passages_questions_stay_together(reader, tmp_path):

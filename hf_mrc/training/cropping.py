@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hf_mrc.answering.windows import Window
+from hf_mrc.training import labels
 from hf_mrc.training.window_dataset import LabelledWindow
 
 _COMMON_SHARE, _COMMON_COUNT = 1e-3, 10  # A common token has more than both, in all questions together.
@@ -18,16 +19,12 @@ def moved(window: Window, start: int, stop: int) -> Window:
     return replace(window, start=start, stop=stop, shift=shift, length=length, cls_position=cls_position)
 
 
-def has_answer(item: LabelledWindow) -> bool:
-    return item.positions is not None and item.positions[0] != item.window.cls_position
-
-
 def crop(item: LabelledWindow, size: int, random: np.random.Generator) -> LabelledWindow:
     """`size` tokens, with the answer somewhere in their middle half."""
     window = item.window
     if window.stop - window.start <= size or item.positions is None:
         return item
-    if not has_answer(item):
+    if not item.has_answer:
         start = int(random.integers(window.start, window.stop - size + 1))
         cropped = moved(window, start, start + size)
         return LabelledWindow(cropped, (cropped.cls_position,) * 2)
@@ -74,13 +71,13 @@ def shares_cues(asking: LabelledWindow, read: LabelledWindow, common: frozenset[
 
 
 def _with_question(item: LabelledWindow, question: np.ndarray) -> LabelledWindow:
-    window, (first, last) = item.window, _answer(item)
+    window = item.window
     change = len(question) - len(window.question)
     # Where the context comes first, at most a special token is before it. A question that can shrink is longer.
     shift = window.shift + change * (window.start + window.shift >= len(window.question))
     cls_position = window.cls_position and window.cls_position + change
     window = replace(window, question=question, shift=shift, length=window.length + change, cls_position=cls_position)
-    return replace(item, window=window, positions=(first + shift, last + shift))
+    return replace(item, window=window, positions=labels.positions(window, _answer(item)))
 
 
 def _answer(item: LabelledWindow) -> tuple[int, int]:
@@ -90,5 +87,5 @@ def _answer(item: LabelledWindow) -> tuple[int, int]:
 
 
 def _around_answer(item: LabelledWindow, start: int, stop: int) -> LabelledWindow:
-    window, (first, last) = moved(item.window, start, stop), _answer(item)
-    return replace(item, window=window, positions=(first + window.shift, last + window.shift))
+    window = moved(item.window, start, stop)
+    return replace(item, window=window, positions=labels.positions(window, _answer(item)))

@@ -36,7 +36,7 @@ def add_soft_labels(dataset: WindowDataset, teacher: Any, most: int | None) -> N
             guesses = _cached_guesses(teacher, [dataset.examples[number] for number in numbers], folder)
             for number, (characters, weights) in zip(numbers, guesses, strict=True):
                 for item in dataset.items[dataset.bounds[number] : dataset.bounds[number + 1]]:
-                    if item.positions != (item.window.cls_position,) * 2:
+                    if item.has_answer:
                         # The word that each character is in. The pieces of a word add up in the loss.
                         item.soft = item.window.context.offsets[:, 1].searchsorted(characters, side="right"), weights
             progress.update(len(numbers))

@@ -27,7 +27,7 @@ class VariedWindows(Dataset[LabelledWindow]):
             self._by_title.setdefault(windows.examples[owner]["title"], []).append(index)
         self._asked = {(example["question"], example["context"]) for example in windows.examples}
         self._count = round(options.negatives * np.count_nonzero(np.diff(windows.bounds)))
-        self._answered = [index for index, item in enumerate(windows.items) if cropping.has_answer(item)]
+        self._answered = [index for index, item in enumerate(windows.items) if item.has_answer]
         self._common = cropping.common_tokens(windows.items) if options.snippets else frozenset()
         if unknown_id is not None:  # Two unknown words need not be the same.
             self._common |= {unknown_id}
@@ -85,7 +85,7 @@ class VariedWindows(Dataset[LabelledWindow]):
 
     def share_without_answer(self) -> float:
         negatives = sum(index != other for index, other in self._pairs)
-        negatives += sum(not cropping.has_answer(item) for item in self._snippets)
+        negatives += sum(not item.has_answer for item in self._snippets)
         return (self.windows.share_without_answer() * len(self.windows) + negatives) / len(self)
 
     def __len__(self) -> int:

@@ -28,6 +28,10 @@ class LabelledWindow:
     positions: tuple[int, int] | None
     soft: tuple[np.ndarray, np.ndarray] | None = None  # Context tokens and their weights, each (2, SOFT_LABELS).
 
+    @property
+    def has_answer(self) -> bool:
+        return self.positions not in (None, (self.window.cls_position,) * 2)
+
 
 class WindowDataset(Dataset[LabelledWindow]):
     """In training, an example whose answer is not in its context is left out. In evaluation it is scored."""
@@ -84,7 +88,7 @@ class WindowDataset(Dataset[LabelledWindow]):
         return self.items[index]
 
     def share_without_answer(self) -> float:
-        return sum(item.positions == (item.window.cls_position,) * 2 for item in self.items) / len(self.items)
+        return sum(not item.has_answer for item in self.items) / len(self.items)
 
     def answers(self, start_logits: np.ndarray, end_logits: np.ndarray) -> list[Answer]:
         """Each example's best answer, from the logits of all windows."""

@@ -1,0 +1,1 @@
+"""Generates everyday texts with questions, from model-written templates."""

@@ -12,7 +12,7 @@ from benchmarks.measuring import Times, alternate, milliseconds, print_table, ra
 from hf_mrc import GloveCharTokenizer
 from hf_mrc.answering.question_answering import OTHER_BATCH_SIZE, RNN_BATCH_SIZE
 from hf_mrc.data.schema import Example
-from hf_mrc.training import metrics
+from hf_mrc.evaluation import metrics
 
 ROUNDS = 5
 

@@ -10,16 +10,16 @@ from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
-from hf_mrc.registration import DEFAULT_MODEL
+from hf_mrc.pretrained import DEFAULT_MODEL
 from hf_mrc.registration import register as _register
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 
 if TYPE_CHECKING:
     from hf_mrc.data.examples import read_examples
+    from hf_mrc.evaluation.evaluate_metrics import load_metric
     from hf_mrc.explaining.explanation import explain
-    from hf_mrc.reranking.fitting import fit_reranker
     from hf_mrc.training.building import build_reader
-    from hf_mrc.training.evaluate_metrics import load_metric
+    from hf_mrc.training.reranker_fitting import fit_reranker
     from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
 __all__ = [
@@ -46,8 +46,8 @@ _ON_DEMAND = {
     "QuestionAnsweringTrainer": "hf_mrc.training.trainer",
     "build_reader": "hf_mrc.training.building",
     "explain": "hf_mrc.explaining.explanation",
-    "fit_reranker": "hf_mrc.reranking.fitting",
-    "load_metric": "hf_mrc.training.evaluate_metrics",
+    "fit_reranker": "hf_mrc.training.reranker_fitting",
+    "load_metric": "hf_mrc.evaluation.evaluate_metrics",
     "read_examples": "hf_mrc.data.examples",
 }
 

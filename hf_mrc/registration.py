@@ -1,7 +1,6 @@
 """Tells transformers about the package."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,9 +12,9 @@ from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
+from hf_mrc.pretrained import DEFAULT_MODEL
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 
-DEFAULT_MODEL = str(Path(__file__).parent / "pretrained" / "rnet-squad")
 TASK = "question-answering"
 # Each config with its base model and its model for question answering.
 READERS: dict[Any, tuple[Any, Any]] = {

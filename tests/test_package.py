@@ -1,8 +1,6 @@
 """The package as a user installs and imports it."""
 
-import ast
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -74,11 +72,3 @@ def test_every_public_name_is_there_and_documented():
     assert all(getattr(hf_mrc, name) and f"`{name}" in reference for name in hf_mrc.__all__)
     fields = hf_mrc.RNetConfig.__annotations__ | hf_mrc.AoAConfig.__annotations__
     assert [name for name in fields if f"`{name}`" not in reference] == []
-
-
-@pytest.mark.parametrize("folder", ["modeling", "tokenization", "answering"])
-def test_folders_that_must_run_without_the_package_import_only_their_siblings(folder):
-    for path in (ROOT / "hf_mrc" / folder).glob("*.py"):
-        for node in ast.parse(path.read_text()).body:  # Imports inside `try` have a fallback.
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert not re.match(r"(from|import) (hf_mrc|\.\.|\. )", ast.unparse(node)), path

@@ -7,12 +7,12 @@ import sys
 
 import numpy as np
 
-from hf_mrc.answering.cloze import FEATURES, N_BEST, reranker_of
-from hf_mrc.cli.loading import load_checkpoint
+from hf_mrc.answering.cloze import FEATURES, N_BEST
+from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.data.examples import load_examples
-from hf_mrc.reranking import mira
-from hf_mrc.reranking.fitting import n_best_lists
+from hf_mrc.reranking import mira, reranker_of
 from hf_mrc.reranking.reranker import READER_ALONE
+from hf_mrc.training.reranker_fitting import n_best_lists
 
 ALL = 1000  # Candidates.
 

@@ -10,9 +10,9 @@ import sys
 import numpy as np
 
 from hf_mrc import QuestionAnsweringPipeline
-from hf_mrc.cli.loading import load_checkpoint
+from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.data.examples import load_examples
-from hf_mrc.training import metrics
+from hf_mrc.evaluation import metrics
 
 JOINED = 10
 

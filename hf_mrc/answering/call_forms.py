@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from .answering_errors import InputError
+from hf_mrc.errors import InputError
 
 Shape = Literal["one", "list", "stream"]
 _SURE_TO_BE_VISIBLE = re.compile("[!-~]")

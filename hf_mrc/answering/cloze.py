@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from .answering_errors import InputError
-from .decoding import Answer, ScoredWindow
-from .options import Options
-from .text_encoding import TextEncoder, Tokens
-from .windows import Window
+from hf_mrc.answering.decoding import Answer, ScoredWindow
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.text_encoding import TextEncoder, Tokens
+from hf_mrc.answering.windows import Window
+from hf_mrc.errors import InputError
 
 MOST_DOCUMENT_WORDS = 20_000
 MOST_QUESTION_WORDS = 500
@@ -19,7 +18,6 @@ N_BEST = 5
 LOWEST_PROBABILITY = 1e-12  # What the re-ranker takes for an absent candidate, and for any that is less likely.
 FEATURES = ("reader", "global", "local", "word_class")
 IDENTITY = 1  # The column of a token's row.
-_IN_PACKAGE = __name__.startswith("hf_mrc.")
 
 
 @dataclass
@@ -120,14 +118,6 @@ class ClozeReader:
     def filled(self, question: np.ndarray, words: np.ndarray) -> np.ndarray:
         blank = int((question == self._blank).argmax())
         return np.concatenate([question[:blank], words, question[blank + 1 :]])
-
-
-def reranker_of(model: Any) -> Any:
-    """The model's re-ranker, read from its file on first use. None if it has none, or the package is absent."""
-    file = model._reranker if model.config.has_reranker and _IN_PACKAGE else None
-    if file is not None and file.parsed is None:
-        file.parsed = import_module("hf_mrc.reranking.reranker").Reranker.from_bytes(file.data)
-    return file and file.parsed
 
 
 def _choice(text: str, context: Tokens, first: int, last: int, probability: float) -> Choice:

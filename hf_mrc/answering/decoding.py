@@ -7,9 +7,9 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from .answering_errors import InputError
-from .options import Options
-from .windows import Window
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.windows import Window
+from hf_mrc.errors import InputError
 
 
 class Answer(TypedDict):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any
 
-from .answering_errors import InputError
+from hf_mrc.errors import InputError
 
 _LOWEST = {
     "top_k": 1,

@@ -11,13 +11,15 @@ import numpy as np
 import torch
 from transformers import Pipeline
 
-from .answering_errors import InputError
-from .call_forms import Sample, checked_candidates, read_call, with_candidates
-from .cloze import ClozeReader, reranker_of
-from .decoding import Answer, ScoredWindow, decode, score_window
-from .options import Options
-from .text_encoding import TextEncoder, Tokens
-from .windows import Window, collate, make_windows
+from hf_mrc.answering.call_forms import Sample, checked_candidates, read_call, with_candidates
+from hf_mrc.answering.cloze import ClozeReader
+from hf_mrc.answering.decoding import Answer, ScoredWindow, decode, score_window
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.text_encoding import TextEncoder, Tokens
+from hf_mrc.answering.windows import Window, collate, make_windows
+from hf_mrc.errors import InputError
+from hf_mrc.kernels.threads import run_side_by_side
+from hf_mrc.reranking import reranker_of
 
 # Samples are tokenized and sorted by length in rounds, which bounds the memory of a long list.
 ROUND_SAMPLES = 1024
@@ -36,12 +38,6 @@ _LOADING_ARGUMENTS = ("local_files_only", "framework", "modelcard")
 def _run_in_turn(calls: Iterable[Callable[[], None]]) -> None:
     for call in calls:
         call()
-
-
-try:
-    from hf_mrc.kernels.threads import run_side_by_side
-except ImportError:  # A checkpoint's own copy of this file, without the package.
-    run_side_by_side = _run_in_turn
 
 
 class QuestionAnsweringPipeline(Pipeline):

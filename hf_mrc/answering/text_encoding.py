@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from .answering_errors import InputError
+from hf_mrc.errors import InputError
 
 _WORDS_COMPARED = 32
 _SURROGATE = regex.compile(r"\p{Cs}")

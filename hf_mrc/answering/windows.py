@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from .answering_errors import InputError
-from .options import Options
-from .text_encoding import TextEncoder, Tokens
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.text_encoding import TextEncoder, Tokens
+from hf_mrc.errors import InputError
 
 DEFAULT_SEQ_LEN = 384
 DEFAULT_STRIDE = 128

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from hf_mrc.answering.cloze import FEATURES
-from hf_mrc.data.writing import whole_file
 from hf_mrc.errors import InputError
+from hf_mrc.writing import whole_file
 
 Record = dict[str, Any]
 SUFFIXES = (".jsonl", ".csv", ".json")

@@ -14,7 +14,7 @@ from hf_mrc.data.examples import load_examples
 from hf_mrc.data.json_records import read_json
 from hf_mrc.data.schema import Example, describe_ids, has_unanswerable, is_cloze, require_answers
 from hf_mrc.errors import InputError
-from hf_mrc.training import metrics
+from hf_mrc.evaluation import metrics
 
 _TITLES = {"exact_match": "exact match", "f1": "F1", "accuracy": "accuracy"}
 

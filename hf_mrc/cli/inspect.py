@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
-from hf_mrc.cli.loading import load_checkpoint
 from hf_mrc.data.examples import collect
 from hf_mrc.data.schema import Example, describe_ids, is_cloze
 from hf_mrc.data.sources import Rows

@@ -6,12 +6,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from hf_mrc.answering.cloze import reranker_of
-from hf_mrc.cli.loading import load_checkpoint
+from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.errors import InputError
 from hf_mrc.modeling import reranker_file
 from hf_mrc.modeling.reader_config import ReaderConfig
-from hf_mrc.registration import DEFAULT_MODEL
+from hf_mrc.pretrained import locate
+from hf_mrc.reranking import reranker_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from hf_mrc.hub import card, code, uploading
 
-    folder = Path(DEFAULT_MODEL if arguments.folder == "default" else arguments.folder).expanduser()
+    folder = Path(locate(arguments.folder))
     if not arguments.folder or not folder.is_dir():
         raise InputError(f"There is no model folder {arguments.folder!r}.")
     model, tokenizer = load_checkpoint(str(folder))

@@ -11,10 +11,10 @@ from accelerate.utils import broadcast_object_list
 from huggingface_hub.errors import StrictDataclassError
 from transformers import TrainingArguments, set_seed
 
+from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.cli import run_folder
 from hf_mrc.cli.evaluate import describe_scores, score
-from hf_mrc.cli.loading import load_checkpoint
 from hf_mrc.cli.training_settings import CONFIGS, group, training_arguments
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Examples, require_answers
@@ -165,7 +165,7 @@ def _validate(trainer: QuestionAnsweringTrainer) -> dict[str, float]:
 
 
 def _fit_reranker(model: Any, tokenizer: Any, examples: Examples, validation: Examples) -> Any:
-    from hf_mrc.reranking.fitting import fit_reranker  # It imports Numba.
+    from hf_mrc.training.reranker_fitting import fit_reranker  # It imports Numba.
 
     try:
         weights = fit_reranker(model, tokenizer, examples, validation)

@@ -12,11 +12,11 @@ from hf_mrc.answering.call_forms import checked
 from hf_mrc.answering.decoding import Answer, ScoredWindow
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.answering.windows import collate
-from hf_mrc.data.writing import whole_file
 from hf_mrc.errors import InputError
 from hf_mrc.explaining import page
 from hf_mrc.explaining.attention import aoa_attention, rnet_attention
 from hf_mrc.modeling.reader_config import ReaderConfig
+from hf_mrc.writing import whole_file
 
 TOP_K = 5
 MOST_COLUMNS = 40  # Context words in a heat map.

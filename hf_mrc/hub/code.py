@@ -26,9 +26,14 @@ def write_code(folder: str | os.PathLike[str]) -> None:
     sources = {f"{ENTRY}.py": f'"""The classes of hf-mrc, for loading without the package."""\n\n{imports}'}
     for path in (path for name in _FOLDERS for path in (_PACKAGE / name).glob("[a-z]*.py")):
         sources[PREFIX + path.name] = path.read_text(encoding="utf-8")
+    del sources[f"{PREFIX}loading.py"]
+    for path in (_PACKAGE / "errors.py", _PACKAGE / "hub/stand_ins.py"):
+        sources[PREFIX + path.name] = path.read_text(encoding="utf-8")
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, source in sources.items():
-        Path(folder, name).write_text(re.sub(r"(?m)^from \.", f"from .{PREFIX}", source), encoding="utf-8")
+        source = re.sub(r"(?m)^from hf_mrc\.(reranking|kernels\.threads) ", "from .stand_ins ", source)
+        source = re.sub(r"(?m)^from (hf_mrc(\.\w+)?)?\.", f"from .{PREFIX}", source)
+        Path(folder, name).write_text(source, encoding="utf-8")
 
 
 def config_entries(model_type: str) -> dict[str, object]:

@@ -15,8 +15,8 @@ from hf_mrc.errors import InputError
 from hf_mrc.kernels import attention_kernel, dense_kernel, gru_kernel, matching_kernel
 from hf_mrc.kernels.linalg import Array
 from hf_mrc.kernels.threads import run_all, scan_shares, shares, thread_count
+from hf_mrc.modeling.outputs import masked_logit
 from hf_mrc.modeling.ragged import Ragged
-from hf_mrc.modeling.reader_model import masked_logit
 from hf_mrc.modeling.word_batch import WordBatch
 from hf_mrc.modeling.word_embeddings import spell
 from hf_mrc.modeling.word_match import FEATURES, SHORTEST, UNIT, marked_rows, marks_by_kind, token_kinds

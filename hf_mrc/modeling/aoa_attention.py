@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .ragged import Sequences, distinct_rows
-from .reader_model import masked_logit
-from .word_batch import Part
+from hf_mrc.modeling.outputs import masked_logit
+from hf_mrc.modeling.ragged import Sequences, distinct_rows
+from hf_mrc.modeling.word_batch import Part
 
 
 @dataclass

@@ -3,8 +3,8 @@
 # No `from __future__ import annotations` here: it would turn the type checks of `strict` off.
 from huggingface_hub.dataclasses import strict
 
-from .modeling_errors import InputError
-from .reader_config import FORMAT_VERSION, ReaderConfig
+from hf_mrc.errors import InputError
+from hf_mrc.modeling.reader_config import FORMAT_VERSION, ReaderConfig
 
 
 @strict

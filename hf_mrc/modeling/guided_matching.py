@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .word_batch import Part
+from hf_mrc.modeling.word_batch import Part
 
 # Units of each direction of gated matching.
 CONSTANTS = slice(0, 4)

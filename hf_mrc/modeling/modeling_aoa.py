@@ -9,14 +9,15 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
 
-from .aoa_attention import Attention, attention_over_attention, attention_sum
-from .configuration_aoa import AoAConfig
-from .operations import OPERATIONS, Dropout, bigru
-from .ragged import Sequences
-from .reader_model import IGNORED, ReaderPreTrainedModel, aligned_states, checked_labels, masked_logit
-from .reranker_file import RerankerFile, set_reranker_file_aside
-from .word_batch import Part, WordBatch
-from .word_embeddings import WordEmbeddings
+from hf_mrc.modeling.aoa_attention import Attention, attention_over_attention, attention_sum
+from hf_mrc.modeling.configuration_aoa import AoAConfig
+from hf_mrc.modeling.operations import OPERATIONS, Dropout, bigru
+from hf_mrc.modeling.outputs import IGNORED, aligned_states, checked_labels, masked_logit
+from hf_mrc.modeling.ragged import Sequences
+from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
+from hf_mrc.modeling.reranker_file import RerankerFile, set_reranker_file_aside
+from hf_mrc.modeling.word_batch import Part, WordBatch
+from hf_mrc.modeling.word_embeddings import WordEmbeddings
 
 _EMBEDDING_RANGE = 0.05
 

@@ -7,15 +7,16 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
 
-from .configuration_rnet import RNetConfig
-from .guided_matching import guidance_loss
-from .operations import OPERATIONS, Dropout
-from .ragged import Sequences
-from .reader_model import IGNORED, ReaderPreTrainedModel, aligned_states, checked_labels
-from .rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching
-from .word_batch import WordBatch
-from .word_embeddings import WordEmbeddings
-from .word_match import WordMatch, closest_products, token_kinds
+from hf_mrc.modeling.configuration_rnet import RNetConfig
+from hf_mrc.modeling.guided_matching import guidance_loss
+from hf_mrc.modeling.operations import OPERATIONS, Dropout
+from hf_mrc.modeling.outputs import IGNORED, aligned_states, checked_labels
+from hf_mrc.modeling.ragged import Sequences
+from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
+from hf_mrc.modeling.rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching
+from hf_mrc.modeling.word_batch import WordBatch
+from hf_mrc.modeling.word_embeddings import WordEmbeddings
+from hf_mrc.modeling.word_match import WordMatch, closest_products, token_kinds
 
 
 class RNetPreTrainedModel(ReaderPreTrainedModel):

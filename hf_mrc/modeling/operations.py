@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 from torch.utils.checkpoint import checkpoint
 
-from .ragged import Ragged, Sequences, masked_softmax, restore_order
-from .word_batch import WordBatch
+from hf_mrc.modeling.ragged import Ragged, Sequences, masked_softmax, restore_order
+from hf_mrc.modeling.word_batch import WordBatch
 
 # Additive attention takes a few queries at a time: at most this many, and fewer where their
 # (sequences, queries, keys, units) activations would pass the budget of elements.

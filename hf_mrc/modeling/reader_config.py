@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from transformers import PreTrainedConfig
 
-from .modeling_errors import InputError
+from hf_mrc.errors import InputError
 
 FORMAT_VERSION = 1
 IN_PACKAGE = __name__.startswith("hf_mrc.")  # Or else this is a checkpoint's own copy of the code.

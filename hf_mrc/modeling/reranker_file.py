@@ -7,7 +7,7 @@ from typing import Any
 
 from transformers.utils import cached_file
 
-from .reader_config import IN_PACKAGE
+from hf_mrc.modeling.reader_config import IN_PACKAGE
 
 NAME = "reranker.safetensors"
 _HUB_OPTIONS = ("cache_dir", "force_download", "proxies", "token", "revision", "local_files_only", "subfolder")

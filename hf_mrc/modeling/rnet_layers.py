@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .configuration_rnet import RNetConfig
-from .operations import OPERATIONS, Dropout
-from .ragged import Sequences, masked_softmax
-from .reader_model import masked_logit
-from .word_batch import Part
+from hf_mrc.modeling.configuration_rnet import RNetConfig
+from hf_mrc.modeling.operations import OPERATIONS, Dropout
+from hf_mrc.modeling.outputs import masked_logit
+from hf_mrc.modeling.ragged import Sequences, masked_softmax
+from hf_mrc.modeling.word_batch import Part
 
 
 class Encoder(nn.Module):

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .modeling_errors import InputError
-from .ragged import Ragged, distinct_rows
+from hf_mrc.errors import InputError
+from hf_mrc.modeling.ragged import Ragged, distinct_rows
 
 
 @dataclass

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .modeling_errors import InputError
-from .operations import OPERATIONS
-from .ragged import Ragged, Sequences, distinct_values, to_device
-from .reader_config import ReaderConfig
-from .word_batch import WordBatch, split_batch
+from hf_mrc.errors import InputError
+from hf_mrc.modeling.operations import OPERATIONS
+from hf_mrc.modeling.ragged import Ragged, Sequences, distinct_values, to_device
+from hf_mrc.modeling.reader_config import ReaderConfig
+from hf_mrc.modeling.word_batch import WordBatch, split_batch
 
 BYTE_VALUES = 256  # 0 is padding. UTF-8 never uses the byte 255, so "byte plus 1" fits too.
 

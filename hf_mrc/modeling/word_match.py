@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .ragged import distinct_values, to_device
-from .word_batch import WordBatch
+from hf_mrc.modeling.ragged import distinct_values, to_device
+from hf_mrc.modeling.word_batch import WordBatch
 
 _STEPS = 8  # Similarity is rounded to eighths, so that most repeats of a word still share one row.
 SHORTEST = 1e-12

@@ -12,8 +12,8 @@ import regex
 from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
-from .splitting import BLANK, PATTERNS, normalise, without_surrogates
-from .tokenization_errors import InputError
+from hf_mrc.errors import InputError
+from hf_mrc.tokenization.splitting import BLANK, PATTERNS, normalise, without_surrogates
 
 SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
 

@@ -9,7 +9,7 @@ from transformers import pipeline
 
 import hf_mrc
 from hf_mrc import InputError, QuestionAnsweringPipeline
-from hf_mrc.answering.cloze import reranker_of
+from hf_mrc.reranking import reranker_of
 from hf_mrc.reranking.reranker import Reranker
 from tests.cloze_helpers import make_cloze, tiny_aoa, tiny_reranked
 from tests.helpers import labelled_batch

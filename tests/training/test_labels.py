@@ -4,7 +4,8 @@ from hf_mrc import GloveCharTokenizer, InputError
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
-from hf_mrc.training import metrics, token_cache
+from hf_mrc.evaluation import metrics
+from hf_mrc.training import token_cache
 from hf_mrc.training.holdout import hold_out
 from hf_mrc.training.sampler import LengthSampler
 from hf_mrc.training.window_dataset import WindowCollator, WindowDataset

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from hf_mrc.cli import answer, evaluate, explain, inspect, push, train
 from hf_mrc.errors import InputError
+from hf_mrc.kernels.cpu.memory import keep_freed_memory
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,6 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def run() -> NoReturn:
     """The program's entry point."""
     warnings.formatwarning = lambda message, *_, **__: f"hf-mrc: {message}\n"
+    keep_freed_memory()
     gc.freeze()  # The imports' objects live to the end. Searching them for garbage would cost about a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # An answer may hold what the terminal's encoding lacks.

@@ -8,9 +8,8 @@ import os
 import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
-from importlib import import_module
 from importlib.util import find_spec
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import torch
@@ -50,13 +49,23 @@ def _dispatcher(name: str) -> Callable[..., Tensor]:
         backend = backend_for(name, device)
         if backend is None or not all(_fits(argument, device) for argument in arguments):
             return getattr(operations, name)(*arguments)
-        fused = getattr(import_module(f"{__name__}.{backend}"), name)
+        fused = getattr(_fused_operations(backend), name)
         if not torch.is_autocast_enabled(device):
             return fused(*arguments)
         with torch.autocast(device, enabled=False):  # The kernels are float32, and on a CPU beat any other dtype.
             return fused(*map(_to_float32, arguments))
 
     return dispatch
+
+
+def _fused_operations(backend: str) -> ModuleType:
+    if backend == "cuda":
+        from hf_mrc.kernels.cuda import operations as on_cuda
+
+        return on_cuda
+    from hf_mrc.kernels.cpu import operations as on_cpu
+
+    return on_cpu
 
 
 def backend_for(name: str, device: str) -> str | None:
@@ -69,7 +78,7 @@ def backend_for(name: str, device: str) -> str | None:
     if choice == "triton" and device == TRITON_DEVICE and name in ("bigru", "gated_matching", "additive_attention"):
         if not _is_installed("triton"):
             raise InputError("HF_MRC_KERNELS=triton needs Triton: pip install triton.")
-        return "gpu"
+        return "cuda"
     return "cpu" if device == "cpu" and _has_numba() else None
 
 
@@ -96,7 +105,7 @@ def _rnet_logits(model: Any, batch: WordBatch) -> tuple[Tensor, Tensor] | None:
     weights = _views(model._modules, "cpu", inference=True)
     if weights is None:
         return None
-    from hf_mrc.kernels import rnet_inference
+    from hf_mrc.kernels.cpu import rnet_inference
 
     return rnet_inference.logits(model, weights, batch)
 

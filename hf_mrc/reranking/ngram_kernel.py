@@ -12,7 +12,7 @@ sums: for each order, the two results of `_scan` from the first row up to every 
 import numpy as np
 from numba import njit
 
-from hf_mrc.kernels.compiling import Kernel
+from hf_mrc.kernels.cpu.compiling import Kernel
 
 Array = np.ndarray
 SENTENCE_START, SENTENCE_END, FIRST_WORD = 0, 1, 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hf_mrc.kernels.compiling import Kernel
+from hf_mrc.kernels.cpu.compiling import Kernel
 from hf_mrc.reranking.ngram_kernel import FIRST_WORD, SENTENCE_END
 
 Array = np.ndarray

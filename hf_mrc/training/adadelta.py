@@ -18,7 +18,7 @@ class Adadelta(torch.optim.Adadelta):
         ]
         if closure is not None or not all(self._is_fusable(*pair) for pair in pairs):
             return super().step(closure)
-        from hf_mrc.kernels.adadelta_step import update
+        from hf_mrc.kernels.cpu.adadelta_kernel import update
 
         for group, weight in pairs:
             state = self.state[weight]

@@ -6,7 +6,7 @@ from tests.helpers import run_python
 
 ONE_KERNEL = """
 import numpy as np
-from hf_mrc.kernels.rows_kernel import add_rows
+from hf_mrc.kernels.cpu.rows_kernel import add_rows
 {}
 target = np.zeros((2, 20), np.float32)
 add_rows.bind(target, np.array([1, 1]), np.ones((2, 20), np.float32))()
@@ -41,7 +41,7 @@ def test_kernels_are_right_with_narrower_vectors(processor, features, lanes):
         pytest.skip(f"this processor lacks {features}")
     code = f"""
 import pytest
-from hf_mrc.kernels import simd
+from hf_mrc.kernels.cpu import simd
 assert simd.LANES == {lanes}
 shortcut = "tests/kernels/test_dispatch.py::test_the_inference_shortcut_equals_the_modules"
 assert pytest.main(["-q", "-p", "no:cacheprovider", "tests/kernels/test_equality.py", shortcut]) == 0

@@ -6,7 +6,9 @@ import pytest
 import torch
 
 import hf_mrc
-from hf_mrc.kernels import cpu, rnet_inference, threads
+from hf_mrc.kernels import threads
+from hf_mrc.kernels.cpu import operations as cpu
+from hf_mrc.kernels.cpu import rnet_inference
 from tests.helpers import labelled_batch, run_python, tiny_reader
 
 

@@ -21,7 +21,7 @@ SCALE = 8 if DEVICE == "cuda" else 1  # The interpreter is too slow for more tha
 
 @pytest.fixture
 def gpu():
-    from hf_mrc.kernels import gpu
+    from hf_mrc.kernels.cuda import operations as gpu
 
     torch.manual_seed(0)
     return gpu
@@ -89,7 +89,7 @@ def test_asking_for_them_without_triton_is_an_error(reader, monkeypatch):
 AHEAD_OF_TIME = """
 import triton
 from triton.backends.compiler import GPUTarget
-from hf_mrc.kernels import gpu, triton_attention, triton_gru, triton_matching
+from hf_mrc.kernels.cuda import operations as gpu, triton_attention, triton_gru, triton_matching
 gru = {{"UNITS": 75, "LANES": 128}}
 matching = gru | {{"ASKED": 32, "BLOCKS": 4, "GATED": True}}
 attention = {{"UNITS": 75, "WIDTH": 150, "LANES": 256}}

@@ -7,7 +7,7 @@ recurrent weights once and keeps them. The input arrives projected. Tensors are 
 import triton
 import triton.language as tl
 
-from hf_mrc.kernels.triton_parts import GRU_SAVED, Pointer, gru_gradients, gru_step, mix, store_gates, tile
+from hf_mrc.kernels.cuda.triton_parts import GRU_SAVED, Pointer, gru_gradients, gru_step, mix, store_gates, tile
 
 
 @triton.jit

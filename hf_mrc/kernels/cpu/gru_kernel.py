@@ -5,8 +5,8 @@ them together, so that each weight it loads serves all of those. The processor c
 many streams through memory, so each step prefetches for the token that is `ahead` of it, by 1 or -1.
 """
 
-from hf_mrc.kernels.compiling import Kernel
-from hf_mrc.kernels.linalg import (
+from hf_mrc.kernels.cpu.compiling import Kernel
+from hf_mrc.kernels.cpu.linalg import (
     ROWS,
     Array,
     clear,
@@ -18,7 +18,7 @@ from hf_mrc.kernels.linalg import (
     scratch,
     whole_vectors,
 )
-from hf_mrc.kernels.simd import LANES, helper, load, prefetch, sigmoid, store, tanh
+from hf_mrc.kernels.cpu.simd import LANES, helper, load, prefetch, sigmoid, store, tanh
 
 # What a step saves for the backward pass, along the middle axis of a (tokens, SAVED, units) array.
 RESET, UPDATE, CANDIDATE, HIDDEN_CANDIDATE, PREVIOUS = range(5)

@@ -7,7 +7,7 @@ tiles pass, and the backward pass computes the scores again. Tensors are contigu
 import triton
 import triton.language as tl
 
-from hf_mrc.kernels.triton_parts import Pointer, tanh
+from hf_mrc.kernels.cuda.triton_parts import Pointer, tanh
 
 TILE = tl.constexpr(16)
 CHUNK = tl.constexpr(16)  # Of the units.

@@ -1,8 +1,8 @@
 """Row-wise passes for which torch's general versions are several times slower."""
 
-from hf_mrc.kernels.compiling import Kernel
-from hf_mrc.kernels.linalg import Array
-from hf_mrc.kernels.simd import LANES, load, store
+from hf_mrc.kernels.cpu.compiling import Kernel
+from hf_mrc.kernels.cpu.linalg import Array
+from hf_mrc.kernels.cpu.simd import LANES, load, store
 
 
 @Kernel

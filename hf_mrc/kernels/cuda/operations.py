@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from triton import next_power_of_2
 
-from hf_mrc.kernels import needs_backward, triton_attention, triton_gru, triton_matching
-from hf_mrc.kernels.triton_parts import GRU_SAVED, PREVIOUS
+from hf_mrc.kernels import needs_backward
+from hf_mrc.kernels.cuda import triton_attention, triton_gru, triton_matching
+from hf_mrc.kernels.cuda.triton_parts import GRU_SAVED, PREVIOUS
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
 

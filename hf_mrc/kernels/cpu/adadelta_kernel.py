@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hf_mrc.kernels.compiling import Kernel
+from hf_mrc.kernels.cpu.compiling import Kernel
 
 Array = np.ndarray
 

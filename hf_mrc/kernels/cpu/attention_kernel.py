@@ -5,8 +5,8 @@ n × n loop has one reciprocal. The constant 1 drops out of the softmax. This is
 |q| and |k| stay within LIMIT, which the caller checks.
 """
 
-from hf_mrc.kernels.compiling import Kernel
-from hf_mrc.kernels.linalg import (
+from hf_mrc.kernels.cpu.compiling import Kernel
+from hf_mrc.kernels.cpu.linalg import (
     Array,
     copy_row,
     matmul,
@@ -17,7 +17,7 @@ from hf_mrc.kernels.linalg import (
     whole_vectors,
     zeros,
 )
-from hf_mrc.kernels.simd import (
+from hf_mrc.kernels.cpu.simd import (
     EXP_LIMIT,
     LANES,
     exp,

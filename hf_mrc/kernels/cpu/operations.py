@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from hf_mrc.kernels import attention_kernel, gru_kernel, matching_kernel, needs_backward, rows_kernel
-from hf_mrc.kernels.gru_kernel import PREVIOUS, SAVED
+from hf_mrc.kernels import needs_backward
+from hf_mrc.kernels.cpu import attention_kernel, gru_kernel, matching_kernel, rows_kernel
+from hf_mrc.kernels.cpu.gru_kernel import PREVIOUS, SAVED
 from hf_mrc.kernels.threads import run_all, run_side_by_side, shares
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences

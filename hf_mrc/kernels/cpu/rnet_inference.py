@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from hf_mrc.errors import InputError
-from hf_mrc.kernels import attention_kernel, dense_kernel, gru_kernel, matching_kernel
-from hf_mrc.kernels.linalg import Array
+from hf_mrc.kernels.cpu import attention_kernel, dense_kernel, gru_kernel, matching_kernel
+from hf_mrc.kernels.cpu.linalg import Array
 from hf_mrc.kernels.threads import run_all, scan_shares, shares, thread_count
 from hf_mrc.modeling.outputs import masked_logit
 from hf_mrc.modeling.ragged import Ragged

@@ -8,8 +8,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from hf_mrc.kernels import simd
-from hf_mrc.kernels.simd import (
+from hf_mrc.kernels.cpu import simd
+from hf_mrc.kernels.cpu.simd import (
     FLOATS,
     LANES,
     exp,

@@ -15,14 +15,10 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
-from hf_mrc.kernels.memory import keep_freed_memory
-
-keep_freed_memory()
-
 # Numba notices changes only in a kernel's own file, so the cache's file names cover its helpers too.
-_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*_kernel.py"))))
-for _name in ("simd.py", "linalg.py"):
-    _SOURCES.update(Path(__file__).with_name(_name).read_bytes())
+_FOLDER = Path(__file__).parent
+_COMPILED = [*sorted(_FOLDER.glob("*_kernel.py")), _FOLDER / "simd.py", _FOLDER / "linalg.py"]
+_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in _COMPILED))
 
 
 if hasattr(os, "register_at_fork"):  # A child forked in the middle of a compilation would inherit the lock held.

@@ -1,8 +1,18 @@
 """Layers without recurrence, for inference."""
 
-from hf_mrc.kernels.compiling import Kernel
-from hf_mrc.kernels.linalg import ROWS, Array, additive_scores, copy_row, matmul, mix, pack_transposed, scratch, softmax
-from hf_mrc.kernels.simd import LANES, load, sigmoid, store
+from hf_mrc.kernels.cpu.compiling import Kernel
+from hf_mrc.kernels.cpu.linalg import (
+    ROWS,
+    Array,
+    additive_scores,
+    copy_row,
+    matmul,
+    mix,
+    pack_transposed,
+    scratch,
+    softmax,
+)
+from hf_mrc.kernels.cpu.simd import LANES, load, sigmoid, store
 
 BLOCK = 12 * ROWS  # Input rows that stay in the cache while all the weights pass over them.
 

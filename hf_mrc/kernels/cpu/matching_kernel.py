@@ -8,9 +8,9 @@ The ablations are empty widths: `passage` has no columns where the GRU reads onl
 `passage_gates` has none where there is no gate.
 """
 
-from hf_mrc.kernels.compiling import Kernel
-from hf_mrc.kernels.gru_kernel import count_running, gru_step, gru_step_backward, token_at
-from hf_mrc.kernels.linalg import (
+from hf_mrc.kernels.cpu.compiling import Kernel
+from hf_mrc.kernels.cpu.gru_kernel import count_running, gru_step, gru_step_backward, token_at
+from hf_mrc.kernels.cpu.linalg import (
     ROWS,
     Array,
     additive_scores,
@@ -26,7 +26,7 @@ from hf_mrc.kernels.linalg import (
     softmax_backward,
     whole_vectors,
 )
-from hf_mrc.kernels.simd import LANES, lane_sum, load, prefetch, sigmoid, splat, store, tanh
+from hf_mrc.kernels.cpu.simd import LANES, lane_sum, load, prefetch, sigmoid, splat, store, tanh
 
 QUERY = 3  # The state's projection is three GRU gates, then the attention's query.
 

@@ -10,7 +10,7 @@ Tensors are contiguous float32, and those of a direction have it as their first 
 import triton
 import triton.language as tl
 
-from hf_mrc.kernels.triton_parts import GRU_SAVED, Pointer, gru_gradients, gru_step, mix, store_gates, tanh, tile
+from hf_mrc.kernels.cuda.triton_parts import GRU_SAVED, Pointer, gru_gradients, gru_step, mix, store_gates, tanh, tile
 
 # A step saves what the GRU does and then its query, in a (2, tokens, SAVED, units) tensor.
 QUERY, SAVED = GRU_SAVED, tl.constexpr(GRU_SAVED + 1)

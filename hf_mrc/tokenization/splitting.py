@@ -30,12 +30,18 @@ def _pattern(letter: str, joiner: str, *special: str) -> str:
     )
 
 
+_SPAN_PARTS = rf"(?:[^\P{{L}}{UNSPACED}{_APOSTROPHE[1:-1]}]|\p{{N}})", rf"{_APOSTROPHE}|(?<=[0-9])[.,](?=[0-9])"
+_VISIBLE = r"[^\p{Z}\p{Cc}\p{Cf}]"
+# All the space between two words, if it holds a line break or a tab. That at a text's ends says nothing.
+_BREAK = rf"(?<={_VISIBLE})[\p{{Z}}\p{{Cf}}]*+[\t\n\r][\p{{Z}}\p{{Cc}}\p{{Cf}}]*+(?={_VISIBLE})"
+# The words that a tab, a line's end and a blank line are read as.
+TAB, LINE_END, PARAGRAPH_END = BREAK_WORDS = "\u21e5", "\u21b5", "\u00b6"
+
 PATTERNS = {
     # For answers that are spans: also split at hyphens, and in scripts written without spaces.
-    "spans": _pattern(
-        rf"(?:[^\P{{L}}{UNSPACED}{_APOSTROPHE[1:-1]}]|\p{{N}})",
-        rf"{_APOSTROPHE}|(?<=[0-9])[.,](?=[0-9])",
-    ),
+    "spans": _pattern(*_SPAN_PARTS),
+    # The same, and the model sees where lines and cells end.
+    "lines": _pattern(*_SPAN_PARTS, _BREAK),
     # For answers that are one word: keep compounds, file names, entity markers and blanks whole.
     "words": _pattern(
         rf"(?:[^\P{{L}}{_APOSTROPHE[1:-1]}]|[\p{{N}}_])",
@@ -55,11 +61,14 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\u2010\u2011", "-")
     | dict.fromkeys(_INVISIBLE, "")
 )
+_IS_BREAK = regex.compile(r"[\p{Z}\p{Cf}]*+[\t\n\r][\p{Z}\p{Cc}\p{Cf}]*+")
 _SURROGATE = regex.compile(r"\p{Cs}")
 
 
 def normalise(word: str) -> str:
-    """Straight quotes, no ligatures, composed accents and no invisible characters."""
+    """Straight quotes, no ligatures, composed accents and no invisible characters. A break is one of BREAK_WORDS."""
+    if _IS_BREAK.fullmatch(word):
+        return BREAK_WORDS[min(max(word.count("\n"), word.count("\r")), 2)]
     return word if word.isascii() else unicodedata.normalize("NFKC", word.translate(_PLAIN))
 
 

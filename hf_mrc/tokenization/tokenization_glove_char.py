@@ -20,6 +20,7 @@ SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS
 _IN_PACKAGE = __name__.startswith("hf_mrc.")  # Or else this is a checkpoint's own copy of the code.
 _MOST_CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 64
+_SHORTEST_STEM = 4
 
 # Truncation and padding are settings of the Rust tokenizer, so one call at a time may set and use them.
 _backend_lock = threading.RLock()
@@ -39,10 +40,12 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
     Args:
         vocab: Words, or a map from words to ids. A list gets the special tokens put first.
         splitting: "spans" also splits at hyphens and in scripts without spaces, and its identity ignores
-            case. "words" keeps compounds whole, and its identity tells case apart.
+            case. "lines" is the same, with a token for each line break or tab. "words" keeps compounds
+            whole, and its identity tells case apart.
         max_word_bytes: The width of `char_ids`.
         split_pattern: The pattern of a saved tokenizer. By default, this release's for `splitting`.
         blank: For cloze questions, the word that `XXXXX`, `@placeholder`, `___` and `[MASK]` are all read as.
+        stems: Give an unknown word the id of its longest known beginning, as `refund` is of `refundable`.
     """
 
     _tokenizer: Any
@@ -56,13 +59,14 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
         max_word_bytes: int = 16,
         split_pattern: str | None = None,
         blank: str | None = None,
+        stems: bool = False,
         **kwargs: Any,
     ) -> None:
         if splitting not in PATTERNS:
             raise InputError(f"splitting must be one of {', '.join(PATTERNS)}, not {splitting!r}.")
         if max_word_bytes < 1:
             raise InputError(f"max_word_bytes must be at least 1, not {max_word_bytes}.")
-        self.splitting, self.max_word_bytes, self.blank = splitting, max_word_bytes, blank
+        self.splitting, self.max_word_bytes, self.blank, self.stems = splitting, max_word_bytes, blank, stems
         self.split_pattern = split_pattern or PATTERNS[splitting]
         self._splitter = regex.compile(f"({self.split_pattern})")
         self._records: dict[str, bytes] = {}
@@ -74,6 +78,8 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
             self._tokenizer = _build_backend(vocab or [], self.split_pattern)
         if blank is not None:
             kwargs["blank"] = blank
+        if stems:
+            kwargs["stems"] = stems
         super().__init__(splitting=splitting, max_word_bytes=max_word_bytes, split_pattern=self.split_pattern, **kwargs)
         self._note_vocabulary()
 
@@ -121,7 +127,7 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
 
     def _record(self, typed: str) -> bytes:
         word = self._normalised(typed)
-        key = word.casefold() if self.splitting == "spans" else word
+        key = word if self.splitting == "words" else word.casefold()
         identity = int.from_bytes(hashlib.blake2b(key.encode(), digest_size=8).digest(), "little", signed=True) or 1
         spelling = bytes(byte + 1 for byte in word[: self.max_word_bytes].encode()[: self.max_word_bytes])
         record = np.array([self._convert_token_to_id_with_added_voc(typed), identity], np.int64).tobytes()
@@ -134,10 +140,16 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
 
     def _convert_token_to_id_with_added_voc(self, token: str) -> int:
         word = self._normalised(token)
-        for form in (word, word.lower(), token, self.unk_token):
+        for form in (word, word.lower(), token, *self._stems(word), self.unk_token):
             if (index := self._tokenizer.token_to_id(form)) is not None:
                 return index
         raise InputError(f"The vocabulary lacks {self.unk_token}.")
+
+    def _stems(self, word: str) -> list[str]:
+        """The longest first. One of under half the word is more often chance than kin."""
+        if not self.stems or len(word) > _LONGEST_CACHED_WORD or not word.isalpha():
+            return []
+        return [word[:size].lower() for size in range(len(word) - 1, max(len(word) // 2, _SHORTEST_STEM - 1), -1)]
 
     def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
         # Whole words only: otherwise `@entity1` would split `@entity12`.

@@ -65,7 +65,7 @@ def build_reader(
             model.base_model.embeddings.words.weight[special:] = torch.from_numpy(table)
     if not cloze and config.guided_matching:
         start_matching(model.rnet)
-    _store_spellings(model, tokenizer)
+    store_spellings(model, tokenizer)
     return model, tokenizer
 
 
@@ -81,14 +81,14 @@ def add_frequent_words(
         return tokenizer
     vocab = tokenizer.get_vocab() | {word: index for index, word in enumerate(words, start=len(tokenizer))}
     grown = GloveCharTokenizer(
-        vocab, tokenizer.splitting, tokenizer.max_word_bytes, tokenizer.split_pattern, tokenizer.blank
+        vocab, tokenizer.splitting, tokenizer.max_word_bytes, tokenizer.split_pattern, tokenizer.blank, tokenizer.stems
     )
     grown.add_tokens([token for token in tokenizer.added_tokens_decoder.values() if not token.special])
     table = torch.cat([table, torch.from_numpy(rows).to(table)]).to(model.device)
     frozen, padding = model.config.freeze_embeddings, model.config.pad_token_id
     model.set_input_embeddings(torch.nn.Embedding.from_pretrained(table, freeze=frozen, padding_idx=padding))
     model.config.vocab_size = len(table)
-    _store_spellings(model, grown)
+    store_spellings(model, grown)
     return grown
 
 
@@ -99,7 +99,7 @@ def _texts(source: Source, cloze: bool) -> list[str]:
     return list(dict.fromkeys(text for row in examples for text in (row["context"], row["question"])))
 
 
-def _store_spellings(model: Any, tokenizer: GloveCharTokenizer) -> None:
+def store_spellings(model: Any, tokenizer: GloveCharTokenizer) -> None:
     words = [word for word in tokenizer.get_vocab() if word not in SPECIAL_TOKENS.values()]
     entries = tokenizer.unpack_words(tokenizer.encode_words(words))
     identities = np.unique(entries["word_identity"], return_inverse=True)[1] + 1

@@ -42,7 +42,7 @@ def _folder() -> Path:
 def _fingerprint(encoder: TextEncoder, texts: list[str]) -> str:
     tokenizer = encoder.tokenizer
     backend = json.loads(tokenizer.backend_tokenizer.to_str()) | {"truncation": None, "padding": None}
-    settings = [getattr(tokenizer, name, None) for name in ("splitting", "max_word_bytes")]
+    settings = [getattr(tokenizer, name, None) for name in ("splitting", "max_word_bytes", "stems")]
     digest = hashlib.sha256(json.dumps([backend, settings, texts]).encode())
     for name in _CODE:
         digest.update((_PACKAGE / name).read_bytes())

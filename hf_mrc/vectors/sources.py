@@ -116,11 +116,11 @@ def _from_encoder(name: str, wanted: list[str], size: int, width: int, is_word: 
     known = {
         word: ids for word, ids in zip(words, pieces(words), strict=True) if ids and tokenizer.unk_token_id not in ids
     }
-    reduced = _principal_components(np.stack([table[ids].mean(0) for ids in known.values()]), width)
+    reduced = principal_components(np.stack([table[ids].mean(0) for ids in known.values()]), width)
     return WordVectors(frequent[:size], dict(zip(known, reduced, strict=True)), uncased)
 
 
-def _principal_components(vectors: np.ndarray, width: int) -> np.ndarray:
+def principal_components(vectors: np.ndarray, width: int) -> np.ndarray:
     centred = vectors - vectors.mean(0)
     _, axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))
     reduced = centred @ axes[:, ::-1][:, :width].astype(np.float32)

@@ -44,8 +44,7 @@ def choose_new_words(
 ) -> tuple[list[str], np.ndarray]:
     """The texts' frequent words that the tokenizer lacks, with vectors that fit among those of `table`.
 
-    A source's vectors go through the affine map that best takes them to the table for the words already
-    known, which recovers an encoder's PCA. Without a source, new words start as the unknown word.
+    Without a source, new words start as the unknown word.
     """
     unknown = tokenizer.unk_token_id
     frequent = _frequent_words(texts, tokenizer).items()
@@ -53,6 +52,17 @@ def choose_new_words(
     counts = dict(islice(counts.items(), MOST_NEW_WORDS))
     if source is None or not counts:
         return list(counts), table[[unknown] * len(counts)]
+    return vectors_among(counts, tokenizer, table, source)
+
+
+def vectors_among(
+    counts: dict[str, int], tokenizer: GloveCharTokenizer, table: np.ndarray, source: str | os.PathLike[str]
+) -> tuple[list[str], np.ndarray]:
+    """Those of the counted words that the source has, with their vectors.
+
+    They go through the affine map that best takes the source to `table` for the words already known, which
+    recovers an encoder's PCA.
+    """
     known = {word: index for word, index in tokenizer.get_vocab().items() if index < _ANCHORS and table[index].any()}
     found = load_vectors(source, [*counts, *sorted(known)], 0, sys.maxsize, bool)
     words = [word for word in _entries(counts, found) if word in found.vectors]

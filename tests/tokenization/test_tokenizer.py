@@ -31,11 +31,11 @@ def test_splitting(rule, text, expected):
     assert GloveCharTokenizer(splitting=rule).split(text)[0] == expected.split(" ")
 
 
-@pytest.mark.parametrize("rule", ["spans", "words"])
+@pytest.mark.parametrize("rule", ["spans", "lines", "words"])
 def test_the_rust_and_python_splitters_agree_on_any_text(rule):
     tokenizer, rng = GloveCharTokenizer(splitting=rule), random.Random(0)
     pieces = [
-        *"aAnNtTsS19 .,'’ʼ-_@/&\n\t\0京はーกัé🎉ſK٣½",
+        *"aAnNtTsS19 .,'’ʼ-_@/&\n\r\t\0京はーกัé🎉ſK٣½",
         "\u0308",
         "\u00ad",
         "\u200b",

@@ -1,14 +1,13 @@
 """The ways to call the pipeline, reduced to a stream of checked (question, context) pairs."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from hf_mrc.checks import checked, is_column
 from hf_mrc.errors import InputError
 
 Shape = Literal["one", "list", "stream"]
-_SURE_TO_BE_VISIBLE = re.compile("[!-~]")
 
 
 @dataclass
@@ -36,44 +35,19 @@ def read_call(arguments: tuple[Any, ...], question: Any, context: Any) -> tuple[
         return with_candidates(samples, shape, _candidates(inputs)), shape
     if hasattr(inputs, "__len__") and hasattr(inputs, "__getitem__") and not hasattr(inputs, "__iter__"):
         return _from_items(inputs[index] for index in range(len(inputs))), "stream"  # A torch Dataset.
-    if not _is_column(inputs):
+    if not is_column(inputs):
         raise InputError(f"Expected a question and a context, but got only a {type(inputs).__name__}.")
     if hasattr(inputs, "__len__"):
         return iter(list(_from_items(inputs))), "list"  # Every item is checked before any work is done.
     return _from_items(inputs), "stream"
 
 
-def is_blank(text: str) -> bool:
-    """Whether a text has nothing but white space and invisible characters."""
-    return not _SURE_TO_BE_VISIBLE.search(text) and not any(c.isprintable() and not c.isspace() for c in text)
-
-
-def checked(question: Any, context: Any, where: str) -> Sample:
-    for field, text in (("question", question), ("context", context)):
-        if not isinstance(text, str):
-            problem = "is missing" if text is None else f"must be a string, not {type(text).__name__}"
-            raise InputError(f"The {field}{where} {problem}.")
-        if is_blank(text):
-            raise InputError(f"The {field}{where} is empty.")
-    return Sample(question, context)
-
-
-def checked_candidates(candidates: Any, where: str) -> list[str] | None:
-    """Each once, without its outer white space. None if there are none."""
-    if candidates is None:
-        return None
-    words: list[Any] = list(candidates) if _is_column(candidates) else [None]
-    if not all(isinstance(word, str) and not is_blank(word) for word in words):
-        raise InputError(f"The candidates{where} must be a list of words, not {candidates!r:.80}.")
-    return list(dict.fromkeys(word.strip() for word in words)) or None
-
-
 def with_candidates(samples: Iterator[Sample], shape: Shape, candidates: Any) -> Iterator[Sample]:
     """`candidates` is one list of words for all the samples, or a list with such a list for each."""
     if candidates is None:
         return samples
-    candidates = list(candidates) if _is_column(candidates) else candidates
-    if shape == "one" or not isinstance(candidates, list) or not any(map(_is_column, candidates)):
+    candidates = list(candidates) if is_column(candidates) else candidates
+    if shape == "one" or not isinstance(candidates, list) or not any(map(is_column, candidates)):
         return (replace(sample, candidates=candidates) for sample in samples)
     listed = list(samples)
     if len(listed) != len(candidates):
@@ -89,10 +63,6 @@ def _is_item(value: Any) -> bool:
     return isinstance(value, Mapping) or hasattr(value, "question_text")
 
 
-def _is_column(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-
-
 def _fields(item: Any, where: str) -> tuple[Any, Any]:
     if isinstance(item, Mapping):
         return item.get("question"), item.get("context")
@@ -104,13 +74,13 @@ def _fields(item: Any, where: str) -> tuple[Any, Any]:
 def _from_items(items: Iterable[Any]) -> Iterator[Sample]:
     for index, item in enumerate(items):
         where = f" of item {index}"
-        yield replace(checked(*_fields(item, where), where), candidates=_candidates(item))
+        yield Sample(*checked(*_fields(item, where), where), _candidates(item))
 
 
 def _from_columns(question: Any, context: Any) -> tuple[Iterator[Sample], Shape]:
-    if not _is_column(question) and not _is_column(context):
-        return iter([checked(question, context, "")]), "one"
-    questions, contexts = (list(value) if _is_column(value) else None for value in (question, context))
+    if not is_column(question) and not is_column(context):
+        return iter([Sample(*checked(question, context, ""))]), "one"
+    questions, contexts = (list(value) if is_column(value) else None for value in (question, context))
     if questions is None:
         questions = [question] * len(contexts or [])
     if contexts is None:
@@ -118,4 +88,4 @@ def _from_columns(question: Any, context: Any) -> tuple[Iterator[Sample], Shape]
     if len(questions) != len(contexts):
         raise InputError(f"There are {len(questions)} questions but {len(contexts)} contexts.")
     pairs = enumerate(zip(questions, contexts, strict=True))
-    return iter([checked(*pair, f" of item {index}") for index, pair in pairs]), "list"
+    return iter([Sample(*checked(*pair, f" of item {index}")) for index, pair in pairs]), "list"

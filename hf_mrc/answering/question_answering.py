@@ -11,12 +11,13 @@ import numpy as np
 import torch
 from transformers import Pipeline
 
-from hf_mrc.answering.call_forms import Sample, checked_candidates, read_call, with_candidates
+from hf_mrc.answering.call_forms import Sample, read_call, with_candidates
 from hf_mrc.answering.cloze import ClozeReader
 from hf_mrc.answering.decoding import Answer, ScoredWindow, decode, score_window
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder, Tokens
 from hf_mrc.answering.windows import Window, collate, make_windows
+from hf_mrc.checks import checked_candidates
 from hf_mrc.errors import InputError
 from hf_mrc.kernels.threads import run_side_by_side
 from hf_mrc.reranking import reranker_of

@@ -5,8 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-from hf_mrc.answering.call_forms import is_blank
 from hf_mrc.answering.options import Options
+from hf_mrc.checks import is_blank
 from hf_mrc.cli import answer_files, answer_input
 from hf_mrc.cli.loading import add_pipeline_arguments, load_pipeline
 from hf_mrc.data.files import read_text, visible_files

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from hf_mrc.answering.call_forms import checked, checked_candidates
+from hf_mrc.checks import checked, checked_candidates
 from hf_mrc.data import limits
 from hf_mrc.data.columns import EXPECTED, describe_keys, find_columns
 from hf_mrc.data.schema import UNCALCULATED, UNKNOWN_START, Answers, Example

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from hf_mrc.answering.call_forms import checked
+from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, ScoredWindow
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.answering.windows import collate
+from hf_mrc.checks import checked
 from hf_mrc.errors import InputError
 from hf_mrc.explaining import page
 from hf_mrc.explaining.attention import aoa_attention, rnet_attention
@@ -49,7 +50,7 @@ def explain(
     """
     if not isinstance(pipeline, QuestionAnsweringPipeline) or not isinstance(pipeline.model.config, ReaderConfig):
         raise InputError("explain needs a question-answering pipeline whose model is an R-Net or an AoA reader.")
-    cloze, sample = pipeline.model.config.model_type == "aoa", checked(question, context, "")
+    cloze, sample = pipeline.model.config.model_type == "aoa", Sample(*checked(question, context, ""))
     options = {"top_k": TOP_K, "allow_overlap": False, "show_features": cloze} | options
     result = pipeline(question=question, context=context, candidates=candidates, **options)
     answers = result if isinstance(result, list) else [result]

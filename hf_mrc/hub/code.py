@@ -27,7 +27,7 @@ def write_code(folder: str | os.PathLike[str]) -> None:
     for path in (path for name in _FOLDERS for path in (_PACKAGE / name).glob("[a-z]*.py")):
         sources[PREFIX + path.name] = path.read_text(encoding="utf-8")
     del sources[f"{PREFIX}loading.py"]
-    for path in (_PACKAGE / "errors.py", _PACKAGE / "hub/stand_ins.py"):
+    for path in (_PACKAGE / "errors.py", _PACKAGE / "checks.py", _PACKAGE / "hub/stand_ins.py"):
         sources[PREFIX + path.name] = path.read_text(encoding="utf-8")
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, source in sources.items():

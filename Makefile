@@ -3,10 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench gpu-check
+.PHONY: demo cpu-torch test lint check-pins bench gpu-check
 
 demo: .venv/base
 	$(BIN)/hf-mrc answer --question "Where does Sarah live?" --context "Wolfgang lives in Berlin. Sarah lives in London."
+
+# Before any other target, this saves Linux the download of CUDA's libraries.
+cpu-torch: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-deps --constraint constraints.txt --index-url https://download.pytorch.org/whl/cpu torch
 
 test: .venv/dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
@@ -15,6 +19,9 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+check-pins: .venv/dev
+	$(BIN)/python .ci/check_pins.py
 
 # Options go in ARGS: make bench ARGS="--dev dev-v1.1.json --only answering"
 bench: .venv/bench

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from hf_mrc.training.reranker_fitting import fit_reranker
     from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
+__version__ = "0.2.0"
 __all__ = [
     "DEFAULT_MODEL",
     "AoAConfig",

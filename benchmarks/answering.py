@@ -10,9 +10,9 @@ from benchmarks import ceiling
 from benchmarks.contenders import BUNDLED, FLOAT32, INT8, NAMES, PAPER, TEXTBOOK, load_pipeline
 from benchmarks.measuring import Times, alternate, milliseconds, print_table, ratio, threads
 from hf_mrc import GloveCharTokenizer
-from hf_mrc.answering.question_answering import OTHER_BATCH_SIZE, RNN_BATCH_SIZE
+from hf_mrc.answering import metrics
+from hf_mrc.answering.scoring import OTHER_BATCH_SIZE, RNN_BATCH_SIZE
 from hf_mrc.data.schema import Example
-from hf_mrc.evaluation import metrics
 
 ROUNDS = 5
 

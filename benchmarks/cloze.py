@@ -68,7 +68,7 @@ def measure_reranker(train_source: str, validation_source: str) -> dict[str, flo
 
     pipeline = hf_mrc.QuestionAnsweringPipeline(model, tokenizer, device="cpu")
     samples = [Sample(one["question"], one["context"], one.get("candidates")) for one in validation[:300]]
-    scored = pipeline._forward(pipeline.preprocess(samples, Options()), Options())
+    scored = pipeline.read(samples)
 
     def decode(rerank: bool, _: int) -> int:
         return len(pipeline.postprocess(scored, Options(rerank=rerank)))

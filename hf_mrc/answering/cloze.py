@@ -2,15 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from transformers import PreTrainedModel
 
+from hf_mrc.answering import metrics
+from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, ScoredWindow
 from hf_mrc.answering.options import Options
+from hf_mrc.answering.task import Task
 from hf_mrc.answering.text_encoding import TextEncoder, Tokens
 from hf_mrc.answering.windows import Window
+from hf_mrc.checks import checked_candidates
+from hf_mrc.data.schema import Example, answer_texts
 from hf_mrc.errors import InputError
+from hf_mrc.reranking import reranker_of
+
+if TYPE_CHECKING:
+    from hf_mrc.reranking.reranker import Reranker
 
 MOST_DOCUMENT_WORDS = 20_000
 MOST_QUESTION_WORDS = 500
@@ -31,17 +41,22 @@ class Choice:
     end: int
 
 
-class ClozeReader:
-    """The steps before and after the model. The pipeline, the trainer and the re-ranker's fitting share them."""
+class ClozeTask(Task):
+    splitting, main_metric, abstains = "words", "accuracy", False
+    metric = staticmethod(metrics.accuracy)
 
     def __init__(self, encoder: TextEncoder) -> None:
         if not getattr(encoder.tokenizer, "blank", None):
             raise InputError("A cloze model needs its own GloveCharTokenizer, which knows the blank.")
-        self.encoder = encoder
+        super().__init__(encoder)
         self._blank = self.identities(encoder.tokenizer.blank)[0]
 
     def identities(self, text: str) -> np.ndarray:
         return self.encoder.encode(text).rows[:, IDENTITY]
+
+    def check_call(self, model: PreTrainedModel, options: Options, has_candidates: bool) -> None:
+        if options.rerank:
+            reranker_of(model)  # A damaged file is the checkpoint's fault, and no question's.
 
     def check_question(self, text: str, question: Tokens) -> None:
         blanks = np.count_nonzero(question.rows[:, IDENTITY] == self._blank)
@@ -52,22 +67,33 @@ class ClozeReader:
             )
         _check_length("question", text, question, MOST_QUESTION_WORDS)
 
-    def window(self, question_text: str, question: Tokens, text: str, context: Tokens) -> Window:
-        self.check_question(question_text, question)
-        _check_length("context", text, context, MOST_DOCUMENT_WORDS)
-        return Window(question.rows, context, 0, len(context), len(question) + 2, len(question) + len(context) + 3, 0)
+    def windows(self, sample: Sample, question: Tokens, context: Tokens, options: Options) -> list[Window]:
+        self.check_question(sample.question_text, question)
+        _check_length("context", sample.context_text, context, MOST_DOCUMENT_WORDS)
+        return [Window(question.rows, context, 0, len(context), len(question) + 2, len(question) + len(context) + 3, 0)]
+
+    def answer_words(self, example: Example) -> list[int]:
+        """The identities of the references that are one word."""
+        return [words[0] for words in map(self.identities, answer_texts(example)) if len(words) == 1]
+
+    def positions(self, window: Window, example: Example) -> tuple[int, int]:
+        words = window.context.rows[:, IDENTITY]
+        found = (at + window.shift for word in self.answer_words(example) for at in np.flatnonzero(words == word))
+        return (int(next(found, window.cls_position)),) * 2
 
     def decode(
-        self, text: str, scored: ScoredWindow, candidates: Sequence[str] | None, options: Options, reranker: Any
+        self, model: PreTrainedModel, sample: Sample, scored: Sequence[ScoredWindow], options: Options
     ) -> list[Answer]:
-        """The `top_k` best choices. With a re-ranker, the reader's N_BEST share all of the score."""
-        choices = self.choices(text, scored, candidates, max(options.top_k, N_BEST))
+        """With a re-ranker, the reader's N_BEST share all of the score."""
+        text, candidates = sample.context_text, checked_candidates(sample.candidates, "")
+        reranker = reranker_of(model) if options.rerank else None
+        choices = self.choices(text, scored[0], candidates, max(options.top_k, N_BEST))
         scores = np.array([choice.probability for choice in choices])
         if candidates and scores.any():
             scores /= scores.sum()
         order, features = np.arange(len(choices)), None
         if reranker is not None:
-            features = self.features(text, scored.window, choices[: max(options.top_k, N_BEST)], reranker)
+            features = self.features(text, scored[0].window, choices[: max(options.top_k, N_BEST)], reranker)
             sums = features[:N_BEST] @ reranker.weights
             weights = np.exp(sums - sums.max())
             scores[:N_BEST], scores[N_BEST:] = weights / weights.sum(), 0
@@ -107,7 +133,7 @@ class ClozeReader:
         least = min(probabilities[words == word].max() for word in wanted)
         return _choice(text, context, first, first + len(wanted) - 1, least)
 
-    def features(self, text: str, window: Window, choices: Sequence[Choice], reranker: Any) -> np.ndarray:
+    def features(self, text: str, window: Window, choices: Sequence[Choice], reranker: "Reranker") -> np.ndarray:
         """For each choice, the log-probabilities that FEATURES names."""
         context = window.context
         breaks = np.flatnonzero(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32) == ord("\n"))

@@ -40,7 +40,7 @@ def score_window(window: Window, logits: np.ndarray) -> ScoredWindow:
     return ScoredWindow(window, starts[:-1], ends[:-1], float(starts[-1] * ends[-1]))
 
 
-def decode(text: str, windows: Sequence[ScoredWindow], options: Options) -> list[Answer]:
+def best_spans(text: str, windows: Sequence[ScoredWindow], options: Options) -> list[Answer]:
     """The `top_k` best spans, each once, best first.
 
     A span scores p(start) × p(end) in the window that likes it most, and "no answer" scores the same
@@ -50,15 +50,22 @@ def decode(text: str, windows: Sequence[ScoredWindow], options: Options) -> list
     if options.handle_impossible_answer:
         ranked.append(iter([(-min(scored.no_answer for scored in windows), 0, 0)]))
     answers: dict[tuple[int, int], Answer] = {}
+    taken = bytearray(0 if options.allow_overlap else len(text))  # 1 at each character of a better answer.
     for cost, start, end in heapq.merge(*ranked) if len(ranked) > 1 else ranked[0]:
-        if (start, end) in answers:
+        if (start, end) in answers or taken.find(1, start, end) >= 0:
             continue
-        if not options.allow_overlap and any(start < other_end and other < end for other, other_end in answers):
-            continue
+        if taken:
+            taken[start:end] = b"\1" * (end - start)
         answers[start, end] = Answer(score=-cost, start=start, end=end, answer=text[start:end])
         if len(answers) == options.top_k:
             break
     return list(answers.values())
+
+
+def sure_enough(answers: list[Answer], windows: Sequence[ScoredWindow], min_score: float) -> list[Answer]:
+    """Those that reach `min_score` or, if none does, the empty answer."""
+    kept = [answer for answer in answers if answer["score"] >= min_score]
+    return kept or [Answer(score=min(scored.no_answer for scored in windows), start=0, end=0, answer="")]
 
 
 def _spans(text: str, scored: ScoredWindow, options: Options) -> Iterator[tuple[float, int, int]]:

@@ -1,25 +1,32 @@
 """Loads a checkpoint whole or not at all."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
-from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+from transformers import AutoModelForQuestionAnswering, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast
 from transformers.utils import logging
 
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.errors import InputError
+from hf_mrc.modeling.reader_config import ReaderConfig
 from hf_mrc.pretrained import locate
 
 
-def load_checkpoint(name: str, **config: Any) -> tuple[Any, Any]:
-    """The model and tokenizer of a folder, a Hub name or `default`."""
+def load_checkpoint(
+    name: str | os.PathLike[str], on_unused: Callable[[list[str]], None] | None = None, **config: Any
+) -> tuple[PreTrainedModel, PreTrainedTokenizerFast]:
+    """The model and tokenizer of a folder, a Hub name or a bundled checkpoint's name.
+
+    Weights that the config has no place for are refused, unless `on_unused` is there to be told their names.
+    """
     source = locate(name)
     if (
         not name
         or os.path.isfile(source)
         or (not os.path.exists(source) and (os.path.isabs(source) or source.startswith(".")))
     ):
-        raise InputError(f"There is no model folder {name!r}.")
+        raise InputError(f"There is no model folder {os.fspath(name)!r}.")
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()  # Missing weights are reported below.
     if os.path.isdir(source):  # Nothing is downloaded.
@@ -42,5 +49,13 @@ def load_checkpoint(name: str, **config: Any) -> tuple[Any, Any]:
             f"{name} is not a whole question-answering checkpoint: {len(unusable)} weights are missing or have "
             f"another shape than its config says, such as {unusable[0]}."
         )
+    # Other people's checkpoints often carry a pooler or a second head that question answering does not read.
+    if isinstance(model.config, ReaderConfig) and (unused := sorted(report["unexpected_keys"])):
+        if on_unused is None:
+            raise InputError(
+                f"{name} has {len(unused)} weights that its config has no place for, such as {unused[0]}. Without "
+                "them its answers would be wrong. Restore config.json, or train the changed model."
+            )
+        on_unused(unused)
     TextEncoder(tokenizer).check_model(model)
     return model, tokenizer

@@ -1,7 +1,7 @@
 """The options of question answering, which the pipeline, the trainer and the commands share."""
 
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from hf_mrc.errors import InputError
@@ -35,6 +35,7 @@ class Options:
     num_workers: int = 0
     rerank: bool = True
     show_features: bool = False
+    min_score: float = 0.0
 
     def __post_init__(self) -> None:
         for name, lowest in _LOWEST.items():
@@ -43,12 +44,14 @@ class Options:
                 not isinstance(value, Integral) or isinstance(value, bool) or int(value) < lowest
             ):
                 raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
+        if not isinstance(self.min_score, Real) or isinstance(self.min_score, bool) or not 0 <= self.min_score <= 1:
+            raise InputError(f"min_score must be a number from 0 to 1, not {self.min_score!r}.")
         for name in _SWITCHES:
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
 
     @classmethod
-    def of(cls, config: Any) -> "Options":
+    def of(cls, config: object) -> "Options":
         """The defaults for a model, whose config may hold an answer length that suits its training data."""
         return cls().updated(max_answer_len=getattr(config, "max_answer_len", None))
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from tqdm import tqdm
 
+from hf_mrc.answering import metrics
 from hf_mrc.cli.loading import add_pipeline_arguments, load_pipeline
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.json_records import read_json
 from hf_mrc.data.schema import Example, describe_ids, has_unanswerable, is_cloze, require_answers
 from hf_mrc.errors import InputError
-from hf_mrc.evaluation import metrics
 
 _TITLES = {"exact_match": "exact match", "f1": "F1", "accuracy": "accuracy"}
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hf_mrc.answering import labels
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
@@ -15,7 +16,6 @@ from hf_mrc.data.examples import collect
 from hf_mrc.data.schema import Example, describe_ids, is_cloze
 from hf_mrc.data.sources import Rows
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
-from hf_mrc.training import labels
 
 _STATES = {
     "repaired": "a wrong answer_start was moved to the nearest occurrence",

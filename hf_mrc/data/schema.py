@@ -52,7 +52,7 @@ def has_unanswerable(examples: list[Example]) -> bool:
     return any(example["answers"] and not example["answers"]["text"] for example in examples)
 
 
-def is_cloze(examples: list[Example]) -> bool:
+def is_cloze(examples: Iterable[Example]) -> bool:
     return all("candidates" in example for example in examples)
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import evaluate
 from datasets import Features, List, Value
 
+from hf_mrc.answering import metrics
 from hf_mrc.data.schema import Answers, Example
 from hf_mrc.errors import InputError
-from hf_mrc.evaluation import metrics
 
 
 class Squad(evaluate.Metric):

@@ -11,7 +11,6 @@ import numpy as np
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, ScoredWindow
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
-from hf_mrc.answering.windows import collate
 from hf_mrc.checks import checked
 from hf_mrc.errors import InputError
 from hf_mrc.explaining import page
@@ -54,14 +53,13 @@ def explain(
     options = {"top_k": TOP_K, "allow_overlap": False, "show_features": cloze} | options
     result = pipeline(question=question, context=context, candidates=candidates, **options)
     answers = result if isinstance(result, list) else [result]
-    best, chosen = answers[0], pipeline._options.updated(**options)
+    best, chosen = answers[0], pipeline.options.updated(**options)
 
-    ((_, windows),) = pipeline._forward(pipeline.preprocess([sample], chosen), chosen)
+    ((_, windows),) = pipeline.read([sample], chosen)
     window = max(windows, key=lambda scored: _support(scored, best)).window
     offsets = window.context.offsets[window.start : window.stop]
-    asked, asked_offsets = (part[: len(window.question)] for part in pipeline._encoder.tokenizer.split(question))
-    batch = collate(pipeline._encoder, [window])
-    inputs = {name: values.to(pipeline.device) for name, values in batch.items()}
+    asked, asked_offsets = (part[: len(window.question)] for part in pipeline.encoder.tokenizer.split(question))
+    inputs = pipeline.scorer.inputs([window])
     in_answer = (offsets[:, 0] < best["end"]) & (offsets[:, 1] > best["start"])
 
     def heat_map(values: np.ndarray, columns: np.ndarray) -> str:

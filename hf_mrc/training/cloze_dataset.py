@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from torch.utils.data import Dataset
 
-from hf_mrc.answering.cloze import IDENTITY, MOST_DOCUMENT_WORDS, ClozeReader
+from hf_mrc.answering.call_forms import Sample
+from hf_mrc.answering.cloze import MOST_DOCUMENT_WORDS, ClozeTask
 from hf_mrc.answering.decoding import Answer, score_window
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import Window
 from hf_mrc.data.repairs import report
-from hf_mrc.data.schema import Example, answer_texts, is_absent, require_answers
+from hf_mrc.data.schema import Example, is_absent, require_answers
 from hf_mrc.errors import InputError
 from hf_mrc.training.window_dataset import LabelledWindow
 
@@ -25,7 +26,7 @@ class ClozeDataset(Dataset[LabelledWindow]):
     def __init__(
         self, examples: list[Example], encoder: TextEncoder, options: Options, training: bool, strict: bool = False
     ) -> None:
-        self.reader, self.options = ClozeReader(encoder), options
+        self.reader, self.options = ClozeTask(encoder), options
         for example in examples:  # Bad input should stop the run now, and not hours into it.
             self.reader.check_question(example["question"], encoder.encode(example["question"]))
             if len(example["context"]) > MOST_DOCUMENT_WORDS:
@@ -52,31 +53,24 @@ class ClozeDataset(Dataset[LabelledWindow]):
     def __getitem__(self, index: int) -> LabelledWindow:
         example = self.examples[index]
         window = self._window(example)
-        if not self.labelled:
-            return LabelledWindow(window, None)
-        words = window.context.rows[:, IDENTITY]
-        found = (at + window.shift for word in self._answer_words(example) for at in np.flatnonzero(words == word))
-        return LabelledWindow(window, (int(next(found, window.cls_position)),) * 2)
+        return LabelledWindow(window, self.reader.positions(window, example) if self.labelled else None)
 
     def _window(self, example: Example) -> Window:
         question, context, encode = example["question"], example["context"], self.reader.encoder.encode
-        return self.reader.window(question, encode(question), context, encode(context))
-
-    def _answer_words(self, example: Example) -> list[int]:
-        references = map(self.reader.identities, answer_texts(example))
-        return [words[0] for words in references if len(words) == 1]
+        return self.reader.windows(Sample(question, context), encode(question), encode(context), self.options)[0]
 
     def _has_word(self, example: Example) -> bool:
         """The line at the answer's offset nearly always settles it, at a fraction of the cost."""
-        context, wanted = example["context"], self._answer_words(example)
+        context, wanted = example["context"], self.reader.answer_words(example)
         start = max([*(example["answers"]["answer_start"] if example["answers"] else []), 0])
         line = context[context.rfind("\n", 0, start) + 1 :].partition("\n")[0]
         return any((self.reader.identities(text) == word).any() for text in (line, context) for word in wanted)
 
-    def answers(self, start_logits: np.ndarray, end_logits: np.ndarray, reranker: Any = None) -> list[Answer]:
+    def answers(self, start_logits: np.ndarray, end_logits: np.ndarray, model: Any) -> list[Answer]:
         """Each example's best answer."""
         answers = []
         for example, *logits in zip(self.examples, start_logits, end_logits, strict=True):
             scored = score_window(self._window(example), np.stack(logits))
-            answers += self.reader.decode(example["context"], scored, example.get("candidates"), self.options, reranker)
+            sample = Sample(example["question"], example["context"], example.get("candidates"))
+            answers += self.reader.decode(model, sample, [scored], self.options)
         return answers

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from hf_mrc.answering import labels
 from hf_mrc.answering.windows import Window
-from hf_mrc.training import labels
 from hf_mrc.training.window_dataset import LabelledWindow
 
 _COMMON_SHARE, _COMMON_COUNT = 1e-3, 10  # A common token has more than both, in all questions together.

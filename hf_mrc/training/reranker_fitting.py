@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from hf_mrc.answering.call_forms import Sample
-from hf_mrc.answering.cloze import FEATURES, N_BEST, ClozeReader
-from hf_mrc.answering.options import Options
+from hf_mrc.answering.cloze import FEATURES, N_BEST, ClozeTask
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
@@ -43,7 +42,7 @@ def fit_reranker(
         raise InputError(f"Only an AoAForQuestionAnswering has a re-ranker, not a {type(model).__name__}.")
     if not isinstance(classes, int) or not 1 <= classes <= 10 * CLASSES:
         raise InputError(f"classes must be a whole number from 1 to {10 * CLASSES}, not {classes!r}.")
-    reader, train, validation = ClozeReader(TextEncoder(tokenizer)), load_examples(train), load_examples(validation)
+    reader, train, validation = ClozeTask(TextEncoder(tokenizer)), load_examples(train), load_examples(validation)
     require_answers(validation, "Tuning the re-ranker")
     sentences = _sentences(reader, train)
     unseen = _unseen(reader, validation, train, sentences)
@@ -60,12 +59,12 @@ def n_best_lists(
     """For each question, the features of the reader's best choices, and a gain of 1 for each that is right."""
     training = model.training
     pipeline = QuestionAnsweringPipeline(model, tokenizer, device=model.device)
-    reader = ClozeReader(TextEncoder(tokenizer))
+    reader = ClozeTask(TextEncoder(tokenizer))
     try:
         for first in range(0, len(examples), _ROUND):
             taken = examples[first : first + _ROUND]
             samples = [Sample(one["question"], one["context"], one.get("candidates")) for one in taken]
-            scored = pipeline._forward(pipeline.preprocess(samples, Options()), Options())
+            scored = pipeline.read(samples)
             for example, (sample, (window,)) in zip(taken, scored, strict=True):
                 choices = reader.choices(sample.context_text, window, sample.candidates, count)[:count]
                 gains = np.array([choice.text in answer_texts(example) for choice in choices], np.float64)
@@ -74,7 +73,7 @@ def n_best_lists(
         model.train(training)
 
 
-def _sentences(reader: ClozeReader, examples: list[Example]) -> list[np.ndarray]:
+def _sentences(reader: ClozeTask, examples: list[Example]) -> list[np.ndarray]:
     sentences, total = [], 0
     for line in distinct_lines(examples):
         if total >= MOST_WORDS:
@@ -87,7 +86,7 @@ def _sentences(reader: ClozeReader, examples: list[Example]) -> list[np.ndarray]
 
 
 def _unseen(
-    reader: ClozeReader, validation: list[Example], train: list[Example], sentences: list[np.ndarray]
+    reader: ClozeTask, validation: list[Example], train: list[Example], sentences: list[np.ndarray]
 ) -> list[Example]:
     """On a sentence that it was trained on, a model looks far better than it is, and would get too much weight."""
     known = {sentence.tobytes() for sentence in sentences}

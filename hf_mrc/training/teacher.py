@@ -12,7 +12,6 @@ from tqdm import tqdm
 
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import ScoredWindow
-from hf_mrc.answering.options import Options
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.data.schema import Example
 from hf_mrc.errors import InputError
@@ -57,7 +56,7 @@ def _cached_guesses(teacher: Any, examples: list[Example], folder: Path) -> np.n
     try:
         return np.load(path)
     except (OSError, ValueError, EOFError):  # Absent or damaged.
-        scored = teacher._forward(teacher.preprocess([Sample(*pair) for pair in texts], Options()), Options())
+        scored = teacher.read([Sample(*pair) for pair in texts])
     guesses = np.array([_guess(windows) for _, windows in scored], np.float32)
     partial = path.with_suffix(f".{os.getpid()}.npy")
     np.save(partial, guesses)

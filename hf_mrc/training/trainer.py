@@ -11,14 +11,13 @@ from torch.utils.data import DataLoader, Sampler, SequentialSampler
 from transformers import EvalPrediction
 from transformers.trainer_utils import EvalLoopOutput
 
+from hf_mrc.answering import metrics
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import has_unanswerable
 from hf_mrc.errors import InputError
-from hf_mrc.evaluation import metrics
 from hf_mrc.hub.publishing_trainer import PublishingTrainer
-from hf_mrc.reranking import reranker_of
 from hf_mrc.training import training_options
 from hf_mrc.training.cloze_dataset import ClozeDataset
 from hf_mrc.training.sampler import LengthSampler
@@ -202,7 +201,7 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         if output.predictions is None:
             return output
         dataset: Any = dataloader.dataset
-        answers = dataset.answers(*output.predictions[:2], *[reranker_of(self.model)] if self._cloze else [])
+        answers = dataset.answers(*output.predictions[:2], *[self.model] if self._cloze else [])
         texts = [answer.pop("answer") for answer in answers]
         predictions: Any = [
             {"id": example["id"], "prediction_text": text, **answer}

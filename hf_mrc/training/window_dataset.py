@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from hf_mrc.answering.decoding import Answer, decode, score_window
+from hf_mrc.answering import labels
+from hf_mrc.answering.decoding import Answer, best_spans, score_window
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import Window, collate, make_windows
 from hf_mrc.data.repairs import report
 from hf_mrc.data.schema import Example, is_absent, require_answers
 from hf_mrc.errors import InputError
-from hf_mrc.training import labels
 from hf_mrc.training.token_cache import encode_texts
 
 MOST_WINDOWS_WITHOUT_ANSWER = 3  # For each training question.
@@ -56,7 +56,7 @@ class WindowDataset(Dataset[LabelledWindow]):
             context, answers, span = tokens[example["context"]], example["answers"], None
             windows = make_windows(encoder, tokens[example["question"]], context, options)
             if answers and answers["text"]:
-                span = labels.token_span(context, *found) if (found := labels.locate(answers)) else None
+                span = labels.answer_span(context, example)
                 if span is None and not is_absent(example):
                     wordless.append(example["id"])
                 elif span and not any(labels.holds(window, span) for window in windows):
@@ -95,7 +95,7 @@ class WindowDataset(Dataset[LabelledWindow]):
         pairs = zip(self.items, start_logits, end_logits, strict=True)
         scored = [score_window(item.window, np.stack([starts, ends])) for item, starts, ends in pairs]
         return [
-            decode(example["context"], scored[first:last], self.options)[0]
+            best_spans(example["context"], scored[first:last], self.options)[0]
             for example, first, last in zip(self.examples, self.bounds, self.bounds[1:], strict=False)
         ]
 

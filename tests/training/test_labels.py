@@ -1,10 +1,10 @@
 import pytest
 
 from hf_mrc import GloveCharTokenizer, InputError
+from hf_mrc.answering import metrics
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
-from hf_mrc.evaluation import metrics
 from hf_mrc.training import token_cache
 from hf_mrc.training.holdout import hold_out
 from hf_mrc.training.sampler import LengthSampler

@@ -4,7 +4,7 @@ import numpy as np
 
 from hf_mrc.answering.text_encoding import Tokens
 from hf_mrc.answering.windows import Window
-from hf_mrc.data.schema import UNKNOWN_START, Answers
+from hf_mrc.data.schema import UNKNOWN_START, Answers, Example
 
 
 def locate(answers: Answers | None) -> tuple[int, int] | None:
@@ -18,6 +18,11 @@ def token_span(context: Tokens, start: int, end: int) -> tuple[int, int] | None:
     first = int(np.searchsorted(context.offsets[:, 1], start, side="right"))
     last = int(np.searchsorted(context.offsets[:, 0], end)) - 1
     return (first, last) if first <= last else None
+
+
+def answer_span(context: Tokens, example: Example) -> tuple[int, int] | None:
+    found = locate(example["answers"])
+    return token_span(context, *found) if found else None
 
 
 def holds(window: Window, span: tuple[int, int] | None) -> bool:

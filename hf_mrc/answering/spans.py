@@ -1,0 +1,35 @@
+"""Answers that are a span of the context, which is read in overlapping windows."""
+
+from collections.abc import Sequence
+
+from transformers import PreTrainedModel
+
+from hf_mrc.answering import labels, metrics
+from hf_mrc.answering.call_forms import Sample
+from hf_mrc.answering.decoding import Answer, ScoredWindow, best_spans
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.task import Task
+from hf_mrc.answering.text_encoding import Tokens
+from hf_mrc.answering.windows import Window, make_windows
+from hf_mrc.data.schema import Example
+from hf_mrc.errors import InputError
+
+
+class SpanTask(Task):
+    splitting, main_metric, abstains = "spans", "f1", True
+    metric = staticmethod(metrics.score)
+
+    def check_call(self, model: PreTrainedModel, options: Options, has_candidates: bool) -> None:
+        if has_candidates or options.show_features:
+            raise InputError("candidates and show_features are for an AoA model. This one answers with spans.")
+
+    def windows(self, sample: Sample, question: Tokens, context: Tokens, options: Options) -> list[Window]:
+        return make_windows(self.encoder, question, context, options)
+
+    def positions(self, window: Window, example: Example) -> tuple[int, int]:
+        return labels.positions(window, labels.answer_span(window.context, example))
+
+    def decode(
+        self, model: PreTrainedModel, sample: Sample, scored: Sequence[ScoredWindow], options: Options
+    ) -> list[Answer]:
+        return best_spans(sample.context_text, scored, options)

@@ -16,9 +16,9 @@ from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Example, Examples, distinct_lines
-from hf_mrc.training.cloze_dataset import ClozeDataset
-from hf_mrc.training.sampler import LengthSampler
-from hf_mrc.training.window_dataset import WindowCollator
+from hf_mrc.training.datasets.cloze_dataset import ClozeDataset
+from hf_mrc.training.datasets.sampler import LengthSampler
+from hf_mrc.training.datasets.window_dataset import WindowCollator
 
 ROUNDS = 5
 SAMPLE = 4000  # Questions that the batches are drawn from.

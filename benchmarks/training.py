@@ -20,10 +20,10 @@ from benchmarks.measuring import alternate, milliseconds, print_table, ratio, th
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.schema import Example
-from hf_mrc.training import token_cache
-from hf_mrc.training.recipes import RECIPES
-from hf_mrc.training.sampler import LengthSampler
-from hf_mrc.training.window_dataset import WindowCollator, WindowDataset
+from hf_mrc.training.datasets import token_cache
+from hf_mrc.training.datasets.sampler import LengthSampler
+from hf_mrc.training.datasets.window_dataset import WindowCollator, WindowDataset
+from hf_mrc.training.running.recipes import RECIPES
 
 BATCH_SIZE = 32
 ROUNDS = 15

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hf_mrc.explaining.explanation import explain
     from hf_mrc.training.building import build_reader
     from hf_mrc.training.reranker_fitting import fit_reranker
+    from hf_mrc.training.running.run import train
     from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
 __version__ = "0.2.0"
@@ -40,6 +41,7 @@ __all__ = [
     "fit_reranker",
     "load_metric",
     "read_examples",
+    "train",
 ]
 
 # Answering needs none of these, and `Trainer` imports `datasets`, which is slow.
@@ -50,6 +52,7 @@ _ON_DEMAND = {
     "fit_reranker": "hf_mrc.training.reranker_fitting",
     "load_metric": "hf_mrc.evaluation.evaluate_metrics",
     "read_examples": "hf_mrc.data.examples",
+    "train": "hf_mrc.training.running.run",
 }
 
 

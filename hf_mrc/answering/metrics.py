@@ -17,6 +17,7 @@ _ANY_PUNCTUATION = regex.compile(r"\p{P}")
 # A context counts as written without spaces from this share of such characters on. English passages
 # that quote a few Chinese words stay below it, and so keep SQuAD's own scoring.
 _UNSPACED_SHARE = 0.1
+_TITLES = {"exact_match": "exact match", "f1": "F1", "accuracy": "accuracy"}
 
 
 def score(predictions: Sequence[str | None], examples: Sequence[Example]) -> dict[str, float]:
@@ -43,6 +44,10 @@ def accuracy(predictions: Sequence[str | None], examples: Sequence[Example]) -> 
     pairs = zip(predictions, examples, strict=True)
     right = sum(text in answer_texts(example) for text, example in pairs)
     return {"accuracy": 100 * right / len(examples)}
+
+
+def describe_scores(scores: dict[str, float], total: int) -> str:
+    return "".join(f"{_TITLES[name]} {value:.3f}, " for name, value in scores.items()) + f"on {total} questions"
 
 
 def _words(text: str) -> list[str]:

@@ -2,11 +2,26 @@
 
 import argparse
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
 from hf_mrc.cli.evaluate import print_scores
-from hf_mrc.training.recipes import RECIPES
+from hf_mrc.training.running.recipes import RECIPES
+
+_OPTIONS = (
+    "output",
+    "validation",
+    "recipe",
+    "vectors",
+    "start",
+    "teacher",
+    "rerank",
+    "epochs",
+    "max_steps",
+    "resume",
+    "strict",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _setting(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
@@ -52,9 +67,13 @@ def _setting(text: str) -> tuple[str, Any]:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hf_mrc.cli.training_run import train  # Importing Trainer is slow, and the other commands do without.
+    # Importing Trainer is slow, and the other commands do without.
+    from accelerate import PartialState
 
-    lengths = {"num_train_epochs": arguments.epochs, "max_steps": arguments.max_steps}
-    settings = dict(arguments.settings) | {name: value for name, value in lengths.items() if value is not None}
-    if result := train(arguments, settings):
-        print_scores(*result, arguments.json)
+    from hf_mrc.training.running.run import train
+
+    options = {name: getattr(arguments, name) for name in _OPTIONS}
+    with redirect_stdout(sys.stderr):  # Trainer prints its logs.
+        result = train(arguments.architecture, arguments.train, settings=dict(arguments.settings), **options)
+    if result.scores and PartialState().is_main_process:
+        print_scores(result.scores, result.questions, arguments.json)

@@ -1,1 +1,1 @@
-"""Labels, the Trainer subclass, recipes and metrics."""
+"""The Trainer subclass, new models, and what is fitted to a trained one."""

@@ -2,27 +2,27 @@
 
 import copy
 import os
-from typing import Any
 
 import numpy as np
 import torch
+from transformers import PreTrainedModel
 
+from hf_mrc.answering.tasks import task_of
 from hf_mrc.data.examples import load_examples
-from hf_mrc.data.schema import distinct_lines
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
 from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.registration import READERS
-from hf_mrc.tokenization.splitting import BLANK_WORD
 from hf_mrc.tokenization.tokenization_glove_char import SPECIAL_TOKENS, GloveCharTokenizer
 from hf_mrc.training.matching_start import start_matching
+from hf_mrc.training.tasks import training_for
 from hf_mrc.vectors.vocabulary import choose_new_words, choose_vocabulary
 
 
 def build_reader(
     config: RNetConfig | AoAConfig, examples: Source, vectors: str | os.PathLike[str] | None = None
-) -> tuple[Any, GloveCharTokenizer]:
+) -> tuple[PreTrainedModel, GloveCharTokenizer]:
     """An untrained model and its tokenizer, with the vocabulary and the vectors in place.
 
     Args:
@@ -34,14 +34,14 @@ def build_reader(
     """
     if type(config) not in READERS:
         raise InputError(f"build_reader takes an RNetConfig or an AoAConfig, not a {type(config).__name__}.")
-    config, cloze = copy.deepcopy(config), isinstance(config, AoAConfig)
+    config, task = copy.deepcopy(config), training_for(config)
     config.check()
     special = len(SPECIAL_TOKENS)
     if config.vocab_size <= special:
         raise InputError(f"vocab_size must be more than the {special} special tokens, not {config.vocab_size}.")
-    splitting, blank = ("words", BLANK_WORD) if cloze else ("spans", None)
-    size = config.vocab_size - special - cloze
-    words, table = choose_vocabulary(_texts(examples, cloze), splitting, vectors, size, config.embedding_size)
+    splitting, blank, texts = task_of(config).splitting, task.blank, task.vocabulary_texts(load_examples(examples))
+    size = config.vocab_size - special - bool(blank)
+    words, table = choose_vocabulary(texts, splitting, vectors, size, config.embedding_size)
     if blank:  # It gets a vector of its own, which no source has.
         kept = [index for index, word in enumerate(words) if word != blank]
         words = [blank] + [words[index] for index in kept]
@@ -63,20 +63,21 @@ def build_reader(
         model.base_model.embeddings.words.weight[:special] = 0
         if table is not None:
             model.base_model.embeddings.words.weight[special:] = torch.from_numpy(table)
-    if not cloze and config.guided_matching:
+    if getattr(config, "guided_matching", False):
         start_matching(model.rnet)
     store_spellings(model, tokenizer)
     return model, tokenizer
 
 
 def add_frequent_words(
-    model: Any, tokenizer: GloveCharTokenizer, examples: Source, vectors: str | None
+    model: PreTrainedModel, tokenizer: GloveCharTokenizer, examples: Source, vectors: str | None
 ) -> GloveCharTokenizer:
     """Give the model the examples' frequent new words, and return a tokenizer that has them. Old ids stay."""
     if vectors is None and model.config.freeze_embeddings:
         return tokenizer  # A new word could never differ from the unknown one.
     table = model.base_model.embeddings.words.weight.detach().cpu()[: len(tokenizer)]
-    words, rows = choose_new_words(_texts(examples, bool(tokenizer.blank)), tokenizer, table.numpy(), vectors)
+    texts = training_for(model.config).vocabulary_texts(load_examples(examples))
+    words, rows = choose_new_words(texts, tokenizer, table.numpy(), vectors)
     if not words:
         return tokenizer
     vocab = tokenizer.get_vocab() | {word: index for index, word in enumerate(words, start=len(tokenizer))}
@@ -92,14 +93,7 @@ def add_frequent_words(
     return grown
 
 
-def _texts(source: Source, cloze: bool) -> list[str]:
-    examples = load_examples(source)
-    if cloze:  # A query is a line of the next document, and there are several for each line.
-        return distinct_lines(examples)
-    return list(dict.fromkeys(text for row in examples for text in (row["context"], row["question"])))
-
-
-def store_spellings(model: Any, tokenizer: GloveCharTokenizer) -> None:
+def store_spellings(model: PreTrainedModel, tokenizer: GloveCharTokenizer) -> None:
     words = [word for word in tokenizer.get_vocab() if word not in SPECIAL_TOKENS.values()]
     entries = tokenizer.unpack_words(tokenizer.encode_words(words))
     identities = np.unique(entries["word_identity"], return_inverse=True)[1] + 1

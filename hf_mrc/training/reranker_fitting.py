@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering
 from hf_mrc.modeling.reranker_file import RerankerFile
 from hf_mrc.reranking import mira
 from hf_mrc.reranking.reranker import CLASSES, Reranker
+from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,11 @@ _ROUND = 512
 
 
 def fit_reranker(
-    model: Any, tokenizer: Any, train: Source, validation: Source, classes: int = CLASSES
+    model: AoAForQuestionAnswering,
+    tokenizer: GloveCharTokenizer,
+    train: Source,
+    validation: Source,
+    classes: int = CLASSES,
 ) -> dict[str, float]:
     """Give a trained AoA reader a re-ranker, which the pipeline then uses and `save_pretrained` saves.
 
@@ -54,7 +58,11 @@ def fit_reranker(
 
 
 def n_best_lists(
-    model: Any, tokenizer: Any, examples: list[Example], reranker: Reranker, count: int = N_BEST
+    model: AoAForQuestionAnswering,
+    tokenizer: GloveCharTokenizer,
+    examples: list[Example],
+    reranker: Reranker,
+    count: int = N_BEST,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each question, the features of the reader's best choices, and a gain of 1 for each that is right."""
     training = model.training

@@ -1,30 +1,34 @@
 """A Trainer that takes question-answering examples as they are."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 from torch.utils.data import DataLoader, Sampler, SequentialSampler
-from transformers import EvalPrediction
+from transformers import EvalPrediction, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments
 from transformers.trainer_utils import EvalLoopOutput
 
-from hf_mrc.answering import metrics
 from hf_mrc.answering.options import Options
+from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.tasks import task_of
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
-from hf_mrc.data.schema import has_unanswerable
+from hf_mrc.data.schema import Examples, has_unanswerable
+from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
 from hf_mrc.hub.publishing_trainer import PublishingTrainer
 from hf_mrc.training import training_options
-from hf_mrc.training.cloze_dataset import ClozeDataset
-from hf_mrc.training.sampler import LengthSampler
-from hf_mrc.training.teacher import add_soft_labels
+from hf_mrc.training.datasets.cloze_dataset import ClozeDataset
+from hf_mrc.training.datasets.sampler import LengthSampler
+from hf_mrc.training.datasets.teacher import add_soft_labels
+from hf_mrc.training.datasets.varied_windows import VariedWindows
+from hf_mrc.training.datasets.window_dataset import LabelledWindow, WindowCollator, WindowDataset
+from hf_mrc.training.tasks import training_for
 from hf_mrc.training.training_options import TrainingOptions
-from hf_mrc.training.varied_windows import VariedWindows
-from hf_mrc.training.window_dataset import WindowCollator, WindowDataset
 
 # A model counts as trained to abstain once this share of its training windows lacks the answer.
 NO_ANSWER_SHARE = 0.05
@@ -49,6 +53,7 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         questions_together: Keep up to this many questions of a passage in one batch, which encodes it once.
         negatives: For each question, how many windows without the answer to draw from other passages in each epoch.
         snippets: For this share of the answers, add in each epoch a few words with the answer and a few without.
+        omissions: For this share of them, add the window without the answer's sentence or line, and without another.
         crop_epochs, crop_len: For this many first epochs, cut each window to this many tokens around its answer.
         teacher: A question-answering pipeline, whose guesses give half of the loss.
         teacher_questions: Ask the teacher only this many of the questions.
@@ -56,19 +61,19 @@ class QuestionAnsweringTrainer(PublishingTrainer):
 
     def __init__(
         self,
-        model: Any = None,
-        args: Any = None,
-        data_collator: Any = None,
-        train_dataset: Any = None,
-        eval_dataset: Any = None,
-        processing_class: Any = None,
+        model: PreTrainedModel | None = None,
+        args: TrainingArguments | None = None,
+        data_collator: None = None,
+        train_dataset: Source | None = None,
+        eval_dataset: Source | dict[str, Source] | None = None,
+        processing_class: PreTrainedTokenizerBase | None = None,
         *,
         max_seq_len: int | None = None,
         doc_stride: int | None = None,
         max_question_len: int | None = None,
         max_answer_len: int | None = None,
         strict: bool = False,
-        teacher: Any = None,
+        teacher: QuestionAnsweringPipeline | None = None,
         **kwargs: Any,
     ) -> None:
         if processing_class is None:
@@ -76,47 +81,51 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         if data_collator is not None:
             raise InputError("QuestionAnsweringTrainer makes its own batches: leave data_collator out.")
         self._encoder = TextEncoder(processing_class)
-        self._encoder.check_model(model)
-        self._options = Options.of(getattr(model, "config", None)).updated(
+        self._training = TrainingOptions(
+            **{name: kwargs.pop(name) for name in training_options.NAMES if name in kwargs}
+        )
+        if teacher is None and self._training.teacher_questions is not None:
+            raise InputError("teacher_questions needs a teacher.")
+        self._extra_metrics = kwargs.pop("compute_metrics", None)
+        examples = None if train_dataset is None else load_examples(train_dataset, strict)
+        # The data is cut afterwards, since with `model_init` there is no model yet to say how.
+        super().__init__(model, args, WindowCollator(self._encoder), examples, eval_dataset, processing_class, **kwargs)
+
+        self._encoder.check_model(self.model)
+        self._dataset_class = training_for(self._config).dataset
+        self._options = Options.of(self._config).updated(
             max_seq_len=max_seq_len,
             doc_stride=doc_stride,
             max_question_len=max_question_len,
             max_answer_len=max_answer_len,
         )
-        self._cloze = getattr(getattr(model, "config", None), "model_type", None) == "aoa"
-        self._training = TrainingOptions(
-            **{name: kwargs.pop(name) for name in training_options.NAMES if name in kwargs}
-        )
-        varied = self._training.negatives or self._training.snippets or self._training.crop_epochs
-        if self._cloze and (varied or teacher is not None):
-            raise InputError("negatives, snippets, crop_epochs and teacher are for models that answer with spans.")
-        if teacher is None and self._training.teacher_questions is not None:
-            raise InputError("teacher_questions needs a teacher.")
-        if train_dataset is not None:
+        if examples is not None:
             # In a distributed run, the other processes then find the first one's caches.
-            with args.main_process_first(desc="preparing the data") if args else nullcontext():
-                examples = load_examples(train_dataset, strict)
-                train_dataset = self._dataset_class(examples, self._encoder, self._options, True, strict)
-                if teacher is not None:
-                    add_soft_labels(train_dataset, teacher, self._training.teacher_questions)
-            if max_answer_len is None and not self._cloze:
-                usual = int(np.percentile(train_dataset.answer_lengths or [1], ANSWER_PERCENTILE, method="higher"))
-                self._options = replace(self._options, max_answer_len=max(usual, self._options.max_answer_len))
-        self._extra_metrics = kwargs.pop("compute_metrics", None)
-        collator = WindowCollator(self._encoder)
-        super().__init__(model, args, collator, train_dataset, self._windows(eval_dataset), processing_class, **kwargs)
-        if varied and train_dataset is not None:
-            if not training_options.can_vary_windows(self.args):
-                raise InputError(
-                    "negatives, snippets and crop_epochs cannot go with persistent workers or sequential sampling."
-                )
-            self.train_dataset = VariedWindows(
-                train_dataset, self._training, self._data_seed, processing_class.unk_token_id
-            )
+            with self.args.main_process_first(desc="preparing the data"):
+                self.train_dataset = self._training_windows(examples, strict, teacher, max_answer_len is None)
+        self.eval_dataset = self._windows(eval_dataset)
+
+    def _training_windows(
+        self, examples: Examples, strict: bool, teacher: QuestionAnsweringPipeline | None, fit_answer_len: bool
+    ) -> WindowDataset | VariedWindows | ClozeDataset:
+        dataset = self._dataset_class(examples, self._encoder, self._options, True, strict)
+        varied, variations = self._training.varies_windows, ", ".join(training_options.VARIATIONS)
+        if not isinstance(dataset, WindowDataset):
+            if varied or teacher is not None:
+                raise InputError(f"{variations} and teacher are for models that answer with spans.")
+            return dataset
+        if varied and not training_options.can_vary_windows(self.args):
+            raise InputError(f"{variations} cannot go with persistent workers or sequential sampling.")
+        if teacher is not None:
+            add_soft_labels(dataset, teacher, self._training.teacher_questions)
+        if fit_answer_len:
+            usual = int(np.percentile(dataset.answer_lengths or [1], ANSWER_PERCENTILE, method="higher"))
+            self._options = replace(self._options, max_answer_len=max(usual, self._options.max_answer_len))
+        return VariedWindows(dataset, self._training, self._data_seed, self._encoder.unknown_id) if varied else dataset
 
     @property
-    def _dataset_class(self) -> Any:
-        return ClozeDataset if self._cloze else WindowDataset
+    def _config(self) -> PreTrainedConfig:
+        return self.accelerator.unwrap_model(self.model).config
 
     @property
     def _data_seed(self) -> int:
@@ -131,12 +140,11 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         options = replace(self._options, handle_impossible_answer=has_unanswerable(examples))
         return self._dataset_class(examples, self._encoder, options, training=False)
 
-    def get_train_dataloader(self) -> DataLoader[Any]:
-        config: Any = self.model.config  # type: ignore[union-attr]
-        if not self._cloze:
-            config.max_answer_len = self._options.max_answer_len
-        if isinstance(self.train_dataset, WindowDataset | VariedWindows) and hasattr(config, "trained_no_answer"):
-            config.trained_no_answer |= self.train_dataset.share_without_answer() >= NO_ANSWER_SHARE
+    def get_train_dataloader(self) -> DataLoader[LabelledWindow]:
+        if isinstance(self.train_dataset, WindowDataset | VariedWindows):
+            self._config.max_answer_len = self._options.max_answer_len
+            if hasattr(self._config, "trained_no_answer"):  # Training on answers alone undoes it.
+                self._config.trained_no_answer = self.train_dataset.share_without_answer() >= NO_ANSWER_SHARE
         self._note_data(getattr(self.train_dataset, "names", []))
         return super().get_train_dataloader()
 
@@ -145,24 +153,26 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         if self.state.global_step < self.state.max_steps:
             super()._run_epoch(*args, **kwargs)
 
-    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, *args: Any, **kwargs: Any) -> Any:
+    def compute_loss(
+        self, model: nn.Module, inputs: dict[str, Tensor], return_outputs: bool = False, *args: Any, **kwargs: Any
+    ) -> Any:
         positions, weights = (inputs.pop(name, None) for name in ("soft_positions", "soft_weights"))
         loss, outputs = super().compute_loss(model, inputs, True, *args, **kwargs)
         if positions is not None:
             logits = torch.stack([outputs.start_logits, outputs.end_logits], dim=1).float()
             correction = -(logits.log_softmax(-1).gather(-1, positions) * weights).sum(-1)
             # R-Net adds the start's loss to the end's. Other models take the mean of the two.
-            loss = loss + correction.mean() * (2 if self.model.config.model_type == "rnet" else 1)  # type: ignore[union-attr]
+            loss = loss + correction.mean() * (2 if self._config.model_type == "rnet" else 1)
         return (loss, outputs) if return_outputs else loss
 
-    def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader[Any]:
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader[LabelledWindow]:
         named = (
             isinstance(self.eval_dataset, dict) and isinstance(eval_dataset, str) and eval_dataset in self.eval_dataset
         )
         with self._whole_evaluation():
             return super().get_eval_dataloader(eval_dataset if named else self._windows(eval_dataset))
 
-    def get_test_dataloader(self, test_dataset: Any) -> DataLoader[Any]:
+    def get_test_dataloader(self, test_dataset: Any) -> DataLoader[LabelledWindow]:
         with self._whole_evaluation():
             return super().get_test_dataloader(self._windows(test_dataset))
 
@@ -189,7 +199,7 @@ class QuestionAnsweringTrainer(PublishingTrainer):
 
     def evaluation_loop(
         self,
-        dataloader: DataLoader[Any],
+        dataloader: DataLoader[LabelledWindow],
         description: str,
         prediction_loss_only: bool | None = None,
         ignore_keys: list[str] | None = None,
@@ -201,15 +211,13 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         if output.predictions is None:
             return output
         dataset: Any = dataloader.dataset
-        answers = dataset.answers(*output.predictions[:2], *[self.model] if self._cloze else [])
+        answers = dataset.answers(*output.predictions[:2], self.model)
         texts = [answer.pop("answer") for answer in answers]
         predictions: Any = [
             {"id": example["id"], "prediction_text": text, **answer}
             for example, text, answer in zip(dataset.examples, texts, answers, strict=True)
         ]
-        scores = (
-            (metrics.accuracy if self._cloze else metrics.score)(texts, dataset.examples) if dataset.labelled else {}
-        )
+        scores = task_of(self._config).metric(texts, dataset.examples) if dataset.labelled else {}
         if scores:
             self._note_scores(dataset.names, len(texts), scores)
         if dataset.labelled and self._extra_metrics is not None:

@@ -2,7 +2,7 @@ import pytest
 
 from hf_mrc import InputError, QuestionAnsweringPipeline, QuestionAnsweringTrainer
 from hf_mrc.data.examples import load_examples
-from hf_mrc.training.holdout import hold_out
+from hf_mrc.training.datasets.holdout import hold_out
 from tests.cloze_helpers import make_cloze, tiny_aoa, tiny_reranked
 from tests.helpers import training_arguments
 
@@ -66,3 +66,10 @@ def test_held_out_documents_share_no_sentence_with_training(caplog):
     training, validation = hold_out(load_examples(rows), seed=0)
     assert [one["id"] for one in (training[-1], validation[0], validation[-1])] == ["85", "90", "99"]
     assert "leaves out 4 questions" in caplog.text
+
+
+def test_a_reader_from_model_init_is_a_cloze_reader_too(tmp_path):
+    trainer = trainer_for((None, tiny_aoa()[1]), tmp_path, make_cloze(8), model_init=lambda: tiny_aoa()[0])
+    trainer.train()
+    scores = trainer.evaluate(make_cloze(8))
+    assert "eval_accuracy" in scores and "eval_f1" not in scores

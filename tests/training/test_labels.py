@@ -5,10 +5,10 @@ from hf_mrc.answering import metrics
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
-from hf_mrc.training import token_cache
-from hf_mrc.training.holdout import hold_out
-from hf_mrc.training.sampler import LengthSampler
-from hf_mrc.training.window_dataset import WindowCollator, WindowDataset
+from hf_mrc.training.datasets import token_cache
+from hf_mrc.training.datasets.holdout import hold_out
+from hf_mrc.training.datasets.sampler import LengthSampler
+from hf_mrc.training.datasets.window_dataset import WindowCollator, WindowDataset
 from tests.helpers import make_examples, tiny_bert
 
 TOKENIZER = GloveCharTokenizer(["Ida", "Bo", "sang", "bats", "Ana", "Berg"])

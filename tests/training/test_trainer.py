@@ -109,6 +109,8 @@ def test_unanswerable_questions_teach_the_model_to_abstain(reader, tmp_path):
     trainer.train()
     assert reader[0].config.trained_no_answer
     assert [bool(row["prediction_text"]) for row in trainer.predict(examples[:8]).predictions] == [True, False] * 4
+    trainer_for(reader, training_arguments(tmp_path, max_steps=1), make_examples(8)).train()
+    assert not reader[0].config.trained_no_answer
 
 
 @pytest.mark.parametrize("step", [3, 6, 9])  # Within the first epoch, at its end, and within the second.

@@ -7,10 +7,10 @@ import torch
 from hf_mrc import InputError, QuestionAnsweringPipeline, QuestionAnsweringTrainer
 from hf_mrc.answering.text_encoding import Tokens
 from hf_mrc.answering.windows import Window
-from hf_mrc.training import teacher
-from hf_mrc.training.cropping import snippet
-from hf_mrc.training.muon import Muon, orthogonalise
-from hf_mrc.training.window_dataset import LabelledWindow
+from hf_mrc.training.datasets import teacher
+from hf_mrc.training.datasets.cropping import snippet
+from hf_mrc.training.datasets.window_dataset import LabelledWindow
+from hf_mrc.training.optimizers.muon import Muon, orthogonalise
 from tests.helpers import (
     PEOPLE,
     PLACES,
@@ -131,7 +131,14 @@ def test_resuming_with_all_of_them_ends_exactly(tmp_path):
     for start in (None, str(tmp_path / "checkpoint-7")):
         reader = tiny_reader()
         arguments = {"num_train_epochs": 3, "save_strategy": "no" if start else "steps", "save_steps": 7}
-        options = {"negatives": 0.3, "snippets": 0.3, "crop_epochs": 2, "crop_len": 6, "questions_together": 2}
+        options = {
+            "negatives": 0.3,
+            "snippets": 0.3,
+            "omissions": 0.3,
+            "crop_epochs": 2,
+            "crop_len": 6,
+            "questions_together": 2,
+        }
         optimizers = Muon(reader[0], 0.01, 0.1), None
         trainer_for(reader, tmp_path, make_examples(30), arguments, optimizers=optimizers, **options).train(start)
         weights.append(reader[0].state_dict())
@@ -166,6 +173,57 @@ def test_a_teacher_is_asked_once_and_only_so_many_questions(reader, tmp_path, mo
         trainer = trainer_for(reader, tmp_path, make_examples(10, seed=9), teacher=guessing, teacher_questions=most)
         assert sum(asked) == sum(item.soft is not None for item in trainer.train_dataset.items) == total
     assert np.isfinite(trainer.train().training_loss)
+
+
+def test_a_teacher_reads_with_its_own_options_and_tokenizer_whatever_is_cached(reader, tmp_path):
+    rows = [{"question": "Who?", "context": "Ida in Oslo . Bo in Lund .", "answer": "Ida"}]
+    model, tokenizer = tiny_bert()
+    vocab = tokenizer.get_vocab()
+    swapped = type(tokenizer)(vocab=vocab | {"ida": vocab["bo"], "bo": vocab["ida"]}, model_max_length=512)
+    guesses = []
+    for splitter, options in ((tokenizer, {}), (swapped, {}), (tokenizer, {"max_seq_len": 8, "doc_stride": 1})):
+        guessing = QuestionAnsweringPipeline(model, splitter, device="cpu", **options)
+        guesses.append(trainer_for(reader, tmp_path, rows, teacher=guessing).train_dataset[0].soft[1])
+    assert [np.count_nonzero(weights[0]) for weights in guesses[:2]] == [8, 8] and np.count_nonzero(guesses[2][0]) <= 3
+    assert not np.array_equal(*guesses[:2])
+
+
+def test_a_loss_for_each_gpu_is_corrected_by_the_teacher_as_one_loss_is(reader, tmp_path):
+    def in_halves(**inputs):  # What nn.DataParallel returns from two GPUs.
+        halves = [reader[0](**{name: value[part] for name, value in inputs.items()}) for part in ([0, 1], [2, 3])]
+        joined = {name: torch.cat([torch.atleast_1d(half[name]) for half in halves]) for name in halves[0]}
+        return type(halves[0])(**joined)
+
+    guessing = QuestionAnsweringPipeline(*tiny_bert(), device="cpu")
+    trainer = trainer_for(reader, tmp_path, make_examples(4), teacher=guessing)
+    batch = trainer.data_collator(trainer.train_dataset.items)
+    parallel, single = (trainer.compute_loss(model, dict(batch)) for model in (in_halves, reader[0]))
+    assert parallel.shape == (2,)
+    torch.testing.assert_close(parallel.mean(), single)
+
+
+@pytest.mark.parametrize(
+    ("context", "expected"),
+    [
+        ("Ida lives in Oslo. Bo works in Lund.", ["Ida lives in Oslo .", "Bo works in Lund ."]),
+        ("works in Lund\nlives in Oslo", ["lives in Oslo", "works in Lund"]),
+        ("Bo works in Lund", ["Bo works in Lund"] * 2),
+        ("Bo works in Lund. Al in Lund", ["Bo works in Lund . Al in Lund"] * 2),
+    ],
+)
+def test_an_omission_lacks_the_answers_statement_and_its_twin_another(reader, tmp_path, context, expected):
+    row = {
+        "question": "Where?",
+        "context": context,
+        "answers": {"text": ["Lund"], "answer_start": [context.index("Lund")]},
+    }
+    trainer = trainer_for(reader, tmp_path, [row], omissions=1)
+    for index, text in enumerate(expected, start=1):
+        batch = trainer.data_collator([trainer.train_dataset[index]])
+        ids = batch["input_ids"][0].tolist()
+        assert ids[4:-1] == reader[1].convert_tokens_to_ids(text.split())
+        label = reader[1].convert_tokens_to_ids("Lund" if "Lund" in text else "[CLS]")
+        assert ids[batch["start_positions"]] == ids[batch["end_positions"]] == label
 
 
 @pytest.mark.parametrize("shape", [(12, 30), (30, 12)])

@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-import os
+import logging
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from huggingface_hub import cached_assets_path
@@ -13,20 +12,25 @@ from tqdm import tqdm
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import ScoredWindow
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.spans import SpanTask
 from hf_mrc.data.schema import Example
 from hf_mrc.errors import InputError
-from hf_mrc.training.window_dataset import SOFT_LABELS, WindowDataset
+from hf_mrc.training.datasets.token_cache import describe_tokenizer
+from hf_mrc.training.datasets.window_dataset import SOFT_LABELS, WindowDataset
+from hf_mrc.writing import whole_binary_file
+
+logger = logging.getLogger(__name__)
 
 TEMPERATURE = 2  # A model is nearly sure of its own training answers. This brings out the runners-up.
 _ROUND = 256  # Questions in each file of the cache.
 
 
-def add_soft_labels(dataset: WindowDataset, teacher: Any, most: int | None) -> None:
+def add_soft_labels(dataset: WindowDataset, teacher: QuestionAnsweringPipeline, most: int | None) -> None:
     """Label the windows with an answer, for the first `most` questions of a fixed random order.
 
     The teacher's results are kept in the Hugging Face cache, so a later or an interrupted run does not repeat them.
     """
-    if not isinstance(teacher, QuestionAnsweringPipeline) or teacher.model.config.model_type == "aoa":
+    if not isinstance(teacher, QuestionAnsweringPipeline) or not isinstance(teacher.reader_task, SpanTask):
         raise InputError("The teacher must be a question-answering pipeline whose model answers with spans.")
     chosen, folder = np.random.default_rng(0).permutation(len(dataset.examples))[:most].tolist(), _folder(teacher)
     with tqdm(total=len(chosen), desc="Teacher", unit=" questions", disable=None) as progress:
@@ -41,15 +45,18 @@ def add_soft_labels(dataset: WindowDataset, teacher: Any, most: int | None) -> N
             progress.update(len(numbers))
 
 
-def _folder(teacher: Any) -> Path:
-    """By the weights, since a name or a folder may come to hold another model."""
-    digest = hashlib.sha256(json.dumps([TEMPERATURE, SOFT_LABELS]).encode())
+def _folder(teacher: QuestionAnsweringPipeline) -> Path:
+    """By all that decides the guesses, since a name or a folder may come to hold another model."""
+    config = {name: value for name, value in teacher.model.config.to_dict().items() if name != "_name_or_path"}
+    windows = [getattr(teacher.options, name) for name in ("max_seq_len", "doc_stride", "max_question_len")]
+    described = [TEMPERATURE, SOFT_LABELS, config, windows, describe_tokenizer(teacher.tokenizer)]
+    digest = hashlib.sha256(json.dumps(described, default=str).encode())
     for weight in teacher.model.parameters():
         digest.update(weight.detach().float().cpu().numpy().tobytes())
     return cached_assets_path("hf-mrc", namespace="teacher", subfolder=digest.hexdigest()[:32])
 
 
-def _cached_guesses(teacher: Any, examples: list[Example], folder: Path) -> np.ndarray:
+def _cached_guesses(teacher: QuestionAnsweringPipeline, examples: list[Example], folder: Path) -> np.ndarray:
     """(questions, characters or weights, start or end, SOFT_LABELS)."""
     texts = [(example["question"], example["context"]) for example in examples]
     path = folder / f"{hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:32]}.npy"
@@ -58,9 +65,11 @@ def _cached_guesses(teacher: Any, examples: list[Example], folder: Path) -> np.n
     except (OSError, ValueError, EOFError):  # Absent or damaged.
         scored = teacher.read([Sample(*pair) for pair in texts])
     guesses = np.array([_guess(windows) for _, windows in scored], np.float32)
-    partial = path.with_suffix(f".{os.getpid()}.npy")
-    np.save(partial, guesses)
-    partial.replace(path)
+    try:
+        with whole_binary_file(path) as stream:
+            np.save(stream, guesses)
+    except OSError as error:
+        logger.warning("The teacher's guesses were not cached: %s", error)
     return guesses
 
 

@@ -6,16 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch.utils.data import Dataset
+from transformers import PreTrainedModel
 
 from hf_mrc.answering import labels
-from hf_mrc.answering.decoding import Answer, best_spans, score_window
+from hf_mrc.answering.call_forms import Sample
+from hf_mrc.answering.decoding import Answer, score_window
 from hf_mrc.answering.options import Options
+from hf_mrc.answering.spans import SpanTask
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import Window, collate, make_windows
 from hf_mrc.data.repairs import report
 from hf_mrc.data.schema import Example, is_absent, require_answers
 from hf_mrc.errors import InputError
-from hf_mrc.training.token_cache import encode_texts
+from hf_mrc.training.datasets.token_cache import encode_texts
 
 MOST_WINDOWS_WITHOUT_ANSWER = 3  # For each training question.
 SOFT_LABELS = 16  # The places that a teacher names for a start, and for an end.
@@ -42,7 +45,7 @@ class WindowDataset(Dataset[LabelledWindow]):
         self.names: list[str] = getattr(examples, "names", [])
         if training:
             require_answers(examples, "Training")
-        self.examples, self.options = examples, options
+        self.examples, self.options, self.task = examples, options, SpanTask(encoder)
         self.labelled = all(example["answers"] is not None for example in examples)
         self.items: list[LabelledWindow] = []
         self.answer_lengths: list[int] = []  # In tokens, for the examples that are trained on.
@@ -90,12 +93,14 @@ class WindowDataset(Dataset[LabelledWindow]):
     def share_without_answer(self) -> float:
         return sum(not item.has_answer for item in self.items) / len(self.items)
 
-    def answers(self, start_logits: np.ndarray, end_logits: np.ndarray) -> list[Answer]:
+    def answers(self, start_logits: np.ndarray, end_logits: np.ndarray, model: PreTrainedModel) -> list[Answer]:
         """Each example's best answer, from the logits of all windows."""
         pairs = zip(self.items, start_logits, end_logits, strict=True)
         scored = [score_window(item.window, np.stack([starts, ends])) for item, starts, ends in pairs]
         return [
-            best_spans(example["context"], scored[first:last], self.options)[0]
+            self.task.decode(model, Sample(example["question"], example["context"]), scored[first:last], self.options)[
+                0
+            ]
             for example, first, last in zip(self.examples, self.bounds, self.bounds[1:], strict=False)
         ]
 

@@ -3,20 +3,22 @@
 import hashlib
 import json
 import logging
-import os
 import zipfile
 from pathlib import Path
 
 import numpy as np
 from huggingface_hub import cached_assets_path
+from transformers import PreTrainedTokenizerBase
 
 from hf_mrc.answering.text_encoding import TextEncoder, Tokens
+from hf_mrc.writing import whole_binary_file
 
 logger = logging.getLogger(__name__)
 
 SMALLEST_CACHED = 2_000_000  # Characters. Fewer are tokenized in about a second.
 MOST_ENTRIES = 8
-_PACKAGE = Path(__file__).parent.parent
+_SETTINGS = ("splitting", "max_word_bytes", "stems", "blank", "model_max_length", "padding_side")
+_PACKAGE = Path(__file__).parents[2]
 _CODE = ("answering/text_encoding.py", "tokenization/splitting.py", "tokenization/tokenization_glove_char.py")
 
 
@@ -39,11 +41,14 @@ def _folder() -> Path:
     return cached_assets_path("hf-mrc", subfolder="tokens")
 
 
-def _fingerprint(encoder: TextEncoder, texts: list[str]) -> str:
-    tokenizer = encoder.tokenizer
+def describe_tokenizer(tokenizer: PreTrainedTokenizerBase) -> list[object]:
+    """All that decides a text's tokens and windows, for the key of a cache."""
     backend = json.loads(tokenizer.backend_tokenizer.to_str()) | {"truncation": None, "padding": None}
-    settings = [getattr(tokenizer, name, None) for name in ("splitting", "max_word_bytes", "stems")]
-    digest = hashlib.sha256(json.dumps([backend, settings, texts]).encode())
+    return [backend, *(getattr(tokenizer, name, None) for name in _SETTINGS)]
+
+
+def _fingerprint(encoder: TextEncoder, texts: list[str]) -> str:
+    digest = hashlib.sha256(json.dumps([describe_tokenizer(encoder.tokenizer), texts]).encode())
     for name in _CODE:
         digest.update((_PACKAGE / name).read_bytes())
     return digest.hexdigest()[:32]
@@ -65,12 +70,7 @@ def _load(path: Path, whole_words: bool) -> list[Tokens]:
 
 def _save(path: Path, tokens: list[Tokens], whole_words: bool) -> None:
     arrays = {field: np.concatenate([getattr(one, field) for one in tokens]) for field in set(_fields(whole_words))}
-    partial = path.with_suffix(f".{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as stream:
-            np.savez(stream, allow_pickle=False, stops=np.cumsum([len(one) for one in tokens]), **arrays)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with whole_binary_file(path) as stream:
+        np.savez(stream, allow_pickle=False, stops=np.cumsum([len(one) for one in tokens]), **arrays)
     for old in sorted(path.parent.glob("*.npz"), key=lambda entry: entry.stat().st_mtime)[:-MOST_ENTRIES]:
         old.unlink(missing_ok=True)

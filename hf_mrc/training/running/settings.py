@@ -1,9 +1,10 @@
-"""Sorts and checks the settings of `hf-mrc train`, so that a mistake stops it before any work."""
+"""Sorts and checks the settings of a run, so that a mistake stops it before any work."""
 
 import difflib
 import json
 import os
-from dataclasses import fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ _GROUPS = {
     "arguments": [field.name for field in fields(TrainingArguments) if field.init and field.name != "output_dir"],
     "trainer": ["max_seq_len", "doc_stride", "max_question_len", "max_answer_len", *training_options.NAMES],
 }
-_ARGUMENTS: dict[str, Any] = {
+_ARGUMENTS: dict[str, object] = {
     "per_device_train_batch_size": 32,
     "per_device_eval_batch_size": 64,
     "logging_steps": 100,
@@ -41,20 +42,32 @@ _UNSUPPORTED = {
 }
 
 
-def group(settings: dict[str, Any], architecture: str) -> dict[str, dict[str, Any]]:
-    config = CONFIGS[architecture]
-    groups = {"config": list(config.__annotations__), **_GROUPS}
-    known = [name for names in groups.values() for name in names]
-    for name in settings:
-        if name not in known:
-            hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
-            raise InputError(f"--set {name} is no field of {config.__name__}, TrainingArguments or the trainer.{hint}")
-    return {group: {name: settings[name] for name in names if name in settings} for group, names in groups.items()}
+@dataclass(frozen=True)
+class Settings:
+    """The user's settings, by what takes them."""
+
+    config: dict[str, object]
+    arguments: dict[str, object]
+    trainer: dict[str, object]
+
+    @classmethod
+    def sort(cls, settings: Mapping[str, object], architecture: str) -> "Settings":
+        config = CONFIGS[architecture]
+        groups = {"config": list(config.__annotations__), **_GROUPS}
+        known = [name for names in groups.values() for name in names]
+        for name in settings:
+            if name not in known:
+                hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
+                raise InputError(
+                    f"--set {name} is no field of {config.__name__}, TrainingArguments or the trainer.{hint}"
+                )
+        return cls(*({name: settings[name] for name in names if name in settings} for names in groups.values()))
 
 
-def training_arguments(output: Path, chosen: dict[str, Any], validating: bool, cloze: bool) -> TrainingArguments:
-    metrics = ("accuracy", "loss") if cloze else ("f1", "exact_match", "loss")
-    _check(chosen, metrics)
+def training_arguments(
+    output: Path, chosen: dict[str, object], validating: bool, metrics: tuple[str, ...]
+) -> TrainingArguments:
+    _check(chosen, (*metrics, "loss"))
     values: dict[str, Any] = _ARGUMENTS | {"dataloader_pin_memory": torch.cuda.is_available()} | chosen
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         # Without `use_cpu`, processes on a machine without a GPU would each train a model of their own.
@@ -75,7 +88,14 @@ def training_arguments(output: Path, chosen: dict[str, Any], validating: bool, c
         raise InputError(f"Bad training settings: {error}") from error
 
 
-def _check(chosen: dict[str, Any], metrics: tuple[str, ...]) -> None:
+def keep_to_one_gpu(arguments: TrainingArguments, note: Callable[[str], None]) -> None:
+    """Trainer would use `nn.DataParallel`, which multiplies the recipe's batch by the number of GPUs."""
+    if arguments.n_gpu > 1:
+        note(f"using one GPU. For all of them, start with `torchrun --nproc-per-node {arguments.n_gpu} -m hf_mrc`.")
+        arguments._n_gpu = 1  # As Trainer itself turns it off.
+
+
+def _check(chosen: dict[str, object], metrics: tuple[str, ...]) -> None:
     for field in fields(TrainingArguments):
         name, value = field.name, chosen.get(field.name)
         if name not in chosen or field.type not in (bool, int, float):

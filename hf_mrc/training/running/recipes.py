@@ -2,40 +2,53 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
-from hf_mrc.training.adadelta import Adadelta
-from hf_mrc.training.muon import Muon
-from hf_mrc.training.training_options import can_vary_windows
+from hf_mrc.errors import InputError
+from hf_mrc.training.datasets import holdout
+from hf_mrc.training.optimizers.adadelta import Adadelta
+from hf_mrc.training.optimizers.muon import Muon
+from hf_mrc.training.training_options import VARIATIONS, can_vary_windows
 
-LARGE_DATA = 50_000  # Questions.
+if TYPE_CHECKING:
+    from transformers import TrainingArguments
+
+FEW_ROWS, LARGE_DATA = 1_000, 50_000  # Questions.
 
 
 @dataclass(frozen=True)
 class Recipe:
     vectors: str | None
-    config: dict[str, Any]
-    arguments: dict[str, Any]  # For `TrainingArguments`.
-    trainer: dict[str, Any] = field(default_factory=dict)  # For `QuestionAnsweringTrainer`.
+    config: dict[str, object]
+    arguments: dict[str, object]  # For `TrainingArguments`.
+    trainer: dict[str, object] = field(default_factory=dict)  # For `QuestionAnsweringTrainer`.
     # From a model, a rate and a weight decay, an optimizer that `TrainingArguments.optim` cannot name.
     optimizer: Callable[[torch.nn.Module, float, float], torch.optim.Optimizer] | None = None
-    fine_tuning: "Recipe | None" = None  # Gentler settings for a model that has been trained.
-    for_large_data: "Recipe | None" = None  # Savings that would leave a small data set too few whole steps.
+    held_out_share: float = holdout.SHARE
+    epochs: Callable[[int], int] | None = None  # From the number of questions.
     crop_epochs: Callable[[int], int] | None = None  # From the number of epochs.
-    earlier: tuple["Recipe", ...] = ()  # The training settings of each earlier edition, whose runs must still resume.
+    fine_tuning: "Recipe | None" = None  # For a model that has been trained.
+    for_few_rows: "Recipe | None" = None
+    for_large_data: "Recipe | None" = None  # Savings that would leave a small data set too few whole steps.
+    edition: int = 0  # A run records it and resumes with no other, so changed settings need a new number.
 
-    def edition(self, number: int) -> "Recipe":
-        return self.earlier[number] if number < len(self.earlier) else self
+    def for_run(self, questions: int, begun_with: object = None) -> "Recipe":
+        """Given all the questions, before any are held out, and the edition of a run that is resumed."""
+        few = self.for_few_rows
+        return few if few and questions < FEW_ROWS and begun_with != self.edition else self
 
     def sized(self, questions: int) -> "Recipe":
+        """Given the questions that are trained on."""
+        if self.epochs:
+            return replace(self, arguments=self.arguments | {"num_train_epochs": self.epochs(questions)})
         return self.for_large_data if self.for_large_data and questions >= LARGE_DATA else self
 
-    def trainer_options(self, arguments: Any) -> dict[str, Any]:
+    def trainer_options(self, arguments: "TrainingArguments") -> dict[str, object]:
         """`trainer`, fitted to the run's `TrainingArguments`."""
         if not can_vary_windows(arguments):
-            return {name: value for name, value in self.trainer.items() if name not in ("negatives", "snippets")}
+            return {name: value for name, value in self.trainer.items() if name not in VARIATIONS}
         if self.crop_epochs and arguments.max_steps < 0:
             return self.trainer | {"crop_epochs": self.crop_epochs(int(arguments.num_train_epochs))}
         return self.trainer
@@ -54,7 +67,16 @@ def _adadelta(model: torch.nn.Module, rate: float, decay: float) -> torch.optim.
     return Adadelta(groups, rate, rho=0.95, eps=1e-6)
 
 
-_ADAMW = {"num_train_epochs": 3, "learning_rate": 2.5e-3, "warmup_steps": 0.02, "weight_decay": 0.05}
+_ADAMW: dict[str, object] = {"num_train_epochs": 3, "learning_rate": 2.5e-3, "warmup_steps": 0.02, "weight_decay": 0.05}
+_FEW_ROWS = Recipe(
+    None,
+    {},
+    _ADAMW | {"learning_rate": 3e-3, "per_device_train_batch_size": 8},
+    trainer={"omissions": 0.3},
+    held_out_share=0.2,
+    epochs=lambda questions: max(round(100 / questions**0.5), 3),
+    edition=3,
+)
 _FAST = Recipe(
     vectors="google-bert/bert-base-uncased",
     config={
@@ -76,8 +98,10 @@ _FAST = Recipe(
         {},
         _ADAMW | {"learning_rate": 1e-3},
         trainer={"negatives": 0.3, "snippets": 0.3},  # Without them, a reader unlearns how to abstain.
-        earlier=(Recipe(None, {}, _ADAMW),),
+        for_few_rows=_FEW_ROWS,
+        edition=1,
     ),
+    edition=2,
 )
 _LARGE = replace(_FAST, arguments=_FAST.arguments | {"per_device_train_batch_size": 64})
 
@@ -91,10 +115,6 @@ RECIPES = {
                 arguments=_LARGE.arguments | {"num_train_epochs": 12},
                 trainer={"negatives": 0.2},
                 crop_epochs=lambda epochs: epochs // 2,
-            ),
-            earlier=(
-                Recipe(None, {}, _ADAMW),
-                replace(_FAST, for_large_data=replace(_LARGE, crop_epochs=lambda epochs: max(epochs - 1, 0))),
             ),
         ),
         # The paper gives no batch size, clipping or number of epochs.
@@ -138,3 +158,12 @@ RECIPES = {
         ),
     },
 }
+
+
+def find_recipe(architecture: str, name: str, fine_tuning: bool) -> Recipe:
+    if architecture not in RECIPES:
+        raise InputError(f"The architecture must be one of {', '.join(RECIPES)}, not {architecture!r}.")
+    if name not in RECIPES[architecture]:
+        raise InputError(f"The recipe must be one of {', '.join(RECIPES[architecture])}, not {name!r}.")
+    recipe = RECIPES[architecture][name]
+    return recipe.fine_tuning if fine_tuning and recipe.fine_tuning else recipe

@@ -1,10 +1,17 @@
 """The order in which training meets its windows."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 from torch.utils.data import Sampler
+
+
+class Grouped(Protocol):
+    lengths: np.ndarray
+    passages: np.ndarray
+
+    def __len__(self) -> int: ...
 
 
 class LengthSampler(Sampler[int]):
@@ -18,7 +25,7 @@ class LengthSampler(Sampler[int]):
 
     POOL = 50  # Batches that are sorted together.
 
-    def __init__(self, dataset: Any, batch_size: int, seed: int, together: int = 1) -> None:
+    def __init__(self, dataset: Grouped, batch_size: int, seed: int, together: int = 1) -> None:
         self.dataset = dataset
         self.batch_size, self.seed, self.together, self.epoch = batch_size, seed, together, 0
 

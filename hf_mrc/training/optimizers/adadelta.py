@@ -1,5 +1,6 @@
 """AdaDelta, fused on a CPU."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ class Adadelta(torch.optim.Adadelta):
     """torch's, with the same state. Its own step serves wherever the kernel does not apply."""
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
+    def step(self, closure: Callable[[], float] | None = None) -> float | None:
         pairs = [
             (group, weight) for group in self.param_groups for weight in group["params"] if weight.grad is not None
         ]
@@ -29,7 +30,7 @@ class Adadelta(torch.optim.Adadelta):
             )()
         return None
 
-    def _is_fusable(self, group: dict[str, Any], weight: Any) -> bool:
+    def _is_fusable(self, group: dict[str, Any], weight: torch.Tensor) -> bool:
         """Not at the first step, in which torch makes the state."""
         return (
             bool(self.state.get(weight))
@@ -37,6 +38,7 @@ class Adadelta(torch.optim.Adadelta):
             and kernels.backend_for("adadelta", weight.device.type) == "cpu"
             and weight.dtype == torch.float32
             and weight.is_contiguous()
+            and weight.grad is not None
             and not weight.grad.is_sparse
             and weight.grad.is_contiguous()
         )

@@ -1,9 +1,8 @@
 """Cloze examples as whole, labelled documents."""
 
-from typing import Any
-
 import numpy as np
 from torch.utils.data import Dataset
+from transformers import PreTrainedModel
 
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.cloze import MOST_DOCUMENT_WORDS, ClozeTask
@@ -14,7 +13,7 @@ from hf_mrc.answering.windows import Window
 from hf_mrc.data.repairs import report
 from hf_mrc.data.schema import Example, is_absent, require_answers
 from hf_mrc.errors import InputError
-from hf_mrc.training.window_dataset import LabelledWindow
+from hf_mrc.training.datasets.window_dataset import LabelledWindow
 
 
 class ClozeDataset(Dataset[LabelledWindow]):
@@ -26,9 +25,9 @@ class ClozeDataset(Dataset[LabelledWindow]):
     def __init__(
         self, examples: list[Example], encoder: TextEncoder, options: Options, training: bool, strict: bool = False
     ) -> None:
-        self.reader, self.options = ClozeTask(encoder), options
+        self.task, self.options = ClozeTask(encoder), options
         for example in examples:  # Bad input should stop the run now, and not hours into it.
-            self.reader.check_question(example["question"], encoder.encode(example["question"]))
+            self.task.check_question(example["question"], encoder.encode(example["question"]))
             if len(example["context"]) > MOST_DOCUMENT_WORDS:
                 self._window(example)
         self.names: list[str] = getattr(examples, "names", [])
@@ -53,24 +52,24 @@ class ClozeDataset(Dataset[LabelledWindow]):
     def __getitem__(self, index: int) -> LabelledWindow:
         example = self.examples[index]
         window = self._window(example)
-        return LabelledWindow(window, self.reader.positions(window, example) if self.labelled else None)
+        return LabelledWindow(window, self.task.positions(window, example) if self.labelled else None)
 
     def _window(self, example: Example) -> Window:
-        question, context, encode = example["question"], example["context"], self.reader.encoder.encode
-        return self.reader.windows(Sample(question, context), encode(question), encode(context), self.options)[0]
+        question, context, encode = example["question"], example["context"], self.task.encoder.encode
+        return self.task.windows(Sample(question, context), encode(question), encode(context), self.options)[0]
 
     def _has_word(self, example: Example) -> bool:
         """The line at the answer's offset nearly always settles it, at a fraction of the cost."""
-        context, wanted = example["context"], self.reader.answer_words(example)
+        context, wanted = example["context"], self.task.answer_words(example)
         start = max([*(example["answers"]["answer_start"] if example["answers"] else []), 0])
         line = context[context.rfind("\n", 0, start) + 1 :].partition("\n")[0]
-        return any((self.reader.identities(text) == word).any() for text in (line, context) for word in wanted)
+        return any((self.task.identities(text) == word).any() for text in (line, context) for word in wanted)
 
-    def answers(self, start_logits: np.ndarray, end_logits: np.ndarray, model: Any) -> list[Answer]:
+    def answers(self, start_logits: np.ndarray, end_logits: np.ndarray, model: PreTrainedModel) -> list[Answer]:
         """Each example's best answer."""
         answers = []
         for example, *logits in zip(self.examples, start_logits, end_logits, strict=True):
             scored = score_window(self._window(example), np.stack(logits))
             sample = Sample(example["question"], example["context"], example.get("candidates"))
-            answers += self.reader.decode(model, sample, [scored], self.options)
+            answers += self.task.decode(model, sample, [scored], self.options)
         return answers

@@ -1,5 +1,6 @@
 """Muon (Jordan et al. 2024) for a model's weight matrices, with AdamW for the rest."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -29,12 +30,12 @@ class Muon(torch.optim.AdamW):
         self._step_supports_amp_scaling = False  # AdamW's fused step would unscale only its own gradients.
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
+    def step(self, closure: Callable[[], float] | None = None) -> float | None:
         with torch.enable_grad():
             loss = None if closure is None else closure()
         group = self.param_groups[0]
         gradients = [(weight, weight.grad) for weight in group["params"] if weight.grad is not None]
-        by_shape: dict[tuple[Any, ...], list[Any]] = {}
+        by_shape: dict[tuple[torch.Size, torch.dtype, torch.device], list[Any]] = {}
         for weight, _ in gradients:
             by_shape.setdefault((weight.shape, weight.dtype, weight.device), []).append(weight)
             if not self.state[weight]:  # AdamW expects a count of steps when it loads a state.

@@ -14,12 +14,12 @@ _SHORTEST_TELLING_LINE = 30  # Characters. Shorter ones, such as "Yes .", recur 
 _MOST_OVERLAPPING = 50  # Questions. A document of the Children's Book Test has 20 sentences.
 
 
-def hold_out(examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:
+def hold_out(examples: list[Example], seed: int, share: float = SHARE) -> tuple[list[Example], list[Example]]:
     """Training and validation examples that share no title or, with too few titles, no context.
 
-    Validation gets up to SHARE of the questions and at most MOST_QUESTIONS. It is empty if every document is larger.
+    Validation gets up to `share` of the questions and at most MOST_QUESTIONS. It is empty if no document fits.
     """
-    budget = min(SHARE * len(examples), MOST_QUESTIONS)
+    budget = min(share * len(examples), MOST_QUESTIONS)
     if is_cloze(examples) and not any(example["title"] for example in examples):
         return _hold_out_the_end(examples, int(budget))
     titles = [example["title"] or example["context"] for example in examples]

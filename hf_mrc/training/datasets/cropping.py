@@ -7,7 +7,7 @@ import numpy as np
 
 from hf_mrc.answering import labels
 from hf_mrc.answering.windows import Window
-from hf_mrc.training.window_dataset import LabelledWindow
+from hf_mrc.training.datasets.window_dataset import LabelledWindow
 
 _COMMON_SHARE, _COMMON_COUNT = 1e-3, 10  # A common token has more than both, in all questions together.
 _MOST_CUES, _MOST_MARGIN = 2, 3
@@ -28,7 +28,7 @@ def crop(item: LabelledWindow, size: int, random: np.random.Generator) -> Labell
         start = int(random.integers(window.start, window.stop - size + 1))
         cropped = moved(window, start, start + size)
         return LabelledWindow(cropped, (cropped.cls_position,) * 2)
-    first, last = _answer(item)
+    first, last = answer_tokens(item)
     size = min(max(size, 2 * (last - first + 1)), window.stop - window.start)
     start = (first + last + 1 - size) // 2 + int(random.integers(-(size // 4), size // 4 + 1))
     start = min(max(start, window.start, last + 1 - size), window.stop - size, first)
@@ -48,7 +48,7 @@ def snippet(item: LabelledWindow, common: frozenset[int], size: int, random: np.
     the uncommon words that the snippet lacks, since a model that knows only long questions accepts any text
     for a short one, where few words go unmatched.
     """
-    window, (first, last) = item.window, _answer(item)
+    window, (first, last) = item.window, answer_tokens(item)
     asked = set(window.question[:, 0].tolist()) - common
     near = [*range(max(first - size // 2, window.start), first), *range(last + 1, min(last + size // 2, window.stop))]
     cues = [at for at, token in zip(near, window.context.rows[near, 0].tolist(), strict=True) if token in asked]
@@ -77,10 +77,10 @@ def _with_question(item: LabelledWindow, question: np.ndarray) -> LabelledWindow
     shift = window.shift + change * (window.start + window.shift >= len(window.question))
     cls_position = window.cls_position and window.cls_position + change
     window = replace(window, question=question, shift=shift, length=window.length + change, cls_position=cls_position)
-    return replace(item, window=window, positions=labels.positions(window, _answer(item)))
+    return replace(item, window=window, positions=labels.positions(window, answer_tokens(item)))
 
 
-def _answer(item: LabelledWindow) -> tuple[int, int]:
+def answer_tokens(item: LabelledWindow) -> tuple[int, int]:
     """Its first and last token in the context."""
     assert item.positions is not None
     return item.positions[0] - item.window.shift, item.positions[1] - item.window.shift
@@ -88,4 +88,4 @@ def _answer(item: LabelledWindow) -> tuple[int, int]:
 
 def _around_answer(item: LabelledWindow, start: int, stop: int) -> LabelledWindow:
     window = moved(item.window, start, stop)
-    return replace(item, window=window, positions=labels.positions(window, _answer(item)))
+    return replace(item, window=window, positions=labels.positions(window, answer_tokens(item)))

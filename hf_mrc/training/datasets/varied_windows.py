@@ -1,4 +1,4 @@
-"""Training windows that change from epoch to epoch: passages without the answer, snippets and crops."""
+"""Training windows that change from epoch to epoch: passages without the answer, snippets, omissions and crops."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,16 +7,17 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from hf_mrc.data.schema import answer_texts
-from hf_mrc.training import cropping
+from hf_mrc.training.datasets import cropping
+from hf_mrc.training.datasets.omissions import omit
+from hf_mrc.training.datasets.window_dataset import LabelledWindow, WindowDataset
 from hf_mrc.training.training_options import TrainingOptions
-from hf_mrc.training.window_dataset import LabelledWindow, WindowDataset
 
 SAME_TITLE_SHARE = 0.7  # Of the negatives. They are the harder kind, and the kind that a long document has.
 _TRIES = 8
 
 
 class VariedWindows(Dataset[LabelledWindow]):
-    """A data set's windows, the negatives and the snippets. An item depends only on the seed, epoch and index."""
+    """A data set's windows and those made from them. An item depends only on the seed, epoch and index."""
 
     def __init__(self, windows: WindowDataset, options: TrainingOptions, seed: int, unknown_id: int | None) -> None:
         self.windows, self.options, self.seed = windows, options, seed
@@ -34,13 +35,14 @@ class VariedWindows(Dataset[LabelledWindow]):
         self.set_epoch(0)
 
     def set_epoch(self, epoch: int) -> None:
-        """Draw the snippets, each negative's question, and the item whose passage it is asked of."""
+        """Draw the snippets and omissions, each negative's question, and the item whose passage it is asked of."""
         self._epoch, random = epoch, np.random.default_rng([self.seed, epoch, 1])
         asking = np.resize(random.permutation(len(self.windows)), self._count).tolist()
         self._pairs = [(index, self._negative_passage(index, random)) for index in asking]
-        self._snippets = self._draw_snippets(np.random.default_rng([self.seed, epoch, 3]))
+        self._cut = self._draw_snippets(np.random.default_rng([self.seed, epoch, 3]))
+        self._cut += self._draw_omissions(np.random.default_rng([self.seed, epoch, 4]))
         sources = [*range(len(self.windows)), *(other for _, other in self._pairs)]
-        lengths = np.array([item.window.stop - item.window.start for item in self._snippets], int)
+        lengths = np.array([item.window.stop - item.window.start for item in self._cut], int)
         self.lengths = np.concatenate([self.windows.lengths[sources], lengths])
         self.passages = np.concatenate([self.windows.passages[sources], len(self.windows) + np.arange(len(lengths))])
 
@@ -83,9 +85,15 @@ class VariedWindows(Dataset[LabelledWindow]):
             seconds.append(item if cropping.shares_cues(item, other, self._common) else _ask(item, other))
         return [*own.values(), *seconds]
 
+    def _draw_omissions(self, random: np.random.Generator) -> list[LabelledWindow]:
+        drawn = random.permutation(self._answered)[: round(self.options.omissions * len(self._answered))].tolist()
+        return [
+            item for at in drawn for item in omit(self.windows[at], self.windows.examples[self._owners[at]], random)
+        ]
+
     def share_without_answer(self) -> float:
         negatives = sum(index != other for index, other in self._pairs)
-        negatives += sum(not item.has_answer for item in self._snippets)
+        negatives += sum(not item.has_answer for item in self._cut)
         return (self.windows.share_without_answer() * len(self.windows) + negatives) / len(self)
 
     def __len__(self) -> int:
@@ -94,7 +102,7 @@ class VariedWindows(Dataset[LabelledWindow]):
     def __getitem__(self, index: int) -> LabelledWindow:
         extra = index - len(self.windows)
         if extra >= self._count:
-            return self._snippets[extra - self._count]
+            return self._cut[extra - self._count]
         item = self.windows[index] if extra < 0 else _ask(*(self.windows[at] for at in self._pairs[extra]))
         if self._epoch < self.options.crop_epochs:
             return cropping.crop(item, self.options.crop_len, np.random.default_rng([self.seed, self._epoch, 2, index]))

@@ -1,0 +1,1 @@
+"""From examples to the labelled windows of each epoch, and their order."""

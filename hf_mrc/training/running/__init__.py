@@ -1,0 +1,1 @@
+"""A whole run by recipe, from data files to a folder with the best model."""

@@ -1,0 +1,157 @@
+"""The stages of a run, once its data and settings are known."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from transformers import TrainingArguments
+
+from hf_mrc.answering.loading import load_checkpoint
+from hf_mrc.answering.metrics import describe_scores
+from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.data.schema import Examples
+from hf_mrc.errors import InputError
+from hf_mrc.modeling.reranker_file import RerankerFile
+from hf_mrc.training import training_options
+from hf_mrc.training.running import starting
+from hf_mrc.training.running.processes import Processes
+from hf_mrc.training.running.recipes import Recipe
+from hf_mrc.training.running.saving import RunTrainer
+from hf_mrc.training.running.settings import Settings
+from hf_mrc.training.running.starting import Reader
+from hf_mrc.training.tasks import TaskTraining
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model that could be saved, in its trainer, with its validation scores."""
+
+    trainer: RunTrainer
+    scores: dict[str, float]
+    loss: float
+
+
+@dataclass(frozen=True)
+class Stages:
+    architecture: str
+    task: TaskTraining
+    recipe: Recipe
+    settings: Settings
+    arguments: TrainingArguments
+    processes: Processes
+    examples: Examples
+    validation: Examples
+
+    def score_start(self, start: str, rerank: bool, resuming: bool) -> Candidate | None:
+        """The starting model as it is, without new words."""
+        note = self.processes.note
+        if not self.validation:
+            note("no document is small enough to hold out, so nothing checks that training helps. Add --validation.")
+            return None
+        try:
+            reader = self.processes.once(partial(self._load_start, start, rerank, lambda _: None))
+        except InputError as error:
+            if not resuming:
+                raise
+            note(f"the result cannot be compared with the starting model: {error}")
+            return None
+        windows = {name: value for name, value in self.settings.trainer.items() if name not in training_options.NAMES}
+        baseline = self._validated(self._trainer(reader, **windows))
+        note(f"before training: {self._describe(baseline)}")
+        return baseline
+
+    def first_reader(self, start: str | None, vectors: str | None) -> Reader:
+        if start is None:
+            fields = self.recipe.config | self.settings.config
+            return starting.build(self.architecture, fields, self.examples, vectors or self.recipe.vectors)
+        reader = self._load_start(start, False, self.processes.note)
+        return starting.with_frequent_words(reader, self.examples, vectors, self.processes.note)
+
+    def _load_start(self, start: str, rerank: bool, note: Callable[[str], None]) -> Reader:
+        reader = starting.load(start, self.architecture, self.settings.config, note)
+        if self.task.reranks and not rerank:
+            reader.model._use_reranker(None)
+        return reader
+
+    def trainer(self, reader: Reader, teacher: str | None, strict: bool) -> RunTrainer:
+        arguments, optimizer = self.arguments, None
+        if self.recipe.optimizer and "optim" not in self.settings.arguments:
+            model = reader.model.to(arguments.device)
+            optimizer = self.recipe.optimizer(model, arguments.learning_rate, arguments.weight_decay)
+        return self._trainer(
+            reader,
+            train_dataset=self.examples,
+            optimizers=(optimizer, None),
+            strict=strict,
+            teacher=self._load_teacher(teacher) if teacher else None,
+            **self.recipe.trainer_options(arguments) | self.settings.trainer,
+        )
+
+    def _load_teacher(self, name: str) -> QuestionAnsweringPipeline:
+        model, tokenizer = load_checkpoint(name)
+        # Among several processes, a pipeline stays wherever its model is, whatever device it is given.
+        return QuestionAnsweringPipeline(model.to(self.arguments.device), tokenizer, device=self.arguments.device)
+
+    def _trainer(self, reader: Reader, **options: Any) -> RunTrainer:
+        try:
+            return RunTrainer(
+                reader.model,
+                self.arguments,
+                eval_dataset=self.validation or None,
+                processing_class=reader.tokenizer,
+                **options,
+            )
+        except RuntimeError as error:  # How Trainer says that a setting needs a library that is not installed.
+            raise InputError(f"Bad training settings: {error}") from error
+
+    def finish(self, trainer: RunTrainer, reader: Reader, rerank: bool) -> Candidate:
+        """Score the trained model, with a re-ranker if it is to have one."""
+        reranks, note = self.task.reranks and rerank, self.processes.note
+        if not self.validation:
+            if reranks:
+                note("there is no validation data to tune a re-ranker on, so the model has none.")
+            return Candidate(trainer, {}, math.nan)
+        if reranks:
+            note(f"the reader alone: {self._describe(self._validated(trainer))}. Fitting the re-ranker.")
+            reader.model._use_reranker(self.processes.once(partial(self._fit_reranker, reader)))
+        return self._validated(trainer)
+
+    def _fit_reranker(self, reader: Reader) -> RerankerFile | None:
+        from hf_mrc.training.reranker_fitting import fit_reranker  # It imports Numba.
+
+        note = self.processes.note
+        try:
+            weights = fit_reranker(*reader, self.examples, self.validation)
+        except InputError as error:  # The reader is still worth saving.
+            note(f"the model has no re-ranker: {error}")
+            return None
+        note(f"the re-ranker's weights: {', '.join(f'{name} {weight:.3f}' for name, weight in weights.items())}.")
+        note("they are tuned on the validation data, so its re-ranked accuracy is a little high.")
+        return reader.model._reranker
+
+    def better(self, baseline: Candidate, trained: Candidate) -> Candidate:
+        """By the measure that chose among the checkpoints. A tie, common on few questions, goes to training."""
+        metric = str(self.arguments.metric_for_best_model or self.task.metrics[0]).removeprefix("eval_")
+        before, after = (-one.loss if metric == "loss" else one.scores[metric] for one in (baseline, trained))
+        note, outcome = self.processes.note, f"after training: {self._describe(trained)}."
+        if after >= before:
+            note(f"{outcome} That is {'better' if after > before else 'no worse'}, so the trained model is kept.")
+            return trained
+        if not self.arguments.load_best_model_at_end:
+            note(f"{outcome} That is worse, but load_best_model_at_end is off, so the trained model is kept.")
+            return trained
+        note(
+            f"{outcome} That is worse, so the starting model is kept. The trained one is in "
+            f"{trained.trainer.state.best_model_checkpoint}."
+        )
+        return baseline
+
+    def _validated(self, trainer: RunTrainer) -> Candidate:
+        logged = trainer.evaluate()
+        scores = {name: logged[f"eval_{name}"] for name in sorted(self.task.metrics)}
+        return Candidate(trainer, scores, logged["eval_loss"])
+
+    def _describe(self, candidate: Candidate) -> str:
+        return describe_scores(candidate.scores, len(self.validation))

@@ -1,0 +1,54 @@
+"""The model that a run begins with: a new one, or a checkpoint with the data's frequent words."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from huggingface_hub.errors import StrictDataclassError
+from transformers import PreTrainedModel
+
+from hf_mrc.answering.loading import load_checkpoint
+from hf_mrc.data.schema import Examples
+from hf_mrc.errors import InputError
+from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
+from hf_mrc.training.building import add_frequent_words, build_reader
+from hf_mrc.training.running.settings import CONFIGS
+
+
+class Reader(NamedTuple):
+    model: PreTrainedModel
+    tokenizer: GloveCharTokenizer
+
+
+def build(architecture: str, fields: Mapping[str, object], examples: Examples, vectors: str | None) -> Reader:
+    try:
+        config = CONFIGS[architecture](**fields)
+    except StrictDataclassError as error:
+        raise InputError(str(error)) from error
+    return Reader(*build_reader(config, examples, None if vectors == "none" else vectors))
+
+
+def load(name: str, architecture: str, changes: Mapping[str, object], note: Callable[[str], None]) -> Reader:
+    def report(unused: list[str]) -> None:
+        layers = dict.fromkeys(weight.rpartition(".")[0] for weight in unused)
+        note(f"with these settings, {len(unused)} weights of {name} are dropped, those of {', '.join(layers)}.")
+
+    model, tokenizer = load_checkpoint(name, on_unused=report, **changes)
+    if model.config.model_type != architecture:
+        raise InputError(f"{name} is a {model.config.model_type} model, not an {architecture}.")
+    return Reader(model, tokenizer)
+
+
+def with_frequent_words(reader: Reader, examples: Examples, vectors: str | None, note: Callable[[str], None]) -> Reader:
+    if vectors == "none":
+        return reader
+    model, tokenizer = reader
+    source = vectors or model.config.vector_source
+    try:
+        grown = add_frequent_words(model, tokenizer, examples, source)
+    except InputError as error:
+        raise InputError(
+            f"{error} Name the model's vectors with --vectors, or add no words with --vectors none."
+        ) from error
+    model.config.vector_source = source
+    note(f"added {len(grown) - len(tokenizer)} frequent words of the training data to the vocabulary.")
+    return Reader(model, grown)

@@ -1,10 +1,9 @@
 """The names that went with transformers' own question-answering pipeline, for code that still imports them."""
 
-import copyreg
 import sys
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec
-from typing import Any
+from types import ModuleType
 
 from transformers import pipelines
 
@@ -20,14 +19,10 @@ class _OnTransformers:
     All share a class with its other lazy modules.
     """
 
-    def __get__(self, module: Any, owner: Any = None) -> Any:
+    def __get__(self, module: ModuleType | None, owner: type | None = None) -> type[QuestionAnsweringPipeline]:
         if module is None or module.__name__ != "transformers":
             raise AttributeError  # The module's own lookup takes over.
         return QuestionAnsweringPipeline
-
-
-def _new_pipeline() -> QuestionAnsweringPipeline:
-    return object.__new__(QuestionAnsweringPipeline)
 
 
 def restore() -> None:
@@ -36,9 +31,5 @@ def restore() -> None:
     module = sys.modules[_MODULE] = module_from_spec(ModuleSpec(_MODULE, None))
     source = sys.modules[QuestionAnsweringPipeline.__module__].__file__
     vars(module).update(QuestionAnsweringPipeline=QuestionAnsweringPipeline, __file__=source)
-    # Gradio knows a pipeline by its class's module. A pickle must still name this package, so that it gets imported.
-    QuestionAnsweringPipeline.__module__ = _MODULE
-    copyreg.pickle(QuestionAnsweringPipeline, lambda pipeline: (_new_pipeline, (), vars(pipeline)))
     vars(pipelines).update(QuestionAnsweringPipeline=QuestionAnsweringPipeline, question_answering=module)
-    transformers: Any = sys.modules["transformers"]
-    type(transformers).QuestionAnsweringPipeline = _OnTransformers()
+    type(sys.modules["transformers"]).QuestionAnsweringPipeline = _OnTransformers()  # type: ignore[attr-defined]

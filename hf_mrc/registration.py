@@ -1,23 +1,28 @@
 """Tells transformers about the package."""
 
 import os
-from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForQuestionAnswering, AutoTokenizer, pipelines
 
 from hf_mrc import kernels, old_names
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.hooks import HOOKS
+from hf_mrc.hub.code import checkpoint_code
+from hf_mrc.hub.older_code import take_over_from_older_code
+from hf_mrc.hub.uploading import explained_failure, prepare_upload
 from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
+from hf_mrc.modeling.reader_config import ReaderConfig
+from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
 from hf_mrc.pretrained import DEFAULT_MODEL
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 
 TASK = "question-answering"
 # Each config with its base model and its model for question answering.
-READERS: dict[Any, tuple[Any, Any]] = {
+READERS: dict[type[ReaderConfig], tuple[type[ReaderPreTrainedModel], type[ReaderPreTrainedModel]]] = {
     RNetConfig: (RNetModel, RNetForQuestionAnswering),
     AoAConfig: (AoAModel, AoAForQuestionAnswering),
 }
@@ -40,6 +45,11 @@ def register() -> None:
         "type": "text",
     }
 
+    HOOKS.checkpoint_code = checkpoint_code
+    HOOKS.around_push = explained_failure
+    HOOKS.before_upload = prepare_upload
+
+    take_over_from_older_code()
     old_names.restore()
     kernels.install()
     if hasattr(os, "register_at_fork"):

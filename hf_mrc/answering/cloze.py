@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from transformers import PreTrainedModel
 
-from hf_mrc.answering import metrics
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, ScoredWindow
+from hf_mrc.answering.metrics import accuracy
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.task import Task
 from hf_mrc.answering.text_encoding import TextEncoder, Tokens
@@ -43,7 +43,7 @@ class Choice:
 
 class ClozeTask(Task):
     splitting, main_metric, abstains = "words", "accuracy", False
-    metric = staticmethod(metrics.accuracy)
+    metric = staticmethod(accuracy)
 
     def __init__(self, encoder: TextEncoder) -> None:
         if not getattr(encoder.tokenizer, "blank", None):

@@ -8,6 +8,7 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer, PreTraine
 from transformers.utils import logging
 
 from hf_mrc.answering.text_encoding import TextEncoder
+from hf_mrc.checkpoint import refuse_damaged_files
 from hf_mrc.errors import InputError
 from hf_mrc.modeling.reader_config import ReaderConfig
 from hf_mrc.pretrained import locate
@@ -39,6 +40,7 @@ def load_checkpoint(
     except InputError:
         raise
     except Exception as error:  # Each library on the way has its own errors for a damaged or absent file.
+        refuse_damaged_files(source)
         raise InputError(f"Cannot load the model {name}: {str(error).strip().partition(chr(10))[0]}") from error
     finally:
         logging.set_verbosity(verbosity)

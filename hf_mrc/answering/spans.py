@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from transformers import PreTrainedModel
 
-from hf_mrc.answering import labels, metrics
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, ScoredWindow, best_spans
+from hf_mrc.answering.labels import answer_span, positions
+from hf_mrc.answering.metrics import score
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.task import Task
 from hf_mrc.answering.text_encoding import Tokens
@@ -17,7 +18,7 @@ from hf_mrc.errors import InputError
 
 class SpanTask(Task):
     splitting, main_metric, abstains = "spans", "f1", True
-    metric = staticmethod(metrics.score)
+    metric = staticmethod(score)
 
     def check_call(self, model: PreTrainedModel, options: Options, has_candidates: bool) -> None:
         if has_candidates or options.show_features:
@@ -27,7 +28,7 @@ class SpanTask(Task):
         return make_windows(self.encoder, question, context, options)
 
     def positions(self, window: Window, example: Example) -> tuple[int, int]:
-        return labels.positions(window, labels.answer_span(window.context, example))
+        return positions(window, answer_span(window.context, example))
 
     def decode(
         self, model: PreTrainedModel, sample: Sample, scored: Sequence[ScoredWindow], options: Options

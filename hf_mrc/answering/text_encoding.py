@@ -11,9 +11,9 @@ import numpy as np
 import regex
 
 from hf_mrc.errors import InputError
+from hf_mrc.tokenization.splitting import without_surrogates
 
 _WORDS_COMPARED = 32
-_SURROGATE = regex.compile(r"\p{Cs}")
 # What `align_to_words` keeps whole. A subword tokenizer's own words will not do: SentencePiece's reach
 # from space to space, which in Japanese is the whole text.
 _WORD = regex.compile(
@@ -87,7 +87,7 @@ class TextEncoder:
         if self.whole_words:
             words, offsets = self.tokenizer.split(text)
             return Tokens(self.tokenizer.encode_words(words), offsets, offsets)
-        encoding = self._backend.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
+        encoding = self._backend.encode(without_surrogates(text), add_special_tokens=False)
         offsets = np.array(encoding.offsets, np.int64).reshape(-1, 2)
         return Tokens(np.array(encoding.ids, np.int64)[:, None], offsets, _widened(text, offsets))
 

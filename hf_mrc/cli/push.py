@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from hf_mrc.answering.loading import load_checkpoint
+from hf_mrc.checkpoint import older_code_among
 from hf_mrc.errors import InputError
 from hf_mrc.modeling import reranker_file
 from hf_mrc.modeling.reader_config import ReaderConfig
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from huggingface_hub import HfApi
 
-    from hf_mrc.hub import card, code, uploading
+    from hf_mrc.hub import card, uploading
 
     folder = Path(locate(arguments.folder))
     if not arguments.folder or not folder.is_dir():
@@ -56,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
                 shutil.copyfile(api.hf_hub_download(name, "README.md"), Path(staged, "README.md"))
             card.adopt_local_card(folder, staged)
             card.write_card(model, staged, name)
-            stale = [reranker_file.NAME, f"{code.PREFIX}*.py"]
+            stale = [reranker_file.NAME, *older_code_among([file.rfilename for file in info.siblings or []])]
             api.upload_folder(repo_id=name, folder_path=staged, commit_message="Upload model", delete_patterns=stale)
     except Exception as error:
         if cause := uploading.describe_failure(error):

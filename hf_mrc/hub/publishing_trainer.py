@@ -3,14 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
 from transformers import Trainer
 
+from hf_mrc.checkpoint import give_weights_the_usual_mode
 from hf_mrc.hub import card, record, uploading
 from hf_mrc.modeling.reader_config import ReaderConfig
 
 
 class PublishingTrainer(Trainer):
-    """For any other model than this package's, it is the stock Trainer."""
+    """Any other model than this package's gets the stock card."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self._results: list[dict[str, Any]] = []  # All of them, since training may go back to its best weights.
@@ -28,6 +30,10 @@ class PublishingTrainer(Trainer):
         if self._reader is not None:
             self._results.append(record.result(self._reader, names, questions, scores))
             record.note_results(self._reader, self._results)
+
+    def _save(self, output_dir: str | None = None, state_dict: dict[str, Tensor] | None = None) -> None:
+        super()._save(output_dir, state_dict)
+        give_weights_the_usual_mode(output_dir or str(self.args.output_dir))  # For models of any kind.
 
     def _load_best_model(self) -> None:
         super()._load_best_model()

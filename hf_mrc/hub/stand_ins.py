@@ -1,6 +1,9 @@
 """What a checkpoint's copy of the code has in place of the parts that stay in the package."""
 
+import warnings
 from collections.abc import Callable, Iterable
+
+from transformers import PreTrainedModel
 
 
 def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
@@ -8,5 +11,6 @@ def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
         call()
 
 
-def reranker_of(model: object) -> None:
-    return None
+def reranker_of(model: PreTrainedModel) -> None:
+    if getattr(model.config, "has_reranker", False):
+        warnings.warn("Re-ranking needs the hf-mrc package. Without it, the reader answers alone.", stacklevel=2)

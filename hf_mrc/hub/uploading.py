@@ -3,15 +3,22 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HFValidationError, LocalTokenNotFoundError, OfflineModeIsEnabled
 
-from hf_mrc.hub.card import RERANKER_NOTICE
+from hf_mrc.hub.card import RERANKER_NOTICE, write_card
 from hf_mrc.modeling import reranker_file
 
 _SAFE = "The local model is unchanged."
+
+
+def prepare_upload(model: Any, folder: Path, repo_id: str, token: Any) -> None:
+    warn_of_reranker(model)
+    warn_of_earlier_reranker(model, repo_id, token)
+    write_card(model, folder, repo_id)
 
 
 def warn_of_reranker(model: Any, remedy: str = "set model.config.has_reranker = False") -> None:

@@ -1,33 +1,40 @@
-"""What both readers share: loading and pushing."""
+"""What both readers share: loading, saving and pushing."""
 
-from importlib import import_module
+import os
+from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from transformers import PreTrainedModel
 
+from hf_mrc.checkpoint import CheckpointPart, explained_if_pushing, give_weights_the_usual_mode, refuse_damaged_files
 from hf_mrc.errors import InputError
-from hf_mrc.modeling.reader_config import IN_PACKAGE
+from hf_mrc.hooks import HOOKS
+from hf_mrc.modeling.reranker_file import NAME
 
 _ALIGNMENT = 64  # Bytes, as torch allocates.
 
 
-class ReaderPreTrainedModel(PreTrainedModel):
+class ReaderPreTrainedModel(CheckpointPart, PreTrainedModel):
     accepts_loss_kwargs = False  # The loss is a mean, so Trainer must divide it by the accumulation count.
 
     @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str] | None, *args: Any, **kwargs: Any
+    ) -> Any:
         """Load as float32, the fused kernels' dtype, unless another is asked for; keep frozen vectors frozen."""
+        source = pretrained_model_name_or_path
         dtype = kwargs.pop("dtype", None) or kwargs.pop("torch_dtype", None)
         if kwargs.get("use_safetensors") is None:  # Never fall back to a pickle.
             kwargs["use_safetensors"] = True
         try:
-            loaded: Any = super().from_pretrained(
-                *args, dtype=torch.float32 if dtype in (None, "auto") else dtype, **kwargs
+            loaded = super().from_pretrained(
+                source, *args, dtype=torch.float32 if dtype in (None, "auto") else dtype, **kwargs
             )
         except SafetensorError as error:
-            raise InputError(f"The model's weights are cut short or damaged ({error}). Get the file again.") from error
+            refuse_damaged_files(str(source), kwargs)
+            raise InputError(f"A file of the weights in {source} is cut short or damaged ({error}).") from error
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.get_input_embeddings().requires_grad_(not model.config.freeze_embeddings)
         # Weights are mapped at their offsets in the file, and on AMD processors MKL's rounding depends on alignment.
@@ -36,19 +43,25 @@ class ReaderPreTrainedModel(PreTrainedModel):
                 weight.data = weight.data.clone()
         return loaded
 
-    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
-        """As in transformers. The card is written for this model, unless a person has written one."""
-        if not IN_PACKAGE:
-            return super().push_to_hub(*args, **kwargs)
-        with import_module("hf_mrc.hub.uploading").explained_failure(kwargs.get("token")):
-            return super().push_to_hub(*args, **kwargs)
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        try:
+            with explained_if_pushing(kwargs):
+                super().save_pretrained(save_directory, *args, **kwargs)
+        finally:  # A save may end in an upload that fails.
+            give_weights_the_usual_mode(save_directory, kwargs.get("variant"))
 
-    def _upload_modified_files(self, working_dir: Any, repo_id: str, *args: Any, **kwargs: Any) -> Any:
+    def _get_files_timestamps(self, working_dir: str | os.PathLike[str]) -> dict[str, float]:
+        # The re-ranker's file too is written before transformers looks at the folder.
+        found = super()._get_files_timestamps(working_dir)
+        if getattr(self, "_reranker", None):
+            found.pop(NAME, None)
+        return found
+
+    def _upload_modified_files(
+        self, working_dir: str | os.PathLike[str], repo_id: str, *args: Any, **kwargs: Any
+    ) -> str:
         # The one step after transformers has written its blank card, in both of its ways of pushing.
-        if IN_PACKAGE:
-            import_module("hf_mrc.hub.uploading").warn_of_reranker(self)
-            import_module("hf_mrc.hub.uploading").warn_of_earlier_reranker(self, repo_id, kwargs.get("token"))
-            import_module("hf_mrc.hub.card").write_card(self, working_dir, repo_id)
+        HOOKS.before_upload(self, Path(working_dir), repo_id, kwargs.get("token"))
         return super()._upload_modified_files(working_dir, repo_id, *args, **kwargs)
 
     def _as_asked(self, output: Any, return_dict: bool | None) -> Any:

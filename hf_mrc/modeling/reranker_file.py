@@ -5,9 +5,10 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from transformers import PreTrainedConfig
 from transformers.utils import cached_file
 
-from hf_mrc.modeling.reader_config import IN_PACKAGE
+from hf_mrc.writing import whole_binary_file
 
 NAME = "reranker.safetensors"
 _HUB_OPTIONS = ("cache_dir", "force_download", "proxies", "token", "revision", "local_files_only", "subfolder")
@@ -20,11 +21,13 @@ class RerankerFile:
         self.data = data
         self.parsed: Any = None  # What the package makes of the bytes, on first use.
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, bytes | None]:
         return {"data": self.data, "parsed": None}
 
     @classmethod
-    def find(cls, source: Any, config: Any, options: dict[str, Any]) -> "RerankerFile | None":
+    def find(
+        cls, source: str | os.PathLike[str] | None, config: PreTrainedConfig, options: dict[str, Any]
+    ) -> "RerankerFile | None":
         hub = {name: options[name] for name in _HUB_OPTIONS if options.get(name) is not None}
         if commit := getattr(config, "_commit_hash", None):  # The one that the weights came from.
             hub["revision"] = commit
@@ -32,21 +35,12 @@ class RerankerFile:
         if not path:
             warnings.warn(f"{source} has no {NAME}, so answers will not be re-ranked.", stacklevel=3)
             return None
-        if not IN_PACKAGE:
-            warnings.warn(
-                "Re-ranking needs the hf-mrc package, imported before loading. Without it, the reader answers alone.",
-                stacklevel=3,
-            )
         return cls(Path(path).read_bytes())
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)
-        partial = Path(folder, f".{NAME}.{os.getpid()}")
-        try:
-            partial.write_bytes(self.data)
-            partial.replace(Path(folder, NAME))
-        finally:
-            partial.unlink(missing_ok=True)
+        with whole_binary_file(Path(folder, NAME)) as file:
+            file.write(self.data)
 
 
 def set_reranker_file_aside(folder: str | os.PathLike[str]) -> None:

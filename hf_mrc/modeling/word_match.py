@@ -14,20 +14,20 @@ SHORTEST = 1e-12
 UNIT = 1024  # Vectors get whole numbers of this length. Their products are then exact, whatever the batch.
 # A token's kind is 4 * its similarity in steps + 2 * whether the other text has it + whether the passage has it once.
 _KINDS = np.arange(4 * (_STEPS + 1))
-FEATURES = np.stack([_KINDS % 4 // 2, _KINDS % 2, _KINDS // 4 * 2 / _STEPS - 0.5], axis=1).astype(np.float32)
+KIND_FEATURES = np.stack([_KINDS % 4 // 2, _KINDS % 2, _KINDS // 4 * 2 / _STEPS - 0.5], axis=1).astype(np.float32)
 
 
 class WordMatch(nn.Module):
-    """Adds a learned vector for each of a token's FEATURES: all three with `similarity`, and else the first."""
+    """Adds a learned vector for each of a token's KIND_FEATURES: all three with `similarity`, and else the first."""
 
     def __init__(self, size: int, similarity: bool) -> None:
         super().__init__()
-        self.mark = nn.Parameter(torch.empty((FEATURES.shape[1], size) if similarity else size))
+        self.mark = nn.Parameter(torch.empty((KIND_FEATURES.shape[1], size) if similarity else size))
 
     def forward(self, table: Tensor, rows: np.ndarray, kinds: np.ndarray) -> tuple[Tensor, np.ndarray]:
         """A table with a row for each pair of row and kind that occurs, and each token's row in it."""
         sources, kinds, rows = marked_rows(rows, kinds)
-        marks = marks_by_kind(self.mark, to_device(FEATURES, table.device).to(self.mark))
+        marks = marks_by_kind(self.mark, to_device(KIND_FEATURES, table.device).to(self.mark))
         marks = marks.index_select(0, to_device(kinds, table.device)).to(table.dtype)
         return table.index_select(0, to_device(sources, table.device)) + marks, rows
 

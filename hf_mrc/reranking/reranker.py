@@ -16,7 +16,7 @@ CLASSES = 1000
 FILE_VERSION = 1
 READER_ALONE = (1.0, 0.0, 0.0, 0.0)
 _MODELS = ("global", "word_class")
-_DAMAGED = "The re-ranker's file is damaged: {}. Get the checkpoint again, or answer without re-ranking."
+_DAMAGED = "reranker.safetensors is damaged: {}. Get the checkpoint again, or answer without re-ranking."
 
 
 class Reranker:

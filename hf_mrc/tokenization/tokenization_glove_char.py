@@ -4,20 +4,19 @@ import hashlib
 import os
 import threading
 from collections.abc import Iterable, Mapping
-from importlib import import_module
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import regex
 from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
+from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, refuse_damaged_files, saving_with_code
 from hf_mrc.errors import InputError
 from hf_mrc.tokenization.splitting import BLANK, PATTERNS, normalise, without_surrogates
 
 SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
 
-_IN_PACKAGE = __name__.startswith("hf_mrc.")  # Or else this is a checkpoint's own copy of the code.
 _MOST_CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 64
 _SHORTEST_STEM = 4
@@ -30,7 +29,7 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-class GloveCharTokenizer(PreTrainedTokenizerFast):
+class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
     """Splits text into words, and returns two inputs beside the usual ones.
 
     `char_ids` holds each word's leading UTF-8 bytes plus 1, padded with 0. `word_identity` gives equal
@@ -87,19 +86,18 @@ class GloveCharTokenizer(PreTrainedTokenizerFast):
         # Without the cache, so that `datasets` gives a used tokenizer the fingerprint of a new one.
         return {**self.__dict__, "_records": {}}
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
-        """Saves the code too, so that the checkpoint loads where the package is not installed."""
-        if _IN_PACKAGE and not os.path.isfile(save_directory):
-            code = import_module("hf_mrc.hub.code")
-            code.write_code(save_directory)
-            self._auto_map = code.TOKENIZER_MAP
-        return super().save_pretrained(save_directory, *args, **kwargs)
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Self:
+        try:
+            return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        except Exception:  # The Rust tokenizer raises no narrower class.
+            refuse_damaged_files(pretrained_model_name_or_path, kwargs)
+            raise
 
-    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
-        if not _IN_PACKAGE:
-            return super().push_to_hub(*args, **kwargs)
-        with import_module("hf_mrc.hub.uploading").explained_failure(kwargs.get("token")):
-            return super().push_to_hub(*args, **kwargs)
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> tuple[str, ...]:
+        self._auto_map = {"AutoTokenizer": [None, f"{CODE_MODULE}.GloveCharTokenizer"]}
+        with explained_if_pushing(kwargs), saving_with_code(save_directory):
+            return super().save_pretrained(save_directory, *args, **kwargs)
 
     def split(self, text: str) -> tuple[list[str], np.ndarray]:
         """A text's words as typed, and their (start, end) offsets."""

@@ -181,8 +181,8 @@ def test_changed_models_still_answer(reader, change):
     assert scores[0] == pytest.approx(scores[1], abs=1e-2 if change == "quantize" else 1e-6)
 
 
-def test_it_passes_for_the_removed_class_and_still_pickles(reader):
+def test_the_class_keeps_its_module_and_pickles(reader):
     ask = QuestionAnsweringPipeline(*reader, device="cpu")
-    assert type(ask).__module__ == "transformers.pipelines.question_answering"  # What Gradio goes by.
+    assert type(ask).__module__ == "hf_mrc.answering.question_answering"
     pickled = pickle.dumps(ask)
     assert b"transformers.pipelines.question_answering" not in pickled and pickle.loads(pickled)(ITEM) == ask(ITEM)

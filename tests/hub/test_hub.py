@@ -69,10 +69,11 @@ results = []
 for source, rows in {cases}:
     with warnings.catch_warnings(record=True) as caught:
         ask = pipeline("question-answering", model=source, trust_remote_code=True, device="cpu")
+        found = ask(rows)
     assert all(part.__module__.startswith("transformers_modules") for part in (ask, ask.model, ask.tokenizer))
     inputs = AutoTokenizer.from_pretrained(source, trust_remote_code=True)("___", "Ida", return_tensors="pt")
     assert AutoModel.from_pretrained(source, trust_remote_code=True)(**inputs).last_hidden_state.shape[2] == 20
-    results.append([ask(rows), any("needs the hf-mrc package" in str(one.message) for one in caught)])
+    results.append([found, any("needs the hf-mrc package" in str(one.message) for one in caught)])
     ask.save_pretrained("again-" + ask.model.config.model_type)
 assert pipeline("question-answering", model="again-aoa", trust_remote_code=True, device="cpu")(rows) == results[-1][0]
 for snippet in {snippets}:
@@ -102,6 +103,15 @@ def test_checkpoints_load_without_the_package_and_the_cards_snippet_runs(hub, re
     for source in ("ida/words", str(tmp_path / "again-aoa")):
         for trust in (None, True):
             assert pipeline("question-answering", model=source, trust_remote_code=trust)(questions) == words(questions)
+
+
+def test_a_save_that_pushes_uploads_the_code_and_the_reranker(hub, tmp_path):
+    model, tokenizer = tiny_reranked()
+    with pytest.warns(UserWarning, match=NOTICE):
+        model.save_pretrained(tmp_path / "a", push_to_hub=True)
+    tokenizer.save_pretrained(tmp_path / "b", push_to_hub=True)
+    assert "reranker.safetensors" in hub.files["ida/a"]
+    assert "hf_mrc_readers.py" in hub.files["ida/a"].keys() & hub.files["ida/b"].keys()
 
 
 def test_the_reranker_can_be_left_out(hub, run, tmp_path):

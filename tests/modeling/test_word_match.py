@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import hf_mrc
-from hf_mrc.modeling.word_match import FEATURES, closest_products, token_kinds
+from hf_mrc.modeling.word_match import KIND_FEATURES, closest_products, token_kinds
 from tests.helpers import TINY, labelled_batch, tiny_reader
 
 VECTORS = {"who": [1, 0], "sang": [0, 2], "sings": [3, 4], "left": [-1, -1]}
@@ -15,7 +15,7 @@ def test_the_features_are_the_match_its_being_single_and_the_best_cosine():
     del inputs["token_type_ids"]
     batch = model.embeddings.split(**inputs)
     table = torch.tensor([[0.0, 0]] * 4 + list(VECTORS.values()))
-    matched, single, similarity = FEATURES[
+    matched, single, similarity = KIND_FEATURES[
         token_kinds(batch, closest_products(batch, table[batch.word_ids]))
     ].T.tolist()
     assert matched == [0, 0, 1, 1, 1, 0, 1, 0, 1, 0] and single == [0, 0, 1, 0, 0, 0, 0, 0, 1, 0]

@@ -19,7 +19,7 @@ from hf_mrc.modeling.outputs import masked_logit
 from hf_mrc.modeling.ragged import Ragged
 from hf_mrc.modeling.word_batch import WordBatch
 from hf_mrc.modeling.word_embeddings import spell
-from hf_mrc.modeling.word_match import FEATURES, SHORTEST, UNIT, marked_rows, marks_by_kind, token_kinds
+from hf_mrc.modeling.word_match import KIND_FEATURES, SHORTEST, UNIT, marked_rows, marks_by_kind, token_kinds
 
 _ROWS_WORTH_A_THREAD = 64
 _ROWS_WORTH_ALIGNING = 500
@@ -73,7 +73,7 @@ def _encode(rnet: Any, config: Any, words: Array, batch: WordBatch) -> tuple[Arr
 
     boundary, word_match = len(batch.question.words), config.word_match
     if word_match != "none":
-        marks = marks_by_kind(rnet.word_match.mark, FEATURES)
+        marks = marks_by_kind(rnet.word_match.mark, KIND_FEATURES)
         kinds = token_kinds(
             batch, _closest(words[:, : config.embedding_size], batch) if config.word_similarity else None
         )

@@ -1,0 +1,26 @@
+"""What the readers and the tokenizer ask of the layers above them. registration.py fills the table.
+
+The defaults serve in a checkpoint's copy of the code, where those layers are absent.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from transformers import PreTrainedModel
+
+HubToken = str | bool | None
+
+
+@dataclass
+class Hooks:
+    # The code that a save writes. In a checkpoint, this very file is all of it.
+    checkpoint_code: Callable[[], str] = lambda: Path(__file__).read_text(encoding="utf-8")
+    # Around a push, to explain its failure.
+    around_push: Callable[[HubToken], AbstractContextManager[object]] = nullcontext
+    # With a model, the folder that it was saved in and the repository's name, to write the card.
+    before_upload: Callable[[PreTrainedModel, Path, str, HubToken], None] = lambda *_: None
+
+
+HOOKS = Hooks()

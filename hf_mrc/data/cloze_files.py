@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from hf_mrc.data import limits
+from hf_mrc.data.schema import Row
 from hf_mrc.errors import InputError
 
 _NUMBERED = re.compile(r"([0-9]{1,4})(?:[ \t](.*))?", re.DOTALL)
@@ -21,7 +21,7 @@ def is_cnn(start: str) -> bool:
     return bool(_CNN_START.match(start))
 
 
-def cbt_rows(lines: Iterable[str], name: str) -> Iterator[dict[str, Any] | InputError]:
+def cbt_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
     """Numbered sentences, the last of which is the query, then a tab, the answer, two tabs and the candidates."""
     for first, block in _blocks(lines, name):
         where = f"{name}, line {first}"
@@ -57,7 +57,7 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
         yield first, block
 
 
-def cnn_row(text: str, path: Path) -> dict[str, Any] | InputError:
+def cnn_row(text: str, path: Path) -> Row:
     """Blocks between blank lines: a URL, the document, the query, the answer, and perhaps the entities' names."""
     blocks = re.split(r"\n\s*\n", text.replace("\r\n", "\n").strip())
     if len(blocks) < 4:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
 
 from hf_mrc.errors import InputError
 
@@ -23,7 +22,7 @@ EXPECTED = "a question (or query) and a context (or passage, paragraph, document
 
 
 @lru_cache(256)
-def find_columns(keys: tuple[Any, ...]) -> dict[str, int]:
+def find_columns(keys: tuple[object, ...]) -> dict[str, int]:
     """The place among `keys` of each field that is there."""
     plain = [re.sub(r"[\W_]", "", str(key)).lower() for key in keys]
     found = {}
@@ -44,10 +43,10 @@ def find_columns(keys: tuple[Any, ...]) -> dict[str, int]:
     return found
 
 
-def is_header(cells: Iterable[Any]) -> bool:
+def is_header(cells: Iterable[object]) -> bool:
     return {"question", "context"} <= find_columns(tuple(cells)).keys()
 
 
-def describe_keys(keys: Iterable[Any]) -> str:
+def describe_keys(keys: Iterable[object]) -> str:
     shown = [str(key)[:40] for key in keys if key not in (None, "")]
     return ", ".join(shown[:20]) + ", ..." * (len(shown) > 20)

@@ -1,7 +1,8 @@
 """Reads a source's examples, whole or not at all."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from hf_mrc.data import limits
 from hf_mrc.data.repairs import Repairs
 from hf_mrc.data.rows import to_example
 from hf_mrc.data.schema import Examples
@@ -24,7 +25,7 @@ def read_examples(source: Source, strict: bool = False) -> "datasets.Dataset":
     """
     from datasets import Dataset, Features, List, Value, concatenate_datasets
 
-    examples: Any = load_examples(source, strict)
+    examples = load_examples(source, strict)
     text = Value("string")
     answers = {"text": List(text), "answer_start": List(Value("int32"))}
     features = Features({"id": text, "title": text, "context": text, "question": text, "answers": answers})
@@ -54,6 +55,7 @@ def collect(rows: Rows, errors: list[str] | None = None) -> tuple[Examples, Repa
     """A bad row stops the reading, unless there is a list of `errors` to note it in."""
     examples, repairs = Examples(), Repairs()
     contexts: dict[str, str] = {}  # Flat files repeat a passage for each question. One copy is kept.
+    last_good = -1
     for index, row in enumerate(rows):
         try:
             if isinstance(row, InputError):
@@ -63,7 +65,13 @@ def collect(rows: Rows, errors: list[str] | None = None) -> tuple[Examples, Repa
             if errors is None:
                 raise
             errors.append(str(error))
+            if index - last_good > limits.BAD_ROWS:
+                raise InputError(
+                    f"{rows.name} has more than the limit of {limits.BAD_ROWS:,} unreadable rows in a row. "
+                    f"The first: {errors[last_good - index]}"
+                ) from None
             continue
+        last_good = index
         example["context"] = contexts.setdefault(example["context"], example["context"])
         repairs.repair(example)
         examples.append(example)

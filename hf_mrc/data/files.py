@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, cast
 
 from hf_mrc.data import limits
 from hf_mrc.errors import InputError
@@ -36,14 +36,14 @@ def open_bytes(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
     `member` names the file in a zip archive that has several.
     """
     with ExitStack() as stack, _named_damage(path):
-        stream: Any = stack.enter_context(path.open("rb"))
+        stream: IO[bytes] = stack.enter_context(path.open("rb"))
         if not stream.seekable():  # A pipe.
             copy = stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(stream, copy)
             stream = copy
         magic = peek(stream, 6)
         if magic.startswith(b"\x1f\x8b"):
-            stream = stack.enter_context(gzip.open(stream))
+            stream = cast(IO[bytes], stack.enter_context(gzip.open(stream)))
         elif magic == b"\xfd7zXZ\0":
             stream = stack.enter_context(lzma.open(stream))
         elif magic.startswith(ZIP_MAGIC):
@@ -65,6 +65,17 @@ def _named_damage(path: Path) -> Iterator[None]:
         yield
     except _DAMAGE as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+@contextmanager
+def parsing(path: Path, kind: str) -> Iterator[None]:
+    """Names the file in any error of a library that reads it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # These libraries have no one error for a damaged file.
+        raise InputError(f"Cannot read {path} as {kind}: {str(error).strip() or type(error).__name__}") from error
 
 
 def _from_archive(stream: IO[bytes], path: Path, member: str | None, stack: ExitStack) -> IO[bytes]:
@@ -106,24 +117,33 @@ def split_member(path: Path) -> tuple[Path, str | None]:
     return (path, None) if archive is None else (archive, path.relative_to(archive).as_posix())
 
 
+def packed_size(path: Path) -> int:
+    """The bytes on disk. What has no size of its own, such as a pipe, counts as the largest file."""
+    return path.stat().st_size if path.is_file() else limits.UNPACKED_BYTES
+
+
 def chunks(stream: IO[bytes], path: Path) -> Iterator[bytes]:
-    """The stream from its start, within the limit on unpacked size."""
+    """The stream from its start, within the limits on what it unpacks to."""
     stream.seek(0)
-    size, packed = 0, path.stat().st_size if path.is_file() else limits.UNPACKED_BYTES
+    size, breaks, packed = 0, 0, packed_size(path)
     for chunk in iter(partial(stream.read, _CHUNK), b""):
         size += len(chunk)
         limits.check_unpacked(size, packed, path)
+        if size > packed:  # So never in a plain file.
+            breaks += max(chunk.count(b"\n"), chunk.count(b"\r"))
+            limits.check_proportion(breaks, "lines", packed, path)
         yield chunk
 
 
 @contextmanager
-def unpacked_copy(stream: IO[bytes], path: Path) -> Iterator[tuple[IO[bytes], int]]:
-    """The content with its size, for readers that jump about. In a packed stream each jump would start anew."""
+def unpacked_copy(stream: IO[bytes], path: Path) -> Iterator[IO[bytes]]:
+    """For readers that jump about. In a packed stream each jump would start anew."""
     if isinstance(stream, io.BufferedReader):
-        yield stream, path.stat().st_size
+        yield stream
         return
     with tempfile.TemporaryFile() as copy:
-        yield copy, sum(map(copy.write, chunks(stream, path)))
+        copy.writelines(chunks(stream, path))
+        yield copy
 
 
 def as_text(stream: IO[bytes], path: Path) -> IO[str]:
@@ -176,11 +196,14 @@ def read_limited(stream: IO[str], path: Path) -> str:
     return text
 
 
-def lines(text: IO[str], name: object) -> Iterator[str]:
-    """The lines with their ends, within the limit on a record."""
-    for number, line in enumerate(iter(partial(text.readline, limits.RECORD_CHARACTERS + 1), ""), start=1):
-        if len(line) > limits.RECORD_CHARACTERS:
-            raise limits.record_too_long(f"{name}, line {number},")
+def lines(text: IO[str], name: object, longest: int | None = None) -> Iterator[str]:
+    """The lines with their ends, within the limits on a record."""
+    longest = longest or limits.RECORD_CHARACTERS
+    for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), start=1):
+        if len(line) > longest:
+            raise limits.record_too_long(f"{name}, line {number},", longest)
+        if len(line) > limits.RECORD_VALUES:
+            limits.check_values(line, f"{name}, line {number},")
         yield line
 
 

@@ -35,7 +35,7 @@ class JsonRecords:
         self._decode = json.JSONDecoder().raw_decode
         self.is_lines = False
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         first = self._next_character()
         wrapper = _WRAPPER.match(self._buffer, self._at)
         if first == "[" or wrapper:
@@ -61,7 +61,7 @@ class JsonRecords:
                     self._at = self._line_end()
                 yield error
 
-    def _items(self) -> Iterator[Any]:
+    def _items(self) -> Iterator[object]:
         if self._next_character() == "]":
             self._at += 1
             return
@@ -69,7 +69,7 @@ class JsonRecords:
         while self._take(",]") == ",":
             yield self.value()
 
-    def value(self) -> Any:
+    def value(self) -> object:
         self._next_character()
         while True:
             try:
@@ -112,13 +112,14 @@ class JsonRecords:
         return len(self._buffer) if end < 0 else end
 
     def _read_more(self) -> None:
-        """At least double what is unread, so that a long record is parsed only a few times."""
+        """Double what is unread, so that a long record is parsed only a few times, but never far past a limit."""
         self._line += self._buffer.count("\n", 0, self._at)
         self._buffer, self._at = self._buffer[self._at :], 0
         room = limits.RECORD_CHARACTERS + 1 - len(self._buffer)
         if room <= 0:
             raise limits.record_too_long(f"{self._name}, line {self._line},")
-        more = self._text.read(min(max(_CHUNK, len(self._buffer)), room))
+        limits.check_values(self._buffer, f"{self._name}, line {self._line},")
+        more = self._text.read(min(max(_CHUNK, len(self._buffer)), room, 2 * limits.RECORD_VALUES))
         self._buffer, self._ended = self._buffer + more, not more
 
     def _malformed(self, problem: str, at: int) -> _Malformed:

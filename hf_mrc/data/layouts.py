@@ -10,7 +10,7 @@ from hf_mrc.errors import InputError
 SQUAD, MRQA, LABEL_STUDIO = "SQuAD", "MRQA", "Label Studio"
 
 
-def layout_of(record: Any) -> str | None:
+def layout_of(record: object) -> str | None:
     """None for a row that is flat already."""
     if not isinstance(record, Mapping) or ("question" in record and "context" in record):
         return None
@@ -24,7 +24,7 @@ def layout_of(record: Any) -> str | None:
     return LABEL_STUDIO if isinstance(record.get("data"), Mapping) else None
 
 
-def flatten(record: Any, where: str) -> Iterator[Any]:
+def flatten(record: Any, where: str) -> Iterator[object]:
     layout = layout_of(record)
     if layout is None:
         yield record
@@ -38,20 +38,20 @@ def flatten(record: Any, where: str) -> Iterator[Any]:
                 yield {**entry, **shared, **detected}
 
 
-def _children(parent: Mapping[str, Any], key: str, where: str) -> list[Mapping[str, Any]]:
+def _children(parent: Mapping[str, object], key: str, where: str) -> list[Mapping[str, Any]]:
     items = parent.get(key)
     if not isinstance(items, list) or not all(isinstance(item, Mapping) for item in items):
         raise InputError(f"{where} has no list of objects under {key!r}.")
     return items
 
 
-def _is_mrqa(entry: Mapping[str, Any]) -> bool:
+def _is_mrqa(entry: Mapping[str, object]) -> bool:
     return bool(entry.get("detected_answers"))
 
 
-def _mrqa_answers(entry: Mapping[str, Any], context: Any, where: str) -> list[dict[str, Any]]:
+def _mrqa_answers(entry: Mapping[str, Any], context: Any, where: str) -> list[dict[str, object]]:
     """Each detected answer's first span, which includes its end, and then the other accepted texts."""
-    answers = []
+    answers: list[dict[str, object]] = []
     for detected in _children(entry, "detected_answers", where):
         try:
             text, (start, last) = detected["text"], (to_offset(at, f" of {where}") for at in detected["char_spans"][0])
@@ -67,7 +67,7 @@ def _mrqa_answers(entry: Mapping[str, Any], context: Any, where: str) -> list[di
     return answers + [{"text": text, "answer_start": UNKNOWN_START} for text in accepted or [] if text not in texts]
 
 
-def _label_studio_row(task: Mapping[str, Any], where: str) -> dict[str, Any]:
+def _label_studio_row(task: Mapping[str, Any], where: str) -> dict[str, object]:
     """A task that nobody has annotated has no `answers`, and one annotated without a span has no answer."""
     row = {"id": task.get("id"), **task["data"]}
     annotations = _children(task, "annotations", where) if "annotations" in task else []

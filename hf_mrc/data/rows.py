@@ -7,7 +7,6 @@ import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from hf_mrc.checks import checked, checked_candidates
 from hf_mrc.data import limits
@@ -21,7 +20,7 @@ _QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""
 _LONGEST_LITERAL = 100_000
 
 
-def fields_of(row: Any) -> dict[str, Any]:
+def fields_of(row: object) -> dict[str, object]:
     """A row's values by the names of their fields."""
     if not isinstance(row, Mapping):
         return {}
@@ -30,7 +29,7 @@ def fields_of(row: Any) -> dict[str, Any]:
     return {field: _plain(value) for field, value in fields.items()}
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """Python's own values for those of NumPy and pandas."""
     if isinstance(value, Mapping):
         return {key: part.tolist() if hasattr(part, "tolist") else part for key, part in value.items()}
@@ -38,12 +37,12 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def id_of(fields: dict[str, Any], index: int) -> str:
+def id_of(fields: Mapping[str, object], index: int) -> str:
     """Rows without an id are numbered from 0."""
     return str(index) if fields.get("id") in (None, "") else _as_typed(fields["id"])
 
 
-def to_example(row: Any, index: int, source: str, labelled: bool = True) -> Example:
+def to_example(row: object, index: int, source: str, labelled: bool = True) -> Example:
     """Unless `labelled`, the row's answers are neither read nor checked."""
     fields = fields_of(row)
     if "question" not in fields or "context" not in fields:
@@ -56,7 +55,7 @@ def to_example(row: Any, index: int, source: str, labelled: bool = True) -> Exam
     where = f" of {name} in {source}"
     context, question = fields["context"], fields["question"]
     if isinstance(question, str) and BLANK.search(question):  # A table's cell may hold a list of sentences.
-        sentences = _literal(context)
+        sentences = _literal(context, where)
         context = (
             sentences if isinstance(sentences, list) and all(isinstance(one, str) for one in sentences) else context
         )
@@ -64,13 +63,15 @@ def to_example(row: Any, index: int, source: str, labelled: bool = True) -> Exam
         context = "\n".join(context)
     if UNCALCULATED in (question, context):
         raise InputError(f"The row{where} has a formula without a saved value. Open and save the workbook.")
-    checked(question, context, where)
+    question, context = checked(question, context, where)
     for field, text, limit in (
         ("context", context, limits.CONTEXT_CHARACTERS),
         ("question", question, limits.QUESTION_CHARACTERS),
     ):
         if len(text) > limit:
             raise InputError(f"The {field}{where} has {len(text):,} characters, and the limit is {limit:,}.")
+    if len(context) > limits.WORD_CHARACTERS:
+        limits.check_words(context, f"The context{where}")
     title = "" if fields.get("title") is None else _as_typed(fields["title"])
     answers = _answers(fields, context, where) if labelled else None
     example = Example(id=name, title=title, context=context, question=question, answers=answers)
@@ -81,20 +82,23 @@ def to_example(row: Any, index: int, source: str, labelled: bool = True) -> Exam
     return example
 
 
-def _as_typed(value: Any) -> str:
+def _as_typed(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _candidates(value: Any, where: str) -> list[str]:
-    value = _literal(value)
+def _candidates(value: object, where: str) -> list[str]:
+    value = _literal(value, where)
     if isinstance(value, str):
         value = [word.strip() for word in re.split(r"\|" if "|" in value else r"[,;]\s", value) if word.strip()]
     return checked_candidates(value, where) or []
 
 
-def _literal(cell: Any) -> Any:
+def _literal(cell: object, where: str) -> object:
     """The list or dict that a cell holds as JSON or as pandas prints it, or else the cell."""
-    if not isinstance(cell, str) or not re.match(r"""\s*(\[\s*[\]{"']|\{\s*["'])""", cell):
+    if not isinstance(cell, str):
+        return cell
+    limits.check_values(cell, f"A cell{where}")
+    if not re.match(r"""\s*(\[\s*[\]{"']|\{\s*["'])""", cell):
         return cell
     with suppress(ValueError, RecursionError):
         return json.loads(cell)
@@ -116,7 +120,7 @@ class _WithoutArrays(ast.NodeTransformer):
         return node.args[0] if ast.unparse(node.func) == "array" and node.args else node
 
 
-def _answers(fields: dict[str, Any], context: str, where: str) -> Answers | None:
+def _answers(fields: Mapping[str, object], context: str, where: str) -> Answers | None:
     """From the Hub's dict of lists, a list of dicts or of texts, or one text."""
     if str(fields.get("is_impossible")).strip().lower() in ("true", "1"):
         return Answers(text=[], answer_start=[])
@@ -124,8 +128,8 @@ def _answers(fields: dict[str, Any], context: str, where: str) -> Answers | None
     if value is None:
         return None
     if not (isinstance(value, str) and value in context):  # An answer may itself look like a list.
-        value = _literal(value)
-    starts = _literal(fields.get("answer_start"))
+        value = _literal(value, where)
+    starts = _literal(fields.get("answer_start"), where)
     if isinstance(value, Mapping):
         texts, starts = value.get("text"), value.get("answer_start")
     elif isinstance(value, list) and all(isinstance(answer, Mapping) for answer in value):
@@ -147,7 +151,7 @@ def _answers(fields: dict[str, Any], context: str, where: str) -> Answers | None
     return Answers(text=[text for text, _ in kept], answer_start=[start for _, start in kept])
 
 
-def _text_of(answer: Mapping[str, Any], context: str) -> Any:
+def _text_of(answer: Mapping[str, object], context: str) -> object:
     """Label Studio can leave the text out of a span."""
     start, end = answer.get("start"), answer.get("end")
     if "text" not in answer and isinstance(start, int) and isinstance(end, int):
@@ -155,7 +159,7 @@ def _text_of(answer: Mapping[str, Any], context: str) -> Any:
     return answer.get("text")
 
 
-def _to_text(value: Any, start: int, context: str, where: str) -> str:
+def _to_text(value: object, start: int, context: str, where: str) -> str:
     """A spreadsheet keeps 007 and 1.50 as numbers. The context says how they were typed."""
     if isinstance(value, str):
         return value
@@ -178,7 +182,7 @@ def _has_value(text: str, value: float) -> bool:
     return abs(value) < 1e300 and math.isclose(number, value, rel_tol=1e-14)
 
 
-def to_offset(start: Any, where: str) -> int:
+def to_offset(start: object, where: str) -> int:
     """Exports also write 14 as 14.0 or "14", and a missing offset as NA or NaN."""
     if str(start).strip().lower() in ("", "none", "null", "na", "n/a", "nan"):
         return UNKNOWN_START

@@ -17,6 +17,9 @@ class RowError(InputError):
         self.name = name
 
 
+Row = dict[str, object] | InputError  # As a table gives it, or the reason why it cannot.
+
+
 class Answers(TypedDict):
     text: list[str]
     answer_start: list[int]

@@ -4,14 +4,17 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from hf_mrc.data import cloze_files, files, layouts, tables
+from hf_mrc.data import cloze_files, files, layouts, limits, tables
 from hf_mrc.data.columns import EXPECTED
 from hf_mrc.data.json_records import JsonRecords
+from hf_mrc.data.parquet_files import parquet_rows
+from hf_mrc.data.schema import Row
+from hf_mrc.data.workbooks import workbook_rows
 from hf_mrc.errors import InputError
 
-Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+Source = str | os.PathLike[str] | Iterable[Mapping[str, object]]
 
 _HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*):(?:(?P<config>\w[\w.-]*):)?(?P<split>\w.*)")
 _START = 2**16  # The characters that a format is recognised by.
@@ -33,8 +36,15 @@ class Rows:
         self._source = source
         self.name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the data"
         self.format = "rows"
+        self._packed = limits.UNPACKED_BYTES  # The size of the file, once there is one.
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
+        for count, row in enumerate(self._flat_rows(), start=1):
+            if count > self._packed:
+                limits.check_proportion(count, "rows", self._packed, self.name)
+            yield row
+
+    def _flat_rows(self) -> Iterator[object]:
         for number, record in enumerate(self._records()):
             self.format = layouts.layout_of(record) or self.format
             try:
@@ -49,7 +59,7 @@ class Rows:
         name = getattr(getattr(self._source, "info", None), "dataset_name", None)
         return [name] if name else []
 
-    def _records(self) -> Iterable[Any]:
+    def _records(self) -> Iterable[object]:
         if not isinstance(self._source, str | os.PathLike):
             if not isinstance(self._source, Iterable):
                 raise InputError(f"Expected a file, a Hub name or rows, not {type(self._source).__name__}.")
@@ -65,7 +75,7 @@ class Rows:
             raise InputError(f"There is no file {self.name}. For a Hub dataset, add its split: rajpurkar/squad:train.")
         return self._from_hub(match["name"], match["config"], match["split"])
 
-    def _from_hub(self, name: str, config: str | None, split: str) -> Any:
+    def _from_hub(self, name: str, config: str | None, split: str) -> Iterable[object]:
         from datasets import load_dataset
 
         self.format = _HUB
@@ -74,7 +84,7 @@ class Rows:
         except Exception as error:  # The client's network errors share no narrower base class.
             raise InputError(f"Cannot load {self.name} from the Hub: {error}") from error
 
-    def _from_folder(self, folder: Path) -> Iterator[Any]:
+    def _from_folder(self, folder: Path) -> Iterator[Row]:
         paths = [path for path in files.visible_files(folder) if ".question" in path.suffixes]
         if not paths:
             raise InputError(f"Cannot read the folder {folder}: it has no .question files. Name a file instead.")
@@ -85,7 +95,7 @@ class Rows:
             except InputError as error:
                 yield error
 
-    def _from_archive(self, path: Path, folder: str | None) -> Iterator[Any]:
+    def _from_archive(self, path: Path, folder: str | None) -> Iterator[Row]:
         self.format = _CNN
         with files.open_archive(path) as archive:
             for name in _question_files(path, folder):
@@ -94,19 +104,20 @@ class Rows:
                 except InputError as error:
                     yield error
 
-    def _from_file(self, path: Path, member: str | None) -> Iterator[Any]:
+    def _from_file(self, path: Path, member: str | None) -> Iterator[object]:
+        self._packed = files.packed_size(path)
         with files.open_bytes(path, member) as stream:
             magic = files.peek(stream, 4)
             if magic in (b"PAR1", files.ZIP_MAGIC):
                 self.format = "Parquet" if magic == b"PAR1" else "xlsx"
-                with files.unpacked_copy(stream, path) as (copy, size):
-                    yield from (tables.parquet_rows if magic == b"PAR1" else tables.workbook_rows)(copy, path, size)
+                with files.unpacked_copy(stream, path) as copy:
+                    yield from (parquet_rows if magic == b"PAR1" else workbook_rows)(copy, path, self._packed)
             elif magic == _OLD_OFFICE_MAGIC:
                 raise InputError(f"{path} is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
             else:
                 yield from self._from_text(files.as_text(stream, path), path)
 
-    def _from_text(self, text: IO[str], path: Path) -> Iterator[Any]:
+    def _from_text(self, text: IO[str], path: Path) -> Iterator[object]:
         start = text.read(_START).lstrip("\ufeff \t\r\n")
         # A title above a table may start with a bracket too.
         is_json = re.match(r'\{\s*["}]|\[\s*[\[\]{]', start)
@@ -131,12 +142,14 @@ class Rows:
                 f"It starts with {start.splitlines()[0][:200]!r}."
             )
 
-    def _from_json(self, records: JsonRecords) -> Iterator[Any]:
-        for record in records:
+    def _from_json(self, records: JsonRecords) -> Iterator[object]:
+        for count, record in enumerate(records, start=1):
+            if count > self._packed:  # A record may hold no row at all.
+                limits.check_proportion(count, "rows", self._packed, self.name)
             if self.format == "rows":
                 self.format = "JSON Lines" if records.is_lines else "JSON"
-            wraps = isinstance(record, dict) and isinstance(record.get("data"), list) and "question" not in record
-            yield from record["data"] if wraps else [record]
+            inner = record.get("data") if isinstance(record, dict) and "question" not in record else None
+            yield from inner if isinstance(inner, list) else [record]
 
 
 def _question_files(path: Path, folder: str | None) -> list[str]:

@@ -1,35 +1,44 @@
-"""Reads the rows of CSV, TSV, xlsx and Parquet files. A row that cannot be read is given as an `InputError`."""
+"""Reads the rows of CSV and TSV files. A row that cannot be read is given as an `InputError`."""
 
-import csv
-import logging
-import warnings
-import zipfile
+import importlib.util
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from itertools import islice
-from pathlib import Path
-from typing import IO, Any
+from types import ModuleType
+from typing import IO
 
 from hf_mrc.data import limits
-from hf_mrc.data.columns import EXPECTED, describe_keys, find_columns, is_header
+from hf_mrc.data.columns import find_columns, is_header
 from hf_mrc.data.files import lines
-from hf_mrc.data.schema import UNCALCULATED, RowError
+from hf_mrc.data.schema import Row, RowError
 from hf_mrc.errors import InputError
 
-logger = logging.getLogger(__name__)
-
-Row = dict[str, Any] | InputError
 DELIMITERS = ",\t;|"
-_MOST_ROWS_ABOVE_HEADER = 30
+MOST_ROWS_ABOVE_HEADER = 30
 _LONGEST_HEADER = 100_000
-_PARQUET_BATCH = 64
+
+Reader = Callable[[Iterable[str]], Iterator[list[str]]]
+
+
+def _own_csv() -> ModuleType:
+    """A second instance of Python's CSV parser. The limit on a cell is the module's, and `csv`'s is the user's."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(2**31 - 1)  # `_cells` limits the whole row.
+    return module
+
+
+csv = _own_csv()
 
 
 def find_delimiter(text: IO[str]) -> tuple[str, int] | None:
     """The delimiter with which one of the first lines is a header, and the number of lines above that."""
     text.seek(0)
-    for above in range(_MOST_ROWS_ABOVE_HEADER):
+    for above in range(MOST_ROWS_ABOVE_HEADER):
         line = text.readline(_LONGEST_HEADER)
         for delimiter in DELIMITERS:
             with suppress(csv.Error):
@@ -39,48 +48,53 @@ def find_delimiter(text: IO[str]) -> tuple[str, int] | None:
 
 
 def delimited_rows(text: IO[str], name: str, delimiter: str, above: int) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
-
     def table() -> Iterator[str]:
         text.seek(0)
         return islice(lines(text, name), above, None)
 
-    dialect: dict[str, Any] = {"delimiter": delimiter}
+    read = partial(csv.reader, delimiter=delimiter, strict=True)
     if delimiter == "\t" and _is_unquoted(table):
-        dialect["quoting"] = csv.QUOTE_NONE
+        read = partial(read, quoting=csv.QUOTE_NONE)
     elif delimiter != "\t" and all(cell.startswith(" ") for cell in next(table()).split(delimiter)[1:]):
-        dialect["skipinitialspace"] = True
-    rows = enumerate(_cells(table(), name, above, dialect), start=above + 1)
+        read = partial(read, skipinitialspace=True)
+    rows = enumerate(_cells(table(), name, above, read), start=above + 1)
     if isinstance(header := next(rows)[1], InputError):
         raise header
-    yield from _named_rows(header, rows, name)
+    yield from named_rows(header, rows, name)
 
 
-def _cells(source: Iterator[str], name: str, above: int, dialect: dict[str, Any]) -> Iterator[list[str] | InputError]:
+def _cells(source: Iterator[str], name: str, above: int, read: Reader) -> Iterator[list[str] | InputError]:
     """After a stray quote, reading goes on at the line after the row's first, so that no other row is swallowed."""
     taken: list[str] = []
     waiting: deque[str] = deque()
+    number, size, read_again = above + 1, 0, 0
 
     def feed() -> Iterator[str]:
+        nonlocal size
         while line := waiting.popleft() if waiting else next(source, ""):
             taken.append(line)
+            if (size := size + len(line)) > limits.RECORD_CHARACTERS:
+                raise limits.record_too_long(f"{name}, line {number},")
+            if len(taken) > limits.RECORD_VALUES:
+                raise limits.too_many_values(f"{name}, line {number},")
             yield line
 
-    number, reader = above + 1, csv.reader(feed(), strict=True, **dialect)
+    reader = read(feed())
     while True:
         taken.clear()
+        size = 0
         try:
             yield next(reader)
             number += len(taken)
         except StopIteration:
             return
         except csv.Error as error:
-            where = f"{name}, line {number},"
-            if "field limit" in str(error):
-                raise limits.record_too_long(where) from None
-            yield RowError(f"{where} has a stray quote ({error}). Inside a quoted cell, write it twice.")
+            stray = f"{name}, line {number}, has a stray quote ({error}). Inside a quoted cell, write it twice."
+            if (read_again := read_again + len(taken)) > limits.RECORD_VALUES:  # Each may reach to the file's end.
+                raise InputError(f"{stray} There are too many such quotes to read on.") from None
+            yield RowError(stray)
             waiting.extendleft(reversed(taken[1:]))
-            number, reader = number + 1, csv.reader(feed(), strict=True, **dialect)
+            number, reader = number + 1, read(feed())
 
 
 def _is_unquoted(table: Callable[[], Iterator[str]]) -> bool:
@@ -101,52 +115,8 @@ def _is_unquoted(table: Callable[[], Iterator[str]]) -> bool:
     return broken and not escaped
 
 
-def workbook_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[Row]:
-    """The rows of every sheet that has a header."""
-    import openpyxl
-
-    with _parsing(path, "an xlsx workbook"):
-        with zipfile.ZipFile(stream) as archive:
-            limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()), packed, path)
-        with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which do not matter here.
-            workbook, formulas = (openpyxl.load_workbook(stream, True, data_only=only) for only in (True, False))
-        with closing(workbook), closing(formulas):
-            skipped = {}
-            for sheet in workbook.worksheets:
-                rows = enumerate(_sheet_cells(sheet, formulas[sheet.title]), start=1)
-                top: list[Any] = []
-                for _, cells in islice(rows, _MOST_ROWS_ABOVE_HEADER):
-                    if is_header(cells):
-                        yield from _named_rows(cells, rows, f"{path}, sheet {sheet.title}", whole=True)
-                        break
-                    top = max(top, [cell for cell in cells if cell != ""], key=len)
-                else:
-                    skipped[sheet.title] = top
-            if len(skipped) == len(workbook.worksheets):
-                found = describe_keys(cell for top in skipped.values() for cell in top)
-                raise InputError(f"{path} needs columns for {EXPECTED}, but found {found or 'none'}.")
-            if titles := [title for title, top in skipped.items() if top]:
-                logger.warning("%s: skipped the sheets without a question and a context: %s.", path, ", ".join(titles))
-
-
-def _sheet_cells(sheet: Any, formulas: Any) -> Iterator[list[Any]]:
-    """Values alone cannot tell an empty cell from a formula that was never run."""
-    for one in (sheet, formulas):
-        one.reset_dimensions()  # Some writers state them wrongly.
-    for values, typed in zip(sheet.iter_rows(), formulas.iter_rows(values_only=True), strict=True):
-        yield [_cell(cell, formula) for cell, formula in zip(values, typed, strict=True)]
-
-
-def _cell(cell: Any, formula: Any) -> Any:
-    if isinstance(cell.value, str):
-        return cell.value.replace("_x000D_", "\r")  # How Excel stores a carriage return.
-    if cell.value is None:  # A formula that gave empty text is marked as text.
-        return UNCALCULATED if formula and cell.data_type == "n" else ""
-    return cell.value
-
-
-def _named_rows(
-    header: Sequence[Any], rows: Iterable[tuple[int, Sequence[Any] | InputError]], name: str, whole: bool = False
+def named_rows(
+    header: Sequence[object], rows: Iterable[tuple[int, Sequence[object] | InputError]], name: str, whole: bool = False
 ) -> Iterator[Row]:
     """In a workbook, rows are `whole`: their cells cannot have slipped into the next column."""
     columns = find_columns(tuple(header))
@@ -154,9 +124,9 @@ def _named_rows(
         if isinstance(cells, InputError):
             yield cells
             continue
-        if not any(str(cell).strip() for cell in cells) or cells == header:
+        if not cells or not any(str(cell).strip() for cell in cells) or cells == header:
             continue
-        if not whole and any(cell.strip() for cell in cells[len(header) :]):
+        if not whole and any(str(cell).strip() for cell in cells[len(header) :]):
             yield RowError(
                 f"{name}, row {number}, has {len(cells)} cells under a header of {len(header)}. "
                 "Put quotes around a cell that holds the delimiter.",
@@ -165,27 +135,3 @@ def _named_rows(
         else:
             missing = "" if whole else None
             yield {field: cells[place] if place < len(cells) else missing for field, place in columns.items()}
-
-
-def parquet_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[Row]:
-    from pyarrow import parquet
-
-    with _parsing(path, "Parquet"):
-        table = parquet.ParquetFile(stream)
-        groups = map(table.metadata.row_group, range(table.num_row_groups))
-        limits.check_unpacked(sum(group.total_byte_size for group in groups), packed, path)
-        size = 0
-        for batch in table.iter_batches(_PARQUET_BATCH, use_threads=False):
-            size += batch.nbytes  # A dictionary stores a repeated text once, so the sum above may be far too low.
-            limits.check_unpacked(size, limits.UNPACKED_BYTES, path)
-            yield from batch.to_pylist()
-
-
-@contextmanager
-def _parsing(path: Path, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # These libraries have no one error for a damaged file.
-        raise InputError(f"Cannot read {path} as {kind}: {str(error).strip() or type(error).__name__}") from error

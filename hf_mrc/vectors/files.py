@@ -4,10 +4,12 @@ import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
-from hf_mrc.data.files import lines, open_bytes, peek
+from hf_mrc.data import limits
+from hf_mrc.data.files import lines, open_bytes, packed_size, peek
 from hf_mrc.errors import InputError
 
 _IN_NUMBERS = b"0123456789.eE+- "
@@ -24,7 +26,17 @@ def read_vector_file(
         # Not `as_text`: these files run to gigabytes, and published ones have a few words that are not UTF-8.
         encoding = json.detect_encoding(peek(stream, 4))
         text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
-        yield from _parse(lines(text, path), keep, str(path))
+        yield from _parse(_limited_lines(text, path), keep, str(path))
+
+
+def _limited_lines(text: IO[str], path: Path) -> Iterator[str]:
+    size, packed = 0, packed_size(path)
+    most_bytes, most_lines = limits.allowed("bytes", packed), limits.allowed("lines", packed)
+    for count, line in enumerate(lines(text, path, limits.VECTOR_LINE_CHARACTERS), start=1):
+        if (size := size + len(line)) > most_bytes or count > most_lines:
+            limits.check_proportion(size, "bytes", packed, path)
+            limits.check_proportion(count, "lines", packed, path)
+        yield line
 
 
 def _mended(word: str) -> str:
@@ -68,6 +80,8 @@ def _parse(rows: Iterable[str], keep: Callable[[str], bool], name: str) -> Itera
                 f"{name}, line {number}: expected a word and {width} numbers, but found {width + extra}. "
                 "Vectors must be in the text format, each as wide as the first."
             )
+        if len(word) > limits.WORD_CHARACTERS:
+            raise limits.word_too_long(f"{name}, line {number},", len(word))
         numbers = line[len(word) + 1 :]
         if numbers.encode(errors="replace").translate(None, _IN_NUMBERS):
             wrong = next((field for field in numbers.split(" ") if field.strip(_IN_NUMBERS.decode())), numbers)

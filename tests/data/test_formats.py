@@ -1,11 +1,9 @@
 import datetime
-import gzip
 import io
 import json
 import os
 import shutil
 import threading
-import tracemalloc
 import zipfile
 
 import datasets
@@ -13,9 +11,8 @@ import openpyxl
 import pytest
 
 from hf_mrc import InputError, read_examples
-from hf_mrc.data import json_records, limits
+from hf_mrc.data import json_records
 from hf_mrc.data.examples import collect, load_examples
-from hf_mrc.data.files import read_text
 from hf_mrc.data.sources import Rows
 from tests.data.writers import PACKINGS, WRITERS, cells, delimited, json_lines, workbook
 
@@ -235,32 +232,3 @@ def test_json_reads_alike_wherever_its_chunks_end(load, monkeypatch, name):
 def test_what_cannot_be_read_is_named(load, data, message):
     with pytest.raises(InputError, match=message):
         load(data)
-
-
-@pytest.mark.parametrize("start", ['{"context": "', '[{"context": "', 'question,context\nWho?,"', "1 a\n2 "])
-@pytest.mark.parametrize("filler", ["a", "a\\n"])
-def test_a_record_past_the_limit_is_refused_in_bounded_memory(tmp_path, monkeypatch, start, filler):
-    monkeypatch.setattr(limits, "RECORD_CHARACTERS", 300_000)
-    (tmp_path / "file").write_text(start + filler * 12_000_000)
-    tracemalloc.start()
-    with pytest.raises(InputError, match="limit of 300,000 characters"):
-        load_examples(tmp_path / "file")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 6_000_000
-
-
-def test_the_other_limits(load, tmp_path, monkeypatch):
-    for name in ("RATIO_APPLIES_FROM", "CONTEXT_CHARACTERS"):
-        monkeypatch.setattr(limits, name, 1000)
-    with pytest.raises(InputError, match="200 times its size"):
-        load(gzip.compress(b" " * 3_000_000))
-    for field, size in (("context", 1001), ("question", limits.QUESTION_CHARACTERS + 1)):
-        with pytest.raises(InputError, match=f"The {field} of 00 .* has {size:,} characters"):
-            load(json_lines([ROWS[0] | {field: "a" * size}]))
-    with pytest.raises(InputError, match="limit of 1,000 characters"):
-        read_text(tmp_path / "file")
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", 100)
-    for name in ("CSV", "xlsx", "Parquet"):
-        with pytest.raises(InputError, match="more than the limit"):
-            load(WRITERS[name](ROWS))

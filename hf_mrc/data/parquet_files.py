@@ -27,7 +27,7 @@ def parquet_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[Row]:
         values = sum(group.column(column).num_values for group in groups for column in columns)
         limits.check_proportion(values * _VALUE_BYTES, "bytes of cells", packed, path)
         coded = parquet.ParquetFile(stream, metadata=file.metadata, read_dictionary=list(columns))
-        expected = size = 0
+        expected = size = rows = 0
         for number, group in enumerate(groups):
             measures = [_measure(coded, number, column) for column in columns]
             expected += sum(total for total, _ in measures)
@@ -37,6 +37,10 @@ def parquet_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[Row]:
             for batch in file.iter_batches(batch_rows, [number], use_threads=False):
                 size += batch.nbytes
                 limits.check_unpacked(size, packed, path, "bytes of cells")
+                for at in range(len(batch) if batch.nbytes > limits.RECORD_CHARACTERS else 0):
+                    if batch.slice(at, 1).nbytes > limits.RECORD_CHARACTERS:
+                        raise limits.record_too_long(f"{path}, row {rows + at + 1},")
+                rows += len(batch)
                 yield from batch.to_pylist()
 
 

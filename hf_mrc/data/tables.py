@@ -124,7 +124,7 @@ def named_rows(
         if isinstance(cells, InputError):
             yield cells
             continue
-        if not cells or not any(str(cell).strip() for cell in cells) or cells == header:
+        if cells.count("") == len(cells) or not any(str(cell).strip() for cell in cells) or cells == header:
             continue
         if not whole and any(str(cell).strip() for cell in cells[len(header) :]):
             yield RowError(

@@ -188,6 +188,14 @@ def test_other_ways_in_which_parquet_repeats(write, lower):
             list(Rows(write(data)))
 
 
+def test_one_parquet_row_past_the_limit_on_a_record(write, monkeypatch):
+    monkeypatch.setattr(limits, "RECORD_CHARACTERS", 1000)
+    rows = [["a" * 400]] * 70
+    assert len(list(Rows(write(packed_parquet({"context": rows}))))) == 70
+    with pytest.raises(InputError, match="row 71, starts a record of more than the limit of 1,000"):
+        list(Rows(write(packed_parquet({"context": [*rows, ["a" * 400] * 3]}))))
+
+
 def test_long_parquet_rows_are_read_a_few_at_a_time(write):
     rows = iter(Rows(write(packed_parquet({"context": repeated("a" * 8_000_000, 60)}, write_statistics=False))))
     before = pyarrow.total_allocated_bytes()

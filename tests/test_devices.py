@@ -4,10 +4,13 @@
 """
 
 import copy
+import sys
 from importlib.util import find_spec
 
 import pytest
 import torch
+from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import hf_mrc
 from tests.cloze_helpers import make_cloze, tiny_aoa
@@ -45,7 +48,6 @@ def batch_on(device, tokenizer, lengths):
 
 def test_outputs_and_gradients_equal_those_of_float64_on_the_cpu(device, reader):
     model, tokenizer = reader
-    model.train()  # cuDNN has no backward pass in evaluation mode.
     expected = gradients(copy.deepcopy(model).double(), labelled_batch(tokenizer, [1, 40, 17]))
     actual = gradients(model.to(device), batch_on(device, tokenizer, [1, 40, 17]))
     loose = {"atol": 1e-4, "rtol": 1e-3, "check_device": False, "check_dtype": False}
@@ -81,6 +83,67 @@ def test_no_time_step_waits_for_the_device(device, reader):
             model.to(device).train()(**batch)
         counts.append(reads.count)
     assert 0 < counts[0] == counts[1]
+
+
+def test_cudnn_gets_training_mode_for_gradients_and_the_model_keeps_its_own(reader, monkeypatch):
+    model, tokenizer = reader
+    monkeypatch.setattr(torch.backends.cudnn, "is_acceptable", lambda tensor: True)
+    batch, modes = labelled_batch(tokenizer, [9, 4]), []
+    expected = gradients(model, batch)[1]
+    for gru in (module for module in model.modules() if isinstance(module, nn.GRU)):
+        gru.register_forward_pre_hook(lambda called, _, own=gru: modes.append((called.training, own.training)))
+    torch.testing.assert_close(gradients(model, batch)[1], expected, atol=1e-4, rtol=1e-3)
+    assert set(modes) == {(True, False)}
+
+
+def test_no_integers_are_reduced_by_scattering_which_mps_cannot_do():
+    model, tokenizer = tiny_aoa()
+    reduced = set()
+
+    class Scatters(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            if "scatter_reduce" in str(function):
+                reduced.add(args[0].dtype)
+            return function(*args, **(kwargs or {}))
+
+    with Scatters():
+        gradients(model, labelled_batch(tokenizer, [9, 4]))
+    assert reduced == {torch.float32}
+
+
+def test_replicas_give_outputs_that_can_be_joined_and_the_whole_batchs_gradients(reader, backend, monkeypatch):
+    """What `nn.DataParallel` does, with copies on the CPU in place of its broadcast."""
+    model, tokenizer = reader
+    replication = sys.modules["torch.nn.parallel.replicate"]
+    monkeypatch.setattr(replication, "_get_device_index", lambda device, optional: device)
+    monkeypatch.setattr(
+        replication,
+        "_broadcast_coalesced_reshape",
+        lambda tensors, devices, detach=False: [[tensor.clone() for tensor in tensors] for _ in devices],
+    )
+    batch = labelled_batch(tokenizer, [1, 20, 7, 3])
+    whole, expected = gradients(model.train(), batch)
+    model.zero_grad()
+    replicas = replication.replicate(model, [0, 1])
+    assert not list(replicas[0].parameters())
+    first, second = (
+        replica(**{name: values.chunk(2)[half] for name, values in batch.items()}, output_attentions=True)
+        for half, replica in enumerate(replicas)
+    )
+    torch.stack([first.loss, second.loss]).mean().backward()
+    found = {name: weight.grad for name, weight in model.named_parameters() if weight.requires_grad}
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close(torch.cat([first.end_logits, second.end_logits]), whole.end_logits)
+    assert [values.shape for values in first.attentions] == [values.shape for values in second.attentions]
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+@pytest.mark.filterwarnings("ignore:Was asked to gather")
+def test_data_parallel_gives_each_gpus_loss(reader):
+    model, tokenizer = reader
+    batch = batch_on("cuda", tokenizer, [1, 20, 7, 3])
+    losses = nn.DataParallel(model.cuda(), [0, 1])(**batch, output_attentions=True).loss
+    torch.testing.assert_close(losses.mean(), model(**batch).loss, atol=1e-3, rtol=1e-3)
 
 
 @CUDA

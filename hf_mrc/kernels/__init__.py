@@ -1,4 +1,4 @@
-"""Fused kernels for the hot operations, and the choice between them and plain PyTorch at each call.
+"""Fused twins of the models' operations, and the choice between a twin and plain PyTorch at each call.
 
 Numba is imported when the first kernel runs. `HF_MRC_KERNELS=plain` turns the kernels off, and
 `HF_MRC_KERNELS=triton` adds those for CUDA.
@@ -6,56 +6,56 @@ Numba is imported when the first kernel runs. `HF_MRC_KERNELS=plain` turns the k
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib.util import find_spec
 from types import ModuleType, SimpleNamespace
-from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules import module as all_modules
 
 from hf_mrc.errors import InputError
+from hf_mrc.kernels.host_layout import first_of_each_row
 from hf_mrc.modeling import operations
-from hf_mrc.modeling.modeling_rnet import RNetModel
+from hf_mrc.modeling.matching_cell import MatchingCell
+from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel, rnet_logits
 from hf_mrc.modeling.ragged import Sequences
-from hf_mrc.modeling.rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching
-from hf_mrc.modeling.word_batch import WordBatch
+from hf_mrc.modeling.reader_inputs import ReaderInputs
+from hf_mrc.modeling.rnet_layers import Encoder, GatedMatching, Pointer, QuestionPooling, SelfMatching
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
 from hf_mrc.modeling.word_match import WordMatch
 
 TRITON_DEVICE = "cuda"  # Triton's interpreter takes CPU tensors instead.
 _KNOWN_MODULES = {
     *(nn.Embedding, nn.GRU, nn.GRUCell, nn.Linear, nn.ModuleList, operations.Dropout),
-    *(RNetModel, WordEmbeddings, Encoder, WordMatch, MatchingCell, SelfMatching, QuestionPooling, Pointer),
+    *(RNetModel, WordEmbeddings, Encoder, WordMatch, GatedMatching, MatchingCell),
+    *(SelfMatching, QuestionPooling, Pointer),
 }
 
 
 def install() -> None:
-    """Put the fused operations into the table that the models call."""
+    """Give each of the models' operations its twin."""
     for name in ("bigru", "gated_matching", "additive_attention", "dropout"):
-        setattr(operations.OPERATIONS, name, _dispatcher(name))
-    operations.OPERATIONS.rnet_logits = _rnet_logits
+        getattr(operations, name).twin = _twin(name)
+    operations.distinct_rows.twin = _distinct_rows
+    rnet_logits.twin = _rnet_logits
 
 
-def needs_backward(tensors: Iterable[Tensor]) -> bool:
-    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
-
-
-def _dispatcher(name: str) -> Callable[..., Tensor]:
-    def dispatch(*arguments: Any) -> Tensor:
+def _twin(name: str) -> Callable[..., Tensor | None]:
+    def twin(*arguments: object) -> Tensor | None:
         tables = (argument.table if isinstance(argument, Sequences) else argument for argument in arguments)
         device = next(table for table in tables if isinstance(table, Tensor)).device.type
         backend = backend_for(name, device)
         if backend is None or not all(_fits(argument, device) for argument in arguments):
-            return getattr(operations, name)(*arguments)
+            return None
         fused = getattr(_fused_operations(backend), name)
         if not torch.is_autocast_enabled(device):
             return fused(*arguments)
         with torch.autocast(device, enabled=False):  # The kernels are float32, and on a CPU beat any other dtype.
             return fused(*map(_to_float32, arguments))
 
-    return dispatch
+    return twin
 
 
 def _fused_operations(backend: str) -> ModuleType:
@@ -73,7 +73,7 @@ def backend_for(name: str, device: str) -> str | None:
     choice = os.environ.get("HF_MRC_KERNELS") or "fused"
     if choice not in ("fused", "plain", "triton"):
         raise InputError(f"HF_MRC_KERNELS must be fused, plain or triton, not {choice!r}.")
-    if choice == "plain" or torch.jit.is_tracing():
+    if choice == "plain":
         return None
     if choice == "triton" and device == TRITON_DEVICE and name in ("bigru", "gated_matching", "additive_attention"):
         if not _is_installed("triton"):
@@ -95,11 +95,20 @@ def _has_numba() -> bool:
     return found
 
 
-def _rnet_logits(model: Any, batch: WordBatch) -> tuple[Tensor, Tensor] | None:
+def _distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor] | None:
+    """On a CPU, `torch.unique` makes a tensor of every row."""
+    if type(rows) is not Tensor or not backend_for("distinct_rows", rows.device.type):
+        return None
+    first, places = first_of_each_row(rows.numpy())
+    return torch.from_numpy(rows.numpy()[first]), torch.from_numpy(places)
+
+
+def _rnet_logits(model: RNetForQuestionAnswering, inputs: ReaderInputs) -> tuple[Tensor, Tensor] | None:
     if (
         torch.is_grad_enabled()
         or torch.is_autocast_enabled("cpu")
-        or not backend_for("rnet_logits", batch.passage.layout.device.type)
+        or not backend_for("rnet_logits", inputs.ids.device.type)
+        or _has_global_hooks()
     ):
         return None
     weights = _views(model._modules, "cpu", inference=True)
@@ -107,20 +116,24 @@ def _rnet_logits(model: Any, batch: WordBatch) -> tuple[Tensor, Tensor] | None:
         return None
     from hf_mrc.kernels.cpu import rnet_inference
 
-    return rnet_inference.logits(model, weights, batch)
+    return rnet_inference.logits(model, weights, inputs)
 
 
-def _views(members: dict[str, Any], device: str, inference: bool) -> SimpleNamespace | None:
+def _views(members: Mapping[str, nn.Module | Tensor | None], device: str, inference: bool) -> SimpleNamespace | None:
     """Modules and parameters as namespaces and arrays, or None if the kernels cannot stand in for one of them."""
-    views: dict[str, Any] = {}
+    views: dict[str, object] = {}
     for name, member in members.items():
         if member is None:
             continue
-        on_device = type(member) is nn.Parameter and (member.is_cpu if device == "cpu" else member.is_cuda)
-        if on_device and member.dtype == torch.float32 and member.is_contiguous():
+        if type(member) is nn.Parameter:
+            on_device = member.is_cpu if device == "cpu" else member.is_cuda
+            if not (on_device and member.dtype == torch.float32 and member.is_contiguous()):
+                return None
             views[name] = member.numpy() if inference else member
             continue
-        if not _is_as_built(member) or (inference and member.training and type(member) is operations.Dropout):
+        if not isinstance(member, nn.Module) or not _is_as_built(member):
+            return None
+        if inference and member.training and type(member) is operations.Dropout:
             return None
         views[name] = _views(member._parameters | member._modules, device, inference)
         if views[name] is None:
@@ -128,29 +141,42 @@ def _views(members: dict[str, Any], device: str, inference: bool) -> SimpleNames
     return SimpleNamespace(**views)
 
 
-def _is_as_built(module: Any) -> bool:
+def _is_as_built(module: nn.Module) -> bool:
     """The kernels read a module's weights instead of calling it, so they must know all that it does."""
-    kind = type(module)
-    if kind not in _KNOWN_MODULES or module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module):
+    if type(module) not in _KNOWN_MODULES or "forward" in vars(module) or operations.is_replica(module):
         return False
-    if kind is nn.GRU:
+    if module._forward_hooks or module._forward_pre_hooks or module._backward_hooks or module._backward_pre_hooks:
+        return False
+    if isinstance(module, nn.GRU):
         return module.num_layers == 1 and module.bidirectional and module.bias
-    if kind in (MatchingCell, SelfMatching, Pointer):
+    if type(module) in (MatchingCell, SelfMatching, Pointer):
         return all(child.bias is None for child in module._modules.values() if type(child) is nn.Linear)
     return True
 
 
-def _fits(argument: Any, device: str) -> bool:
+def _has_global_hooks() -> bool:
+    """Those of `register_module_forward_hook` and its kin, which are due at every module's call."""
+    return bool(
+        all_modules._global_forward_hooks
+        or all_modules._global_forward_pre_hooks
+        or all_modules._global_backward_hooks
+        or all_modules._global_backward_pre_hooks
+    )
+
+
+def _fits(argument: object, device: str) -> bool:
     if isinstance(argument, Sequences):
         return _fits(argument.table, device)
     if isinstance(argument, Tensor):
         lowered = torch.is_autocast_enabled(device) and argument.dtype == torch.get_autocast_dtype(device)
         plain = type(argument) in (Tensor, nn.Parameter)
         return argument.device.type == device and plain and (argument.dtype == torch.float32 or lowered)
-    return not isinstance(argument, nn.Module) or _views({"module": argument}, device, inference=False) is not None
+    if isinstance(argument, nn.Module):
+        return not _has_global_hooks() and _views({"module": argument}, device, inference=False) is not None
+    return True
 
 
-def _to_float32(argument: Any) -> Any:
+def _to_float32(argument: object) -> object:
     if isinstance(argument, Sequences):
         return Sequences(argument.table.float(), argument.layout, argument.rows)
     return argument.float() if isinstance(argument, Tensor) else argument

@@ -5,17 +5,16 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 import torch
 
-from hf_mrc.modeling.ragged import Ragged
+from hf_mrc.kernels.host_layout import HostLayout
 
 _WORKER = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
-def _find_openmp() -> Any:
+def _find_openmp() -> Callable[..., None] | None:
     """The entry point of the OpenMP runtime that torch is linked to, if it has the GNU interface."""
     try:
         parallel = ctypes.CDLL(torch._C.__file__).GOMP_parallel
@@ -34,13 +33,13 @@ def thread_count() -> int:
     return 1 if getattr(_state, "shared", False) else torch.get_num_threads()
 
 
-def shares(layout: Ragged, count: int | None = None) -> list[tuple[np.ndarray, ...]]:
+def shares(layout: HostLayout, count: int | None = None) -> list[tuple[np.ndarray, ...]]:
     """Deal the sequences out to the threads, longest first. A share is the first three arguments of a kernel."""
     count = min(count or thread_count(), len(layout))
     return [(layout.longest_first[share::count], layout.starts, layout.lengths) for share in range(count)]
 
 
-def scan_shares(layout: Ragged) -> list[tuple[np.ndarray, ...]]:
+def scan_shares(layout: HostLayout) -> list[tuple[np.ndarray, ...]]:
     """The two directions of a scan already fill two threads."""
     return shares(layout, (thread_count() + 1) // 2)
 
@@ -68,7 +67,7 @@ def run_all(calls: Iterable[Callable[[], None]]) -> None:
         return
     errors: list[BaseException] = []
 
-    def work(_: Any = None) -> None:
+    def work(_: int | None = None) -> None:
         _state.shared = True
         try:
             while True:

@@ -1,1 +1,1 @@
-"""Configs, models and their layers in plain PyTorch. Files here import only their siblings."""
+"""Configs, models and their layers in plain PyTorch. Start with `RNetModel.read` or `AoAModel.read`."""

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from hf_mrc.modeling.word_batch import Part
+from hf_mrc.modeling.ragged import unpadded
+from hf_mrc.modeling.word_batch import WordBatch
 
 # Units of each direction of gated matching.
 CONSTANTS = slice(0, 4)
@@ -17,9 +18,10 @@ def detector_signs(like: Tensor) -> Tensor:
     return like.new_tensor([1, -1] * ((DETECTORS.stop - DETECTORS.start) // 2))
 
 
-def guidance_loss(states: Tensor, passage: Part) -> Tensor:
+def guidance_loss(states: Tensor, batch: WordBatch) -> Tensor:
     """How badly the detectors among gated matching's `states` tell which words are in the question."""
     detectors = states.unflatten(1, (2, -1))[:, :, DETECTORS].to(torch.promote_types(states.dtype, torch.float32))
     logits = (detectors * detector_signs(detectors)).sum(-1) + _PRIOR
-    labels = passage.layout.to_device(passage.matched).to(logits.dtype)[:, None].expand_as(logits)
+    in_question = unpadded(batch.equal_words().any(1), batch.passage.layout.grid()[1])
+    labels = in_question.to(logits.dtype)[:, None].expand_as(logits)
     return _WEIGHT * nn.functional.binary_cross_entropy_with_logits(logits, labels)

@@ -2,21 +2,20 @@
 
 import os
 import warnings
-from typing import Any
+from typing import Any, Protocol
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
 
 from hf_mrc.modeling.aoa_attention import Attention, attention_over_attention, attention_sum
 from hf_mrc.modeling.configuration_aoa import AoAConfig
-from hf_mrc.modeling.operations import OPERATIONS, Dropout, bigru
-from hf_mrc.modeling.outputs import IGNORED, aligned_states, checked_labels, masked_logit
+from hf_mrc.modeling.operations import Dropout, bigru
+from hf_mrc.modeling.outputs import aligned_states, checked_labels, gatherable, masked_logit
 from hf_mrc.modeling.ragged import Sequences
 from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
 from hf_mrc.modeling.reranker_file import RerankerFile, set_reranker_file_aside
-from hf_mrc.modeling.word_batch import Part, WordBatch
+from hf_mrc.modeling.word_batch import WordBatch, split_batch
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
 
 _EMBEDDING_RANGE = 0.05
@@ -68,14 +67,11 @@ class AoAModel(AoAPreTrainedModel):
 
     def read(self, batch: WordBatch) -> tuple[Sequences, Sequences]:
         """The states of the queries' and of the documents' tokens."""
-        words, layout = self.dropout(self.embeddings(batch)), batch.passage.layout
-        encode: Any = OPERATIONS.bigru if self.config.cell == "gru" else bigru
-        query = Sequences(words.index_select(0, layout.to_device(batch.question.words)), batch.question.layout)
-        document = Sequences(words, layout, layout.to_device(batch.passage.words))
-        return (
-            Sequences(encode(self.query_encoder, query), query.layout),
-            Sequences(encode(self.document_encoder, document), layout),
-        )
+        words = self.dropout(self.embeddings(batch))  # (distinct words, size)
+        (query_rows, document_rows), asked, read = batch.parted(batch.rows), batch.question.layout, batch.passage.layout
+        query = bigru(self.query_encoder, Sequences(words.index_select(0, query_rows), asked))  # (tokens, 2 * units)
+        document = bigru(self.document_encoder, Sequences(words, read, document_rows))
+        return Sequences(query, asked), Sequences(document, read)
 
     # Shapes depend on the data throughout, so `torch.compile` would only recompile for every batch.
     @torch.compiler.disable
@@ -88,16 +84,16 @@ class AoAModel(AoAPreTrainedModel):
         word_identity: Tensor | None = None,
         output_attentions: bool | None = None,
         return_dict: bool | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> BaseModelOutput | tuple[Tensor, ...]:
         """Only `input_ids` is required. `attentions` are as in `AoAForQuestionAnswering`."""
-        batch = self.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
+        batch = split_batch(self.embeddings.complete(input_ids, attention_mask, char_ids, word_identity))
         query, document = self.read(batch)
-        states: Any = aligned_states(query.table, document.table, batch)
+        states = aligned_states(query.table, document.table, batch)
         attentions = None
         if self.config.output_attentions if output_attentions is None else output_attentions:
-            attentions = _aligned_attentions(attention_over_attention(document, query), batch.passage)
-        return self._as_asked(BaseModelOutput(last_hidden_state=states, attentions=attentions), return_dict)
+            attentions = _aligned_attentions(attention_over_attention(document, query), self, batch)
+        return self._as_asked(BaseModelOutput(states, attentions=attentions), return_dict)  # type: ignore[arg-type]
 
 
 class AoAForQuestionAnswering(AoAPreTrainedModel):
@@ -143,7 +139,7 @@ class AoAForQuestionAnswering(AoAPreTrainedModel):
         end_positions: Tensor | None = None,
         output_attentions: bool | None = None,
         return_dict: bool | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> QuestionAnsweringModelOutput | tuple[Tensor, ...]:
         """Both logits hold log P(word) at each word's most attended occurrence, and are masked elsewhere.
 
@@ -152,30 +148,31 @@ class AoAForQuestionAnswering(AoAPreTrainedModel):
 
         `attentions` are α as (batch, length, query words), β as (batch, query words) and s as (batch, length).
         """
-        batch = self.aoa.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
+        batch = split_batch(self.aoa.embeddings.complete(input_ids, attention_mask, char_ids, word_identity))
         query, document = self.aoa.read(batch)
         attention = attention_over_attention(document, query)
         words, most_attended = attention_sum(attention.attended, batch.passage)
         masked = masked_logit(words.dtype)
-        logits: Any = _aligned(words.masked_fill(~most_attended, masked), batch.passage, masked)
-        loss: Any = None if start_positions is None else self._loss(words, start_positions, batch)
+        logits = batch.passage.aligned(words.masked_fill(~most_attended, masked), masked)
+        loss = None if start_positions is None else self._loss(words, start_positions, batch)
         attentions = None
         if self.config.output_attentions if output_attentions is None else output_attentions:
-            attentions = _aligned_attentions(attention, batch.passage)
-        output = QuestionAnsweringModelOutput(loss, logits, logits.clone(), attentions=attentions)
+            attentions = _aligned_attentions(attention, self, batch)
+        output = QuestionAnsweringModelOutput(loss, logits, logits.clone(), attentions=attentions)  # type: ignore[arg-type]
         return self._as_asked(output, return_dict)
 
     def _loss(self, words: Tensor, positions: Tensor, batch: WordBatch) -> Tensor:
-        labels, mask = np.array(checked_labels(positions, batch, "start_positions")), batch.passage.mask
-        rows = np.flatnonzero((labels != IGNORED) & (labels != batch.cls_positions))
-        tokens = mask.cumsum().reshape(mask.shape)[rows, labels[rows]] - 1
-        loss = -words[batch.passage.layout.to_device(tokens)].sum() / len(labels)
+        passage = batch.passage
+        labels = checked_labels(positions, passage.mask | batch.at_cls, "start_positions")
+        is_label = passage.places - passage.owners * passage.mask.size(1) == labels[passage.owners]  # (tokens,)
+        loss = -words.masked_fill(~is_label, 0).sum() / labels.size(0)
         if not (self.training and torch.is_grad_enabled()):
             return loss
         if self._reranker is not None:
-            warnings.warn(
-                "Training drops the re-ranker, which was tuned to the old weights. Fit it again.", stacklevel=2
-            )
+            if self.config.has_reranker:  # The replicas of `nn.DataParallel` share only the config with their model.
+                warnings.warn(
+                    "Training drops the re-ranker, which was tuned to the old weights. Fit it again.", stacklevel=2
+                )
             self._use_reranker(None)
         table = self.aoa.embeddings.words.weight
         if self.config.embedding_l2 and table.requires_grad:
@@ -183,26 +180,27 @@ class AoAForQuestionAnswering(AoAPreTrainedModel):
         return loss
 
 
+class _PenaltyContext(Protocol):
+    saved_tensors: tuple[Tensor, ...]
+    strength: float
+
+    def save_for_backward(self, *tensors: Tensor) -> None: ...
+
+
 class _Penalty(torch.autograd.Function):
     """`strength * table.square().sum()`, in one pass over the table each way instead of five in all."""
 
     @staticmethod
-    def forward(ctx: Any, table: Tensor, strength: float) -> Tensor:
+    def forward(ctx: _PenaltyContext, table: Tensor, strength: float) -> Tensor:
         ctx.save_for_backward(table)
         ctx.strength = strength
         return strength * torch.linalg.vector_norm(table, dim=1).float().square().sum()
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+    def backward(ctx: _PenaltyContext, gradient: Tensor) -> tuple[Tensor, None]:
         return ctx.saved_tensors[0] * (2 * ctx.strength * gradient), None
 
 
-def _aligned(values: Tensor, part: Part, filler: float) -> Tensor:
-    """From (tokens, ...) to (batch, length, ...)."""
-    padded = values.new_full((part.mask.size, *values.shape[1:]), filler).index_copy_(0, part.places(), values)
-    return padded.unflatten(0, part.mask.shape)
-
-
-def _aligned_attentions(attention: Attention, document: Part) -> Any:
-    alpha, attended = (_aligned(logs.exp(), document, 0) for logs in (attention.alpha, attention.attended))
-    return alpha, attention.beta.exp(), attended
+def _aligned_attentions(attention: Attention, model: nn.Module, batch: WordBatch) -> tuple[Tensor, Tensor, Tensor]:
+    alpha, attended = (batch.passage.aligned(logs.exp()) for logs in (attention.alpha, attention.attended))
+    return gatherable(alpha, model, batch), gatherable(attention.beta.exp(), model, batch), attended

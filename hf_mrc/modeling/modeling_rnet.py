@@ -1,22 +1,33 @@
-"""R-Net as a transformers model."""
+"""R-Net as a transformers model. `RNetModel.read` and `RNetForQuestionAnswering.point` are the paper's steps."""
 
-from typing import Any
+from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
 
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.guided_matching import guidance_loss
-from hf_mrc.modeling.operations import OPERATIONS, Dropout
-from hf_mrc.modeling.outputs import IGNORED, aligned_states, checked_labels
-from hf_mrc.modeling.ragged import Sequences
+from hf_mrc.modeling.operations import Dropout, Operation, bigru
+from hf_mrc.modeling.outputs import IGNORED, aligned_states, checked_labels, gatherable
+from hf_mrc.modeling.ragged import Ragged, Sequences
+from hf_mrc.modeling.reader_inputs import ReaderInputs
 from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
-from hf_mrc.modeling.rnet_layers import Encoder, MatchingCell, Pointer, QuestionPooling, SelfMatching
-from hf_mrc.modeling.word_batch import WordBatch
+from hf_mrc.modeling.rnet_layers import Encoder, GatedMatching, Pointer, QuestionPooling, SelfMatching
+from hf_mrc.modeling.word_batch import WordBatch, distinct_sequences, split_batch
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
-from hf_mrc.modeling.word_match import WordMatch, closest_products, token_kinds
+from hf_mrc.modeling.word_match import WordMatch, token_kinds
+
+
+@dataclass
+class RNetReading:
+    """The states of a batch's tokens, end to end. Each is (tokens, 2 * units)."""
+
+    batch: WordBatch
+    question: Tensor  # uQ
+    matched: Tensor  # vP
+    passage: Tensor  # hP
+    attentions: tuple[Tensor, ...] | None
 
 
 class RNetPreTrainedModel(ReaderPreTrainedModel):
@@ -59,7 +70,7 @@ class RNetModel(RNetPreTrainedModel):
         if config.word_match != "none":
             size = self.embeddings.size if config.word_match == "encoder" else 2 * units
             self.word_match = WordMatch(size, config.word_similarity)
-        self.matching = nn.ModuleList([MatchingCell(config), MatchingCell(config)])
+        self.matching = GatedMatching.of(config)
         self.self_matching = SelfMatching(units) if config.self_matching else None
         self.extra_gru = nn.GRU(2 * units, units, bidirectional=True) if config.extra_bigru else None
         self.dropout = Dropout(config.dropout)
@@ -72,42 +83,58 @@ class RNetModel(RNetPreTrainedModel):
     def set_input_embeddings(self, value: nn.Embedding) -> None:  # type: ignore[override]
         self.embeddings.replace_words(value)
 
-    def read(self, batch: WordBatch) -> tuple[Tensor, Tensor, Tensor]:
-        """The final states of the question's and of the passage's tokens, and gated matching's states."""
-        question, passage = self._encode(batch)
-        states = matched = OPERATIONS.gated_matching(self.matching, passage, question)
+    def read(self, inputs: ReaderInputs, with_attentions: bool = False) -> RNetReading:
+        config, batch = self.config, split_batch(inputs)
+        layout = batch.passage.layout
+
+        # 1. Words. Each distinct word is computed once, and `rows` has every token's place among them.
+        words, rows = self.embeddings(batch), batch.rows  # (distinct words, size), (tokens,)
+        if config.word_match != "none":
+            kinds = token_kinds(batch, words.detach()[:, : config.embedding_size] if config.word_similarity else None)
+        words = self.dropout(words)
+        if config.word_match == "encoder":
+            words, rows = self.word_match(words, rows, kinds)
+
+        # 2. Encoding: uQ and uP. From here on, states are (tokens, 2 * units).
+        question, passage = self._encode(words, rows, batch)
+        if config.word_match == "matching":
+            question, passage = map(self._marked, (question, passage), batch.parted(kinds))
+
+        # 3. Gated matching: vP, the passage as seen from the question.
+        matched = self.matching(passage, question)
+        states, attentions = matched, []
+        if with_attentions:
+            weights, gates = self.matching.attention(passage, question, matched, batch.passage)
+            aligned = (batch.passage.aligned(values).transpose(1, 2) for values in (weights, gates))
+            attentions = [gatherable(next(aligned), self, batch), next(aligned)]
+
+        # 4. Self-matching: hP, in which each word has seen the whole passage.
         if self.self_matching is not None:
-            states = self.self_matching(Sequences(self.dropout(states), passage.layout))
+            states = self.dropout(states)
+            if with_attentions:
+                attentions.append(batch.passage.aligned(self.self_matching.attention(states, batch.passage)))
+            states = self.self_matching(states, layout)
         if self.extra_gru is not None:
-            states = OPERATIONS.bigru(self.extra_gru, Sequences(self.dropout(states), passage.layout))
-        return question.table, states, matched
+            states = bigru(self.extra_gru, Sequences(self.dropout(states), layout))
+        return RNetReading(batch, question.expand(), matched, states, tuple(attentions) or None)
 
-    def _encode(self, batch: WordBatch) -> tuple[Sequences, Sequences]:
+    def _encode(self, words: Tensor, rows: Tensor, batch: WordBatch) -> tuple[Sequences, Sequences]:
         """Encode each question, and each distinct passage once."""
-        words, closest = self.embeddings(batch), None
-        if self.config.word_similarity and self.config.word_match != "none":
-            closest = closest_products(batch, words.detach()[:, : self.config.embedding_size])
-        words, kinds = self.dropout(words), token_kinds(batch, closest)
-        if self.config.word_match == "encoder":
-            words, rows = self.word_match(words, batch.all_words(), kinds)
-            batch = batch.with_words(rows)
-        question, passage, boundary = batch.question, batch.passage, len(batch.question.words)
-        distinct, passage_words, rows = passage.distinct()
+        asked, (question_rows, passage_rows) = batch.question.layout, batch.parted(rows)
+        distinct, passage_rows, places = distinct_sequences(batch.passage.layout, passage_rows)
         if self.question_encoder is None:
-            both = question.layout.followed_by(distinct)
-            both_words = both.to_device(np.concatenate([question.words, passage_words]))
-            encoded = self.passage_encoder(Sequences(words, both, both_words))
-            questions, passages = encoded[:boundary], encoded[boundary:]
+            both = Ragged(torch.cat([asked.lengths, distinct.lengths]))
+            encoded = self.passage_encoder(Sequences(words, both, torch.cat([question_rows, passage_rows])))
+            questions, passages = batch.parted(encoded)
         else:
-            question_words = words.index_select(0, distinct.to_device(question.words))
-            questions = self.question_encoder(Sequences(question_words, question.layout))
-            passages = self.passage_encoder(Sequences(words, distinct, distinct.to_device(passage_words)))
+            questions = self.question_encoder(Sequences(words.index_select(0, question_rows), asked))
+            passages = self.passage_encoder(Sequences(words, distinct, passage_rows))
+        return Sequences(questions, asked), Sequences(passages, batch.passage.layout, places)
 
-        if self.config.word_match == "matching":
-            questions, _ = self.word_match(questions, np.arange(boundary), kinds[:boundary])
-            passages, rows = self.word_match(passages, rows, kinds[boundary:])
-        shared = None if np.array_equal(rows, np.arange(len(passages))) else distinct.to_device(rows)
-        return Sequences(questions, question.layout), Sequences(passages, passage.layout, shared)
+    def _marked(self, states: Sequences, kinds: Tensor) -> Sequences:
+        rows = torch.arange(kinds.size(0), device=kinds.device) if states.rows is None else states.rows
+        table, rows = self.word_match(states.table, rows, kinds)
+        return Sequences(table, states.layout, rows)
 
     # Shapes depend on the data throughout, so `torch.compile` would only recompile for every batch.
     @torch.compiler.disable
@@ -119,12 +146,17 @@ class RNetModel(RNetPreTrainedModel):
         char_ids: Tensor | None = None,
         word_identity: Tensor | None = None,
         return_dict: bool | None = None,
-        **kwargs: Any,
+        output_attentions: bool | None = None,
+        **kwargs: object,
     ) -> BaseModelOutput | tuple[Tensor, ...]:
-        """Only `input_ids` is required. `token_type_ids` is accepted and unused: the split is at `[SEP]`."""
-        batch = self.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
-        states: Any = aligned_states(*self.read(batch)[:2], batch)
-        return self._as_asked(BaseModelOutput(last_hidden_state=states), return_dict)
+        """Only `input_ids` is required. `token_type_ids` is accepted and unused: the split is at `[SEP]`.
+
+        `attentions` are as in `RNetForQuestionAnswering`.
+        """
+        inputs = self.embeddings.complete(input_ids, attention_mask, char_ids, word_identity)
+        reading = self.read(inputs, self.config.output_attentions if output_attentions is None else output_attentions)
+        states = aligned_states(reading.question, reading.passage, reading.batch)
+        return self._as_asked(BaseModelOutput(states, attentions=reading.attentions), return_dict)  # type: ignore[arg-type]
 
 
 class RNetForQuestionAnswering(RNetPreTrainedModel):
@@ -138,6 +170,15 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         self.dropout = Dropout(config.dropout)
         self.post_init()
 
+    def point(self, reading: RNetReading) -> tuple[Tensor, Tensor]:
+        batch = reading.batch
+
+        # 5. Question pooling: the pointer's first state.
+        state = self.pooling(reading.question, batch.question.layout)  # (batch, 2 * units)
+
+        # 6. The pointer: the start logits, and then the end logits.
+        return self.pointer(self.dropout(reading.passage), state, batch.passage, batch.at_cls)  # (batch, length) each
+
     @torch.compiler.disable
     def forward(
         self,
@@ -149,31 +190,41 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         start_positions: Tensor | None = None,
         end_positions: Tensor | None = None,
         return_dict: bool | None = None,
-        **kwargs: Any,
+        output_attentions: bool | None = None,
+        **kwargs: object,
     ) -> QuestionAnsweringModelOutput | tuple[Tensor, ...]:
         """Logits over the whole sequence, of which only the context's words and `[CLS]` are unmasked.
 
         A label names a context word, or `[CLS]` for a window without the answer. The loss is the batch's
         mean of the start's plus the end's negative log-likelihood. In training, `guided_matching` adds a term.
+
+        `attentions` are gated matching's weights as (batch, 2 directions, length, question words), the mean of its
+        gate as (batch, 2 directions, length) and, with that layer, self-matching's weights as (batch, length, length).
         """
-        batch = self.rnet.embeddings.split(input_ids, attention_mask, char_ids, word_identity)
-        logits, matched, loss = OPERATIONS.rnet_logits(self, batch), None, None
-        if logits is None:
-            question, passage, matched = self.rnet.read(batch)
-            pooled = self.pooling(question, batch.question)
-            logits = self.pointer(self.dropout(passage), batch.passage, batch.cls_positions, pooled)
-        start_logits, end_logits = logits
+        inputs = self.rnet.embeddings.complete(input_ids, attention_mask, char_ids, word_identity)
+        with_attentions = self.config.output_attentions if output_attentions is None else output_attentions
+        # Where nothing but the logits is wanted, one kernel may compute them.
+        reading = self.rnet.read(inputs, with_attentions) if with_attentions or self.training else None
+        start_logits, end_logits = rnet_logits(self, inputs) if reading is None else self.point(reading)
+
+        loss = None
         if start_positions is not None and end_positions is not None:
-            loss = _loss(start_logits, start_positions, batch, "start_positions")
-            loss = loss + _loss(end_logits, end_positions, batch, "end_positions")
-            if self.config.guided_matching and self.training and matched is not None:
-                loss = loss + guidance_loss(matched, batch.passage)
-        output = QuestionAnsweringModelOutput(loss=loss, start_logits=start_logits, end_logits=end_logits)
+            at_cls, _, in_passage = inputs.locate()
+            loss = _pointer_loss(start_logits, checked_labels(start_positions, at_cls | in_passage, "start_positions"))
+            loss = loss + _pointer_loss(end_logits, checked_labels(end_positions, at_cls | in_passage, "end_positions"))
+            if self.config.guided_matching and self.training and reading is not None:
+                loss = loss + guidance_loss(reading.matched, reading.batch)
+        attentions = None if reading is None else reading.attentions
+        output = QuestionAnsweringModelOutput(loss, start_logits, end_logits, attentions=attentions)  # type: ignore[arg-type]
         return self._as_asked(output, return_dict)
 
 
-def _loss(logits: Tensor, positions: Tensor, batch: WordBatch, name: str) -> Tensor:
-    labels = torch.tensor(checked_labels(positions, batch, name), device=logits.device)
+@Operation
+def rnet_logits(model: RNetForQuestionAnswering, inputs: ReaderInputs) -> tuple[Tensor, Tensor]:
+    """The whole model as one operation."""
+    return model.point(model.rnet.read(inputs))
+
+
+def _pointer_loss(logits: Tensor, labels: Tensor) -> Tensor:
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
-    total = nn.functional.cross_entropy(logits, labels, ignore_index=IGNORED, reduction="sum")
-    return total / len(labels)
+    return nn.functional.cross_entropy(logits, labels, ignore_index=IGNORED, reduction="sum") / labels.size(0)

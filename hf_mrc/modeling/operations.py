@@ -1,118 +1,143 @@
-"""The hot operations in plain PyTorch, and the table through which layers call them.
+"""The hot operations in plain PyTorch. Each may have a fused twin, for which it is the reference.
 
-These versions are the reference for the fused kernels, and the path for other devices and dtypes.
-They call sub-modules and never read their weights, so quantized or wrapped modules keep working.
+They call sub-modules and do not read their weights, so quantized, wrapped or hooked modules keep working.
 """
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Generic, ParamSpec, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 from torch.utils.checkpoint import checkpoint
 
-from hf_mrc.modeling.ragged import Ragged, Sequences, masked_softmax, restore_order
-from hf_mrc.modeling.word_batch import WordBatch
+from hf_mrc.modeling.matching_cell import MatchingCell
+from hf_mrc.modeling.ragged import Ragged, Sequences, restore_order, unpadded
 
-# Additive attention takes a few queries at a time: at most this many, and fewer where their
-# (sequences, queries, keys, units) activations would pass the budget of elements.
-MAX_QUERIES = 32
+# Additive attention takes as many queries at a time as keep their (queries, keys, units) activations within these.
 CPU_BUDGET = 2**20
 ACCELERATOR_BUDGET = 2**26
 
+_Operands = ParamSpec("_Operands")
+_Outcome = TypeVar("_Outcome")
 
+
+class Operation(Generic[_Operands, _Outcome]):
+    """The one door to the kernels: a plain function, and the faster twin that `hf_mrc.kernels` gives it.
+
+    A twin returns None where it does not apply. A trace never gets one, because it could not see inside.
+    """
+
+    def __init__(self, plain: Callable[_Operands, _Outcome]) -> None:
+        self.plain = plain
+        self.twin: Callable[_Operands, _Outcome | None] | None = None
+
+    def __call__(self, *args: _Operands.args, **kwargs: _Operands.kwargs) -> _Outcome:
+        result = None if self.twin is None or torch.jit.is_tracing() else self.twin(*args, **kwargs)
+        return self.plain(*args, **kwargs) if result is None else result
+
+
+@Operation
 def bigru(gru: nn.GRU | nn.LSTM, inputs: Sequences) -> Tensor:
     """Both directions of a one-layer GRU or LSTM, joined: (tokens, 2 * units)."""
-    tokens, batch_sizes = inputs.layout.time_major()
-    outputs, _ = gru(PackedSequence(inputs.expand()[tokens], torch.tensor(batch_sizes, device="cpu")))
+    vectors, layout = inputs.expand(), inputs.layout
+    if torch.backends.cudnn.is_acceptable(vectors):
+        gru = _ready_for_cudnn(gru)
+    if torch.jit.is_tracing():  # Exporters know packing only in this form, which pads the whole batch on the way.
+        padded, real = layout.pad(vectors)
+        packed = pack_padded_sequence(padded, layout.lengths.cpu(), batch_first=True, enforce_sorted=False)
+        return unpadded(pad_packed_sequence(gru(packed)[0], batch_first=True)[0], real)
+    tokens, batch_sizes = layout.time_major(layout.longest_first())
+    outputs, _ = gru(PackedSequence(vectors.index_select(0, tokens), batch_sizes.cpu()))
     # Under autocast cuDNN may answer in another half type than the rest, and `cat` refuses to mix the two.
-    return restore_order(outputs.data.to(inputs.table.dtype), tokens)
+    return restore_order(outputs.data.to(vectors.dtype), tokens)
 
 
+def is_replica(module: nn.Module) -> bool:
+    """Whether this is one of the copies that `nn.DataParallel` makes for each call."""
+    return vars(module).get("_is_replica", False)
+
+
+def _ready_for_cudnn(gru: nn.GRU | nn.LSTM) -> nn.GRU | nn.LSTM:
+    if is_replica(gru):  # Its weights arrive apart, and cuDNN would warn of that at every call.
+        gru.flatten_parameters()
+    if torch.is_grad_enabled() and not gru.training and not gru.dropout:
+        # cuDNN has a backward pass only in training mode. Other threads may be using the module, so a copy
+        # with the same weights takes that mode.
+        gru = copy.copy(gru)
+        gru.training = True
+    return gru
+
+
+@Operation
 def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences) -> Tensor:
     """A forward and a backward `MatchingCell` run over the passage, joined: (tokens, 2 * units)."""
-    words = passage.expand()
-    questions, real = question.layout.pad(question.expand(), passage.layout.longest_first)
+    words, order = passage.expand(), passage.layout.longest_first()
+    questions, real = question.layout.pad(question.expand())
     outputs = []
-    for direction, cell in enumerate(cells):
-        tokens, batch_sizes = passage.layout.time_major(reverse=direction == 1)
-        outputs.append(restore_order(_match(cell, words[tokens], batch_sizes, questions, real), tokens))
+    for direction, cell in enumerate(matching_cells(cells)):
+        tokens, batch_sizes = passage.layout.time_major(order, reverse=direction == 1)
+        states = cell.scan(words.index_select(0, tokens), batch_sizes, questions[order], real[order])
+        outputs.append(restore_order(states, tokens))
     return torch.cat(outputs, dim=-1)
 
 
-def _match(cell: Any, words: Tensor, batch_sizes: list[int], questions: Tensor, real: Tensor) -> Tensor:
-    question_keys = cell.question_key(questions)  # (sequences, question, units)
-    state = words.new_zeros(batch_sizes[0], question_keys.shape[-1])
-    states = []
-    for word, word_key in zip(words.split(batch_sizes), cell.passage_key(words).split(batch_sizes), strict=True):
-        running = len(word)
-        state = state[:running]
-        query = word_key + cell.state_key(state)
-        scores = torch.tanh(question_keys[:running] + query[:, None]) @ cell.score
-        weights = masked_softmax(scores, real[:running])
-        context = (weights[:, None].to(questions.dtype) @ questions[:running]).squeeze(1)
-        inputs = torch.cat([word, context], dim=-1) if cell.reads_passage else context
-        if cell.gate is not None:
-            inputs = torch.sigmoid(cell.gate(inputs)) * inputs
-        state = cell.gru(inputs, state)
-        states.append(state)
-    return torch.cat(states)
+def matching_cells(cells: nn.ModuleList) -> list[MatchingCell]:
+    """A `ModuleList` does not know the type of its members."""
+    return list(cells)  # type: ignore[arg-type]
 
 
+@Operation
 def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor, layout: Ragged) -> Tensor:
     """For each token t, the values of its sequence weighted by softmax_j(score · tanh(queries_t + keys_j))."""
-    budget = CPU_BUDGET if queries.device.type == "cpu" else ACCELERATOR_BUDGET
-    order, contexts = layout.longest_first, []
-    done = 0
-    while done < len(order):
-        # Neighbours in length are padded together, so one long sequence does not widen the rest.
-        longest = int(layout.lengths[order[done]])
-        per_query = longest * keys.shape[-1]
-        step = min(max(budget // per_query, 1), MAX_QUERIES)
-        group = order[done : done + max(budget // (per_query * step), 1)]
-        group_keys, real = layout.pad(keys, group)
-        group_values, _ = layout.pad(values, group)
-        parts = []
-        for part in layout.pad(queries, group)[0].split(step, dim=1):
-            arguments = (part, group_keys, score, group_values, real)
-            if torch.is_grad_enabled():  # Recompute in the backward pass: keeping every part would be n × n × units.
-                parts.append(checkpoint(_attend, *arguments, use_reentrant=False, preserve_rng_state=False))
-            else:
-                parts.append(_attend(*arguments))
-        padded = torch.cat(parts, dim=1)
-        contexts += [padded[row, :length] for row, length in enumerate(layout.lengths[group].tolist())]
-        done += len(group)
-    return restore_order(torch.cat(contexts), layout.to_device(layout.tokens_of(order)))
+    budget = CPU_BUDGET if queries.is_cpu else ACCELERATOR_BUDGET
+    return _attend_in_blocks(queries, keys, score, values, layout.lengths, budget)
 
 
-def _attend(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor, real: Tensor) -> Tensor:
-    scores = torch.tanh(queries[:, :, None] + keys[:, None]) @ score  # (sequences, queries, keys)
-    return masked_softmax(scores, real[:, None]).to(values.dtype) @ values
+@torch.jit.script_if_tracing
+def _attend_in_blocks(
+    queries: Tensor, keys: Tensor, score: Tensor, values: Tensor, lengths: Tensor, budget: int
+) -> Tensor:
+    sizes: list[int] = lengths.tolist()
+    all_queries, all_keys, all_values = queries.split(sizes), keys.split(sizes), values.split(sizes)
+    contexts = []
+    for sequence in range(lengths.size(0)):
+        own_queries, own_keys, own_values = all_queries[sequence], all_keys[sequence], all_values[sequence]
+        step = budget // own_keys.numel() + 1
+        for block in range((own_keys.size(0) + step - 1) // step):
+            contexts.append(
+                _attend_lightly(own_queries[block * step : (block + 1) * step], own_keys, score, own_values)
+            )
+    return torch.cat(contexts)
 
 
+def _attend_lightly(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor) -> Tensor:
+    """The backward pass computes the activations again. Those of all blocks would be n × n × units."""
+    if not torch.jit.is_scripting() and torch.is_grad_enabled():
+        return checkpoint(_attend_block, queries, keys, score, values, use_reentrant=False, preserve_rng_state=False)
+    return _attend_block(queries, keys, score, values)
+
+
+def _attend_block(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor) -> Tensor:
+    scores = torch.tanh(queries[:, None] + keys) @ score  # (queries, keys)
+    return scores.softmax(-1).to(values.dtype) @ values
+
+
+@Operation
+def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The distinct rows of an integer matrix, in any order, and each row's place among them."""
+    distinct, places = torch.unique(rows if rows.is_cuda else rows.cpu(), dim=0, return_inverse=True)  # Not on MPS.
+    return distinct.to(rows.device), places.to(rows.device)
+
+
+@Operation
 def dropout(inputs: Tensor, probability: float) -> Tensor:
     return nn.functional.dropout(inputs, probability)
 
 
-@dataclass
-class Operations:
-    """The package replaces these entries with its fused kernels when it is imported."""
-
-    bigru: Callable[[nn.GRU, Sequences], Tensor]
-    gated_matching: Callable[[nn.ModuleList, Sequences, Sequences], Tensor]
-    additive_attention: Callable[[Tensor, Tensor, Tensor, Tensor, Ragged], Tensor]
-    dropout: Callable[[Tensor, float], Tensor]
-    # A shortcut through the whole of R-Net, which returns None where it does not apply.
-    rnet_logits: Callable[[Any, WordBatch], tuple[Tensor, Tensor] | None]
-
-
-OPERATIONS = Operations(bigru, gated_matching, additive_attention, dropout, lambda model, batch: None)
-
-
 class Dropout(nn.Dropout):
-    """`nn.Dropout` through the table."""
+    """`nn.Dropout` through the operation."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return OPERATIONS.dropout(input, self.p) if self.training and self.p else input
+        return dropout(input, self.p) if self.training and self.p else input

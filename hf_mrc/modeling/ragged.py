@@ -2,65 +2,40 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
 
-def to_device(array: np.ndarray, device: torch.device) -> Tensor:
-    """CUDA stages ordinary memory before the call returns, so the host need not wait for the device's queue."""
-    return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
-
-
 class Ragged:
-    """The layout of non-empty sequences along the first axis of a (tokens, features) tensor.
+    """The layout of non-empty sequences along the first axis of a (tokens, features) tensor."""
 
-    Lengths live on the host, so loops over them never wait for a device.
-    """
+    def __init__(self, lengths: Tensor) -> None:
+        self.lengths = lengths  # (sequences,)
+        self.starts = lengths.cumsum(0) - lengths
+        self._grid: tuple[Tensor, Tensor] | None = None
 
-    def __init__(self, lengths: np.ndarray, device: torch.device) -> None:
-        self.lengths = lengths.astype(np.int64, copy=False)
-        self.starts = self.lengths.cumsum() - self.lengths
-        self.longest_first = (-self.lengths).argsort(kind="stable")
-        self.device = device
+    def grid(self) -> tuple[Tensor, Tensor]:
+        """The tokens as (sequences, longest), with each sequence's last repeated, and the mask of the real ones."""
+        if self._grid is None:
+            lengths = self.lengths[:, None]
+            steps = torch.arange(lengths.max(), device=lengths.device)  # type: ignore[call-overload]
+            self._grid = self.starts[:, None] + steps.minimum(lengths - 1), steps < lengths
+        return self._grid
 
-    def __len__(self) -> int:
-        return len(self.lengths)
-
-    def to_device(self, array: np.ndarray) -> Tensor:
-        return to_device(array, self.device)
-
-    def followed_by(self, other: "Ragged") -> "Ragged":
-        return Ragged(np.concatenate([self.lengths, other.lengths]), self.device)
-
-    def owners(self) -> Tensor:
-        """The sequence that each token belongs to."""
-        return self.to_device(np.repeat(np.arange(len(self)), self.lengths))
-
-    def tokens_of(self, sequences: np.ndarray) -> np.ndarray:
-        """The tokens of the given sequences, end to end."""
-        lengths = self.lengths[sequences]
-        shifts = self.starts[sequences] - (np.cumsum(lengths) - lengths)
-        return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
-
-    def time_major(self, reverse: bool = False) -> tuple[Tensor, list[int]]:
-        """Tokens in the order in which an RNN visits them, and how many sequences each step has."""
-        lengths, starts = self.lengths[self.longest_first], self.starts[self.longest_first]
-        steps = np.arange(lengths[0])[:, None]
-        real = steps < lengths
-        tokens = starts + (lengths - 1 - steps if reverse else steps)
-        return self.to_device(tokens[real]), real.sum(1).tolist()
-
-    def padded_tokens(self, sequences: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        """The given sequences' tokens as (sequences, longest), with the last repeated, and the mask of real ones."""
-        lengths = self.lengths[sequences, None]
-        positions = np.arange(lengths.max())
-        return self.starts[sequences, None] + np.minimum(positions, lengths - 1), positions < lengths
-
-    def pad(self, values: Tensor, sequences: np.ndarray) -> tuple[Tensor, Tensor]:
-        """The given sequences as (sequences, longest, features), and the mask of real tokens."""
-        tokens, real = map(self.to_device, self.padded_tokens(sequences))
+    def pad(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """From (tokens, ...) to (sequences, longest, ...), with the mask of the real tokens."""
+        tokens, real = self.grid()
         return values[tokens], real
+
+    def longest_first(self) -> Tensor:
+        return self.lengths.sort(descending=True).indices
+
+    def time_major(self, order: Tensor, reverse: bool = False) -> tuple[Tensor, Tensor]:
+        """The tokens as an RNN visits them, and how many sequences each step has. `order` is `longest_first()`."""
+        tokens, real = self.grid()
+        if reverse:
+            tokens = (2 * self.starts + self.lengths - 1)[:, None] - tokens
+        return unpadded(tokens[order].t(), real[order].t()), real.sum(0)
 
 
 @dataclass
@@ -79,25 +54,21 @@ class Sequences:
         return self.table if self.rows is None else self.table.index_select(0, self.rows)
 
 
-def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Indices of the distinct rows of an integer matrix, and each row's place among them."""
-    rows = np.ascontiguousarray(rows)
-    whole_rows = rows.view(np.dtype((np.void, rows.shape[1] * rows.itemsize)))
-    _, first, inverse = np.unique(whole_rows.ravel(), return_index=True, return_inverse=True)
-    return first, inverse
+def true_places(mask: Tensor) -> Tensor:
+    """The indices at which the flattened mask is true."""
+    return mask.flatten().nonzero()[:, 0]
 
 
-def distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`np.unique` with `return_inverse` for small natural numbers, without a sort."""
-    present = np.bincount(values) > 0
-    return present.nonzero()[0], (present.cumsum() - 1)[values]
+def unpadded(padded: Tensor, real: Tensor) -> Tensor:
+    """From (sequences, longest, ...) to (tokens, ...). `padded[real]` has a slower backward pass."""
+    return padded.flatten(0, 1).index_select(0, true_places(real))
 
 
 def restore_order(values: Tensor, tokens: Tensor) -> Tensor:
     """Undo `values = original[tokens]`, where `tokens` is a permutation."""
-    return torch.empty_like(values).index_copy(0, tokens, values)
+    return values.index_select(0, tokens.sort().indices)
 
 
 def masked_softmax(scores: Tensor, real: Tensor) -> Tensor:
     """Softmax over the last axis, in which only the real positions take part."""
-    return scores.masked_fill(~real, -torch.inf).softmax(-1)
+    return scores.masked_fill(~real, float("-inf")).softmax(-1)

@@ -1,13 +1,13 @@
 """R-Net's layers. Tensors are (tokens, features), with a batch's sequences end to end."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from hf_mrc.modeling.configuration_rnet import RNetConfig
-from hf_mrc.modeling.operations import OPERATIONS, Dropout
+from hf_mrc.modeling.matching_cell import MatchingCell
+from hf_mrc.modeling.operations import Dropout, additive_attention, bigru, gated_matching, matching_cells
 from hf_mrc.modeling.outputs import masked_logit
-from hf_mrc.modeling.ragged import Sequences, masked_softmax
+from hf_mrc.modeling.ragged import Ragged, Sequences, masked_softmax
 from hf_mrc.modeling.word_batch import Part
 
 
@@ -22,24 +22,39 @@ class Encoder(nn.Module):
 
     def forward(self, inputs: Sequences) -> Tensor:
         for layer in self.layers:
-            inputs = Sequences(self.dropout(OPERATIONS.bigru(layer, inputs)), inputs.layout)  # type: ignore[arg-type]
+            inputs = Sequences(self.dropout(bigru(layer, inputs)), inputs.layout)  # type: ignore[arg-type]
         return inputs.table
 
 
-class MatchingCell(nn.Module):
-    """The weights of one direction of gated matching. `OPERATIONS.gated_matching` runs them."""
+class GatedMatching(nn.ModuleList):
+    """A `MatchingCell` for each direction."""
 
-    def __init__(self, config: RNetConfig) -> None:
-        super().__init__()
-        units = config.hidden_size
-        self.reads_passage = config.matching_input != "context"
-        input_size = 4 * units if self.reads_passage else 2 * units
-        self.question_key = nn.Linear(2 * units, units, bias=False)
-        self.passage_key = nn.Linear(2 * units, units, bias=False)
-        self.state_key = nn.Linear(units, units, bias=False)
-        self.score = nn.Parameter(torch.empty(units))
-        self.gate = nn.Linear(input_size, input_size, bias=False) if config.matching_input == "gated" else None
-        self.gru = nn.GRUCell(input_size, units)
+    @classmethod
+    def of(cls, config: RNetConfig) -> "GatedMatching":
+        return cls([MatchingCell(config), MatchingCell(config)])
+
+    def forward(self, passage: Sequences, question: Sequences) -> Tensor:
+        return gated_matching(self, passage, question)
+
+    def attention(self, passage: Sequences, question: Sequences, states: Tensor, part: Part) -> tuple[Tensor, Tensor]:
+        """The weights (tokens, 2, question words) and the mean gates (tokens, 2) that led to `states`.
+
+        The scans keep neither. With every step's earlier state known, the cells take all their steps again at once.
+        """
+        words, tokens = passage.expand(), torch.arange(states.size(0), device=states.device)
+        questions, real = (padded[part.owners] for padded in question.layout.pad(question.expand()))
+        weights, gates = [], []
+        for cell, own_states, shift in zip(matching_cells(self), states.chunk(2, dim=1), (-1, 1), strict=True):
+            before = (tokens + shift).clamp(0, states.size(0) - 1)
+            earlier = own_states[before].masked_fill(
+                ((before == tokens) | (part.owners[before] != part.owners))[:, None], 0
+            )
+            _, own_weights, gate = cell(
+                earlier, words, cell.passage_key(words), questions, cell.question_key(questions), real
+            )
+            weights.append(own_weights)
+            gates.append(torch.ones_like(own_weights[:, 0]) if gate is None else gate.mean(1))
+        return torch.stack(weights, dim=1), torch.stack(gates, dim=1)
 
 
 class SelfMatching(nn.Module):
@@ -53,11 +68,18 @@ class SelfMatching(nn.Module):
         self.gate = nn.Linear(4 * units, 4 * units, bias=False)
         self.gru = nn.GRU(4 * units, units, bidirectional=True)
 
-    def forward(self, passage: Sequences) -> Tensor:
-        words = passage.table
-        context = OPERATIONS.additive_attention(self.query(words), self.key(words), self.score, words, passage.layout)
-        inputs = torch.cat([words, context], dim=-1)
-        return OPERATIONS.bigru(self.gru, Sequences(torch.sigmoid(self.gate(inputs)) * inputs, passage.layout))
+    def forward(self, words: Tensor, layout: Ragged) -> Tensor:
+        inputs = torch.cat([words, self._attend(words, words, layout)], dim=-1)  # (tokens, 4 * units)
+        return bigru(self.gru, Sequences(torch.sigmoid(self.gate(inputs)) * inputs, layout))
+
+    def attention(self, words: Tensor, part: Part) -> Tensor:
+        """The weights as (tokens, length). They are the attention's result for values that are one-hot positions."""
+        length = part.mask.size(1)
+        positions = (part.places - part.owners * length)[:, None] == torch.arange(length, device=words.device)
+        return self._attend(words, positions.to(words.dtype), part.layout)
+
+    def _attend(self, words: Tensor, values: Tensor, layout: Ragged) -> Tensor:
+        return additive_attention(self.query(words), self.key(words), self.score, values, layout)
 
 
 class QuestionPooling(nn.Module):
@@ -68,8 +90,8 @@ class QuestionPooling(nn.Module):
         self.key = nn.Linear(2 * units, units)
         self.score = nn.Parameter(torch.empty(units))
 
-    def forward(self, states: Tensor, question: Part) -> Tensor:
-        padded, real = question.layout.pad(states, np.arange(len(question.layout)))
+    def forward(self, states: Tensor, layout: Ragged) -> Tensor:
+        padded, real = layout.pad(states)  # (batch, question words, 2 * units)
         weights = masked_softmax(torch.tanh(self.key(padded)) @ self.score, real)
         return (weights[:, None].to(padded.dtype) @ padded).squeeze(1)
 
@@ -85,24 +107,18 @@ class Pointer(nn.Module):
         self.gru = nn.GRUCell(2 * units, 2 * units)
         self.no_answer = nn.Parameter(torch.empty(2 * units))
 
-    def forward(self, states: Tensor, passage: Part, cls_positions: np.ndarray, state: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, states: Tensor, state: Tensor, passage: Part, at_cls: Tensor) -> tuple[Tensor, Tensor]:
         """Start and end logits as (batch, length), with "no answer" at `[CLS]` and the rest masked."""
-        layout = passage.layout
-        batch, length = passage.mask.shape
-        owners, places = layout.owners(), passage.places()
-        cls_places = layout.to_device(np.arange(batch) * length + cls_positions)
         keys, no_answer_key = self.key(states), self.key(self.no_answer[None])
 
         def point(state: Tensor) -> Tensor:
-            query = self.query(state)
-            words = (keys + query.index_select(0, owners)).tanh_() @ self.score
-            logits = words.new_full((batch * length,), masked_logit(words.dtype))
-            logits.index_copy_(0, places, words)
-            logits.index_copy_(0, cls_places, torch.tanh(no_answer_key + query) @ self.score)
-            return logits.view(batch, length)
+            query = self.query(state)  # (batch, units)
+            words = (keys + query.index_select(0, passage.owners)).tanh_() @ self.score  # (tokens,)
+            no_answer = torch.tanh(no_answer_key + query) @ self.score  # (batch,)
+            return torch.where(at_cls, no_answer[:, None], passage.aligned(words, masked_logit(words.dtype)))
 
         start_logits = point(state)
-        weights = masked_softmax(start_logits, layout.to_device(passage.mask)).flatten().index_select(0, places)
+        weights = masked_softmax(start_logits, passage.mask).flatten().index_select(0, passage.places)  # (tokens,)
         weighted = weights[:, None].to(torch.promote_types(states.dtype, torch.float32)) * states
-        summary = weighted.new_zeros(state.shape).index_add_(0, owners, weighted).to(state.dtype)
-        return start_logits, point(self.gru(summary, state))
+        summary = weighted.new_zeros(state.shape).scatter_add(0, passage.owners[:, None].expand_as(weighted), weighted)
+        return start_logits, point(self.gru(summary.to(state.dtype), state))

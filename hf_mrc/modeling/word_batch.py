@@ -1,103 +1,69 @@
-"""From `[CLS] question [SEP] passage [SEP]` to distinct words, questions and passages.
+"""From a reader's inputs to its questions, its passages, and their distinct words."""
 
-This is integer bookkeeping, done on the host with one transfer for each input.
-"""
+from dataclasses import dataclass
 
-from dataclasses import dataclass, replace
-
-import numpy as np
 import torch
 from torch import Tensor
 
-from hf_mrc.errors import InputError
-from hf_mrc.modeling.ragged import Ragged, distinct_rows
+from hf_mrc.modeling.operations import distinct_rows
+from hf_mrc.modeling.ragged import Ragged, true_places, unpadded
+from hf_mrc.modeling.reader_inputs import ReaderInputs
 
 
-@dataclass
 class Part:
-    """The questions, or the passages, of a batch."""
+    """The questions, or the passages, of a batch, with their tokens end to end."""
 
-    layout: Ragged
-    mask: np.ndarray  # (batch, length): where the part lies in the input
-    words: np.ndarray  # (tokens,): each token's row among the batch's distinct words
-    matched: np.ndarray  # (tokens,): whether the word occurs in the other part too
-    identities: np.ndarray  # (tokens,): equal for the equal words of a sequence, or 0
+    def __init__(self, mask: Tensor, identities: Tensor) -> None:
+        self.mask = mask  # (batch, length): where the part lies in the input
+        self.layout = Ragged(mask.sum(1))
+        self.places = true_places(mask)  # (tokens,): indices into the flattened input
+        self.owners = self.places // mask.size(1)  # (tokens,): each token's sequence
+        self.identities = identities.flatten().index_select(0, self.places)  # (tokens,)
 
-    def places(self) -> Tensor:
-        """Each token's index in the flattened (batch * length) input."""
-        return self.layout.to_device(np.flatnonzero(self.mask))
-
-    def distinct(self) -> tuple[Ragged, np.ndarray, np.ndarray]:
-        """The layout and the words of the distinct sequences, and each token's place among their tokens."""
-        seen: dict[bytes, int] = {}
-        bounds = zip(self.layout.starts.tolist(), self.layout.lengths.tolist(), strict=True)
-        copies = np.array([seen.setdefault(self.words[at : at + n].tobytes(), len(seen)) for at, n in bounds])
-        if len(seen) == len(copies):
-            return self.layout, self.words, np.arange(len(self.words))
-        kept = np.unique(copies, return_index=True)[1]
-        layout = Ragged(self.layout.lengths[kept], self.layout.device)
-        return layout, self.words[self.layout.tokens_of(kept)], layout.tokens_of(copies)
+    def aligned(self, values: Tensor, filler: float = 0.0) -> Tensor:
+        """From (tokens, ...) to the input's (batch, length, ...)."""
+        flat = values.new_full((self.mask.numel(), *values.shape[1:]), filler)
+        return flat.index_copy_(0, self.places, values).view(*self.mask.shape, *values.shape[1:])
 
 
 @dataclass
 class WordBatch:
-    word_ids: np.ndarray  # (distinct words,)
-    spellings: np.ndarray  # (distinct words, bytes)
+    word_ids: Tensor  # (distinct words,)
+    spellings: Tensor  # (distinct words, bytes)
+    rows: Tensor  # (tokens,): the distinct word of each of the questions' tokens, and then of the passages'
     question: Part
     passage: Part
-    cls_positions: np.ndarray  # (batch,)
+    at_cls: Tensor  # (batch, length)
 
-    def all_words(self) -> np.ndarray:
-        """`words`, for the questions' tokens and then the passages'."""
-        return np.concatenate([self.question.words, self.passage.words])
+    def parted(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """The questions' share of something in the order of `rows`, and the rest."""
+        boundary = self.question.places.size(0)
+        return values[:boundary], values[boundary:]
 
-    def with_words(self, words: np.ndarray) -> "WordBatch":
-        """A copy whose tokens, in the order of `all_words`, have other rows."""
-        question, passage = np.split(words, [len(self.question.words)])
-        return replace(
-            self, question=replace(self.question, words=question), passage=replace(self.passage, words=passage)
-        )
+    def equal_words(self) -> Tensor:
+        """Which words of a question equal which of its passage: (batch, question words, passage words)."""
+        (asked, asked_real), (read, read_real) = (p.layout.pad(p.identities) for p in (self.question, self.passage))
+        return (asked[:, :, None] == read[:, None]) & (asked_real & (asked != 0))[:, :, None] & read_real[:, None]
+
+    def by_token(self, for_questions: Tensor, for_passages: Tensor) -> Tensor:
+        """From (batch, question words) and (batch, passage words) to the order of `rows`."""
+        asked, read = self.question.layout.grid()[1], self.passage.layout.grid()[1]
+        return torch.cat([unpadded(for_questions, asked), unpadded(for_passages, read)])
 
 
-def split_batch(
-    input_ids: Tensor, attention_mask: Tensor, char_ids: Tensor, word_identity: Tensor, sep_token_id: int
-) -> WordBatch:
-    """Split at `[SEP]`. Padding may be on either side. A `word_identity` of 0 matches nothing."""
-    shapes = {"attention_mask": attention_mask.shape, "word_identity": word_identity.shape}
-    for name, shape in {**shapes, "char_ids": char_ids.shape[:-1]}.items():
-        if shape != input_ids.shape:
-            raise InputError(f"{name} covers {tuple(shape)} tokens, but input_ids has {tuple(input_ids.shape)}.")
-    ids, identity = input_ids.cpu().numpy(), word_identity.cpu().numpy()
-    real = attention_mask.bool().cpu().numpy()
-    separators = (ids == sep_token_id) & real
-    if not separators.any(1).all():
-        raise InputError(
-            "Each sequence must be `[CLS] question [SEP] context [SEP]`, but one has no [SEP]. "
-            "Use the model's own tokenizer, with its special tokens."
-        )
-    batch = np.arange(len(ids))
-    cls_positions, first_separators = real.argmax(1), separators.argmax(1)
-    after_question = np.arange(ids.shape[1]) >= first_separators[:, None]
-    in_question, in_passage = real & ~after_question, real & after_question & ~separators
-    in_question[batch, cls_positions] = False
-    # An empty part is read as the special token before it, so that no layer meets an empty sequence.
-    in_question[batch, cls_positions] = ~in_question.any(1)
-    in_passage[batch, first_separators] = ~in_passage.any(1)
+def split_batch(inputs: ReaderInputs) -> WordBatch:
+    at_cls, in_question, in_passage = inputs.locate()
+    question, passage = Part(in_question, inputs.identities), Part(in_passage, inputs.identities)
+    tokens = torch.cat([inputs.ids[:, :, None].long(), inputs.spellings.long()], dim=2).flatten(0, 1)
+    words, rows = distinct_rows(tokens.index_select(0, torch.cat([question.places, passage.places])))
+    return WordBatch(words[:, 0], words[:, 1:], rows, question, passage, at_cls)
 
-    columns = np.flatnonzero(in_question.any(0))
-    question_identity = np.where(in_question, identity, 0)[:, columns]
-    equal = question_identity[:, :, None] == identity[:, None]  # (batch, question, length)
-    equal &= (in_passage & (identity != 0))[:, None]
-    matched = equal.any(1)
-    matched[:, columns] |= equal.any(2)
 
-    used = in_question | in_passage
-    used_ids, spellings = ids[used], char_ids.to(torch.uint8).cpu().numpy()[used]
-    first, inverse = distinct_rows(np.hstack([used_ids[:, None].view(np.uint8), spellings]))
-    words = np.zeros(ids.shape, np.int64)
-    words[used] = inverse
-    question, passage = (
-        Part(Ragged(mask.sum(1), input_ids.device), mask, words[mask], matched[mask], identity[mask])
-        for mask in (in_question, in_passage)
-    )
-    return WordBatch(used_ids[first], spellings[first], question, passage, cls_positions)
+def distinct_sequences(layout: Ragged, rows: Tensor) -> tuple[Ragged, Tensor, Tensor | None]:
+    """The layout and the `rows` of the distinct sequences, and each token's place among their tokens if any repeat."""
+    padded, real = layout.pad(rows)
+    distinct, copies = distinct_rows(padded.masked_fill(~real, -1))
+    if not torch.jit.is_tracing() and len(distinct) == len(copies):
+        return layout, rows, None
+    kept = Ragged((distinct >= 0).sum(1))
+    return kept, unpadded(distinct, distinct >= 0), unpadded(kept.grid()[0][copies], real)

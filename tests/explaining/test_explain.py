@@ -6,7 +6,6 @@ import torch
 
 import hf_mrc
 from hf_mrc.explaining.attention import rnet_attention
-from hf_mrc.modeling import operations
 from tests.cloze_helpers import tiny_reranked
 from tests.helpers import tiny_bert, tiny_reader
 
@@ -22,23 +21,24 @@ def headings(page):
     return re.findall("<h2>(.*?)</h2>", page)
 
 
-def test_the_recomputed_attention_is_what_the_model_used(reader, monkeypatch):
+def test_the_recomputed_attention_is_what_the_model_used(reader):
     model, tokenizer = reader
     inputs = {**tokenizer("Where does Ida live?", "So Ida lives in Oslo.", return_tensors="pt")}
     del inputs["token_type_ids"]
     found = rnet_attention(model, inputs, slice(4, 5))
-    used, gates, softmax = [], [], operations.masked_softmax
-    monkeypatch.setenv("HF_MRC_KERNELS", "plain")
-    monkeypatch.setattr(operations, "masked_softmax", lambda *call: used.append(softmax(*call)) or used[-1])
+    used, gates, seen, layer = [], [], [], model.rnet.self_matching
     for cell in model.rnet.matching:
+        cell.register_forward_hook(lambda *call: used.append(call[2][1]))
         cell.gate.register_forward_hook(lambda *call: gates.append(call[2].sigmoid().mean(1)))
+    layer.register_forward_pre_hook(lambda _, arguments: seen.append(arguments[0]))
     with torch.no_grad():
         model(**inputs)
+        weights = (torch.tanh(layer.query(seen[0][4]) + layer.key(seen[0])) @ layer.score).softmax(0)
     expected = {
         name: (torch.cat(steps[:6]) + torch.cat(steps[6:12]).flip(0)).numpy() / 2
         for name, steps in (("matching", used), ("gate", gates))
     }
-    torch.testing.assert_close(found, expected | {"self_matching": used[12][0, 4].numpy()})
+    torch.testing.assert_close(found, expected | {"self_matching": weights.numpy()})
 
 
 @pytest.mark.filterwarnings("ignore:.*unknown to this model")

@@ -7,14 +7,14 @@ from hf_mrc.modeling.ragged import Ragged, Sequences
 
 
 def sequences(rng, count, longest, width, shared=False, device="cpu"):
-    layout = Ragged(rng.integers(1, longest + 1, count), torch.device(device))
+    layout = Ragged(torch.tensor(rng.integers(1, longest + 1, count), device=device))
     tokens = int(layout.lengths.sum())
-    rows = layout.to_device(rng.integers(0, 11, tokens)) if shared else None
+    rows = torch.tensor(rng.integers(0, 11, tokens), device=device) if shared else None
     return Sequences(torch.randn(11 if shared else tokens, width, device=device, requires_grad=True), layout, rows)
 
 
 def assert_same(backend, name, arguments, leaves):
-    plain, fused = (getattr(module, name)(*arguments) for module in (operations, backend))
+    plain, fused = getattr(operations, name).plain(*arguments), getattr(backend, name)(*arguments)
     torch.testing.assert_close(fused, plain, atol=2e-5, rtol=1e-4)
     with torch.no_grad():
         torch.testing.assert_close(getattr(backend, name)(*arguments), fused, atol=2e-6, rtol=0)

@@ -1,7 +1,12 @@
+import errno
 import platform
 
+import numpy as np
 import pytest
+from numba import config
+from numba.core.caching import IndexDataCacheFile
 
+from hf_mrc.kernels.cpu import compiling
 from tests.helpers import run_python
 
 ONE_KERNEL = """
@@ -28,6 +33,45 @@ def refuse(self):
 caching._CacheLocator.ensure_cache_path = refuse
 """
     assert "NUMBA_CACHE_DIR" in run_python(ONE_KERNEL.format(refuse)).stderr
+
+
+@pytest.fixture
+def run_anew(tmp_path, monkeypatch):
+    """Runs a kernel as a new process would, with its cache in `tmp_path`, and says whether it came from there."""
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(compiling._Cache, "complained", False)
+
+    def run():
+        def double(values):
+            values[0] *= 2
+
+        kernel, values = compiling.Kernel(double), np.full(1, 3, np.float32)
+        kernel.bind(values)()
+        assert values[0] == 6
+        return bool(kernel._compiled.stats.cache_hits)
+
+    return run
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_an_emptied_or_cut_cache_file_is_replaced(run_anew, tmp_path, suffix, kept):
+    run_anew()
+    (path,) = tmp_path.rglob(f"*.{suffix}")
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    assert [run_anew(), run_anew()] == [False, True]
+
+
+@pytest.mark.parametrize("step", ["_save_index", "_save_data"])
+def test_kernels_run_when_the_caches_disk_is_full(run_anew, monkeypatch, capsys, step):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(IndexDataCacheFile, step, full)
+        assert [run_anew(), run_anew()] == [False, False]
+    assert capsys.readouterr().err.count("No space left on device") == 1
+    assert [run_anew(), run_anew()] == [False, True]
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")

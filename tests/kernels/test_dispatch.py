@@ -61,6 +61,56 @@ def test_a_hook_inside_a_fused_layer_still_fires(reader):
     assert len(seen) == 5
 
 
+@pytest.mark.filterwarnings("ignore:For backward hooks", "ignore:Full backward hook")
+@pytest.mark.parametrize(
+    ("kind", "gradients"),
+    [
+        ("forward", False),
+        ("forward", True),
+        ("forward_pre", False),
+        ("full_backward", True),
+        ("full_backward_pre", True),
+    ],
+)
+def test_a_global_hook_fires_as_on_the_plain_path(reader, kind, gradients, monkeypatch):
+    model, tokenizer = reader
+    seen = {"fused": [], "plain": []}
+    register = getattr(torch.nn.modules.module, f"register_module_{kind}_hook")
+    # Torch remembers for good which kind of global backward hook it has seen.
+    monkeypatch.setattr(torch.nn.modules.module, "_global_is_full_backward_hook", None)
+    for backend, modules in seen.items():
+        monkeypatch.setenv("HF_MRC_KERNELS", backend)
+        with register(lambda module, *_, seen=modules: seen.append(id(module))), torch.set_grad_enabled(gradients):
+            loss = model(**labelled_batch(tokenizer, [5])).loss
+            if gradients:
+                loss.backward()
+    assert sorted(seen["fused"]) == sorted(seen["plain"])
+    assert seen["fused"].count(id(model.rnet.matching[0].gate)) == 5
+
+
+def test_a_backward_hook_inside_a_fused_layer_still_fires(reader):
+    model, tokenizer = reader
+    seen = []
+    model.rnet.matching[0].gate.register_full_backward_hook(lambda *_: seen.append(1))
+    model(**labelled_batch(tokenizer, [5])).loss.backward()
+    assert len(seen) == 5
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("place", ["encoder", "matching"])
+def test_the_inference_shortcut_splits_odd_batches_as_the_modules_do(place, side, fused_calls):
+    model, tokenizer = tiny_reader(word_match=place, word_similarity=True)
+    questions = ["Is Ida in Zorvex?", "", "Bo bo Quilpan", "Who?", "Ida"]
+    contexts = ["Ida is in Zorvex, ida.", "Bo", "Ida is in Zorvex, ida.", "", "Ida is in Zorvex, ida."]
+    batch = tokenizer(questions, contexts, padding=True, padding_side=side, return_tensors="pt")
+    for inputs in (batch, {"input_ids": batch["input_ids"].int()}):
+        fused_calls.clear()
+        with torch.no_grad():
+            shortcut = model(**inputs)
+        assert fused_calls == ["logits"]
+        torch.testing.assert_close(dict(shortcut), dict(model(**inputs)), atol=2e-5, rtol=1e-5)
+
+
 @pytest.mark.parametrize("thread_count", [1, 2, 5])
 @pytest.mark.parametrize("scale", [1, 300])  # 300 takes self-matching past the kernel's exact range.
 def test_the_inference_shortcut_equals_the_modules(thread_count, scale, set_threads, fused_calls):

@@ -8,8 +8,8 @@ from torch import nn
 from hf_mrc import RNetConfig
 from hf_mrc.kernels.cpu import operations as cpu
 from hf_mrc.modeling import operations
+from hf_mrc.modeling.matching_cell import MatchingCell
 from hf_mrc.modeling.ragged import Ragged, Sequences
-from hf_mrc.modeling.rnet_layers import MatchingCell
 from tests.kernels.comparing import assert_same, sequences
 
 UNITS = [1, 3, 15, 16, 17, 33, 48, 64, 75, 100]  # Around the widths of a vector and of a tile.
@@ -56,15 +56,15 @@ def test_attention_is_exact_where_large_terms_cancel(size):
     torch.manual_seed(0)
     queries, keys = (torch.rand(9, 5) + size).requires_grad_(), (torch.rand(9, 5) - size).requires_grad_()
     leaves = [queries, keys, torch.randn(5, requires_grad=True), torch.randn(9, 4, requires_grad=True)]
-    assert_same(cpu, "additive_attention", (*leaves, Ragged(np.array([4, 5]), torch.device("cpu"))), leaves)
+    assert_same(cpu, "additive_attention", (*leaves, Ragged(torch.tensor([4, 5]))), leaves)
 
 
 def test_saturated_gates_stay_finite_and_nan_stays_nan():
     torch.manual_seed(0)
-    gru, layout = nn.GRU(1, 20, bidirectional=True), Ragged(np.array([3, 1]), torch.device("cpu"))
+    gru, layout = nn.GRU(1, 20, bidirectional=True), Ragged(torch.tensor([3, 1]))
     inputs = Sequences(torch.tensor([[1e30], [-1e30], [500.0], [torch.nan]]), layout)
     output = cpu.bigru(gru, inputs)
-    torch.testing.assert_close(output, operations.bigru(gru, inputs), equal_nan=True)
+    torch.testing.assert_close(output, operations.bigru.plain(gru, inputs), equal_nan=True)
     assert output[:3].isfinite().all() and output[3].isnan().all()
 
 

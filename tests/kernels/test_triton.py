@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 from hf_mrc import InputError, RNetConfig, kernels
-from hf_mrc.modeling.ragged import Ragged
-from hf_mrc.modeling.rnet_layers import MatchingCell
+from hf_mrc.modeling.matching_cell import MatchingCell
+from hf_mrc.modeling.ragged import Ragged, Sequences
 from tests.helpers import gradients, labelled_batch, run_python, tiny_reader
 from tests.kernels.comparing import assert_same, sequences
 
@@ -51,11 +51,26 @@ def test_gated_matching(gpu, form, units, asked):
 
 @pytest.mark.parametrize(("units", "lengths", "shift"), [(75, [33, 1], 0), (3, [16, 17, 5], 0), (16, [9], 60.0)])
 def test_additive_attention(gpu, units, lengths, shift):
-    layout = Ragged(np.array(lengths) * SCALE, torch.device(DEVICE))
+    layout = Ragged(torch.tensor(lengths, device=DEVICE) * SCALE)
     queries, keys, values = (torch.randn(layout.lengths.sum(), width * units, device=DEVICE) for width in (1, 1, 2))
     leaves = [3 * queries + shift, keys - shift, torch.randn(units, device=DEVICE) / units**0.5, values]
     leaves = [leaf.requires_grad_() for leaf in leaves]
     assert_same(gpu, "additive_attention", (*leaves, layout), leaves)
+
+
+def test_tensors_that_do_not_fit_the_layout_are_refused(gpu):
+    rng, config = np.random.default_rng(0), RNetConfig(hidden_size=2)
+    inputs, fewer = (sequences(rng, count, 5, 4, device=DEVICE) for count in (3, 2))
+    short, cells = Sequences(inputs.table[1:], inputs.layout), nn.ModuleList([MatchingCell(config)] * 2).to(DEVICE)
+    for operation, arguments in (
+        (gpu.bigru, (nn.GRU(4, 2, bidirectional=True).to(DEVICE), short)),
+        (gpu.gated_matching, (cells, short, inputs)),
+        (gpu.gated_matching, (cells, inputs, short)),
+        (gpu.gated_matching, (cells, inputs, fewer)),
+        (gpu.additive_attention, (inputs.table, short.table, inputs.table[0], inputs.table, inputs.layout)),
+    ):
+        with pytest.raises(InputError, match="needs a tensor of the shape"):
+            operation(*arguments)
 
 
 @pytest.mark.parametrize("autocast", [False, True])

@@ -3,6 +3,7 @@ import torch
 
 import hf_mrc
 from benchmarks.textbook import TextbookRNet, package_name
+from hf_mrc.modeling.word_batch import split_batch
 from tests.helpers import LargestTensor, gradients, labelled_batch, tiny_reader, words
 
 VARIANTS = [
@@ -100,10 +101,12 @@ def test_unknown_words_match_by_their_text(reader):
     model, tokenizer = reader
     batch = tokenizer("Who makes Zorvex?", "Ada makes Quilpan. Bo makes Zorvex.", return_tensors="pt")
     ids, mask = batch["input_ids"], batch["attention_mask"]
-    split = model.rnet.embeddings.split(ids, mask, batch["char_ids"], batch["word_identity"])
-    assert split.passage.matched.tolist() == [False, True, False, False, False, True, True, False]
-    assert split.question.matched.tolist() == [False, True, True, False]
-    assert not model.rnet.embeddings.split(ids, mask, None, None).passage.matched.any()
+    equal = split_batch(
+        model.rnet.embeddings.complete(ids, mask, batch["char_ids"], batch["word_identity"])
+    ).equal_words()
+    assert equal[0].any(0).tolist() == [False, True, False, False, False, True, True, False]
+    assert equal[0].any(1).tolist() == [False, True, True, False]
+    assert not split_batch(model.rnet.embeddings.complete(ids)).equal_words().any()
 
 
 def test_hidden_states_are_aligned_with_the_input(reader):
@@ -111,6 +114,23 @@ def test_hidden_states_are_aligned_with_the_input(reader):
     states = model.rnet(**tokenizer(["Who?", "Who?"], ["Ida sang.", "Bo"], padding=True, return_tensors="pt"))[0]
     assert states.shape == (2, 8, 20)
     assert states.any(-1).int().tolist() == [[0, 1, 1, 0, 1, 1, 1, 0], [0, 1, 1, 0, 1, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_attentions_are_aligned_with_the_input_and_change_no_logit(reader, backend, side):
+    model, tokenizer = reader
+    texts = ["Who sang?", words(6)], ["Ida sang in Oslo.", words(11)]
+    batch = tokenizer(*texts, padding=True, padding_side=side, return_tensors="pt")
+    output, real = model(**batch, output_attentions=True), batch["attention_mask"][0].bool()
+    assert output.end_logits.equal(model(**batch).end_logits)
+    matching, gate, self_matching = output.attentions
+    assert (matching.shape, gate.shape, self_matching.shape) == ((2, 2, 20, 6), (2, 2, 20), (2, 20, 20))
+    in_context = torch.tensor([[part == 1 for part in batch.sequence_ids(row)] for row in range(2)])
+    for sums in (*matching.sum(3).unbind(1), self_matching.sum(2), gate.all(1).float(), self_matching.any(1).float()):
+        torch.testing.assert_close(sums, in_context.float())
+    alone = model.rnet(**tokenizer(texts[0][0], texts[1][0], return_tensors="pt"), output_attentions=True).attentions
+    beside = matching[:1, :, real, :3], gate[:1, :, real], self_matching[:1, real][:, :, real]
+    torch.testing.assert_close(beside, alone)
 
 
 @pytest.mark.parametrize("texts", [("Ida sang.",), ("", "Ida sang."), ("",)])
@@ -147,6 +167,11 @@ def test_a_label_outside_the_context_is_left_out_with_a_warning(reader, position
         ({"input_ids": [[2, -100, 3, 5, 3]]}, "-100"),
         ({"input_ids": [2, 5, 3]}, "batch, length"),
         ({"input_ids": [[2, 5, 3]], "word_identity": [[0, 1]]}, "word_identity"),
+        ({"input_ids": [[2, 5, 3]], "char_ids": [[[], [], []]]}, "char_ids has a width of 0"),
+        ({"input_ids": [[2, 5, 3]], "char_ids": [[[0], [256], [0]]]}, "char_ids holds 256"),
+        ({"input_ids": [[2, 5, 3]], "char_ids": [[[0], [-1], [0]]]}, "char_ids holds -1"),
+        ({"input_ids": [[2, 5, 3]], "char_ids": [[0, 7, 0]]}, "char_ids covers"),
+        ({"input_ids": [[2.0, 5.0, 3.0]]}, "int64 or int32"),
     ],
 )
 def test_bad_inputs_are_named(reader, inputs, message):
@@ -159,5 +184,5 @@ def test_added_words_can_be_read_after_resizing(reader):
     tokenizer.add_tokens(["Zorvex"])
     model.resize_token_embeddings(len(tokenizer))
     ids = tokenizer("Zorvex?", "Bo Zorvex", return_tensors="pt")["input_ids"]
-    assert model.rnet.embeddings.split(ids, None, None, None).passage.matched.tolist() == [False, True]
+    assert split_batch(model.rnet.embeddings.complete(ids)).equal_words()[0].any(0).tolist() == [False, True]
     assert model(ids).start_logits.isfinite().all()

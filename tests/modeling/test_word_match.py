@@ -2,7 +2,8 @@ import pytest
 import torch
 
 import hf_mrc
-from hf_mrc.modeling.word_match import KIND_FEATURES, closest_products, token_kinds
+from hf_mrc.modeling.word_batch import split_batch
+from hf_mrc.modeling.word_match import KIND_FEATURES, token_kinds
 from tests.helpers import TINY, labelled_batch, tiny_reader
 
 VECTORS = {"who": [1, 0], "sang": [0, 2], "sings": [3, 4], "left": [-1, -1]}
@@ -13,11 +14,9 @@ def test_the_features_are_the_match_its_being_single_and_the_best_cosine():
     model = hf_mrc.RNetModel(hf_mrc.RNetConfig(vocab_size=len(tokenizer), **TINY))
     inputs = tokenizer("Who sang Zorvex Bo", "Bo sings bo left Zorvex Quilpan", return_tensors="pt")
     del inputs["token_type_ids"]
-    batch = model.embeddings.split(**inputs)
+    batch = split_batch(model.embeddings.complete(**inputs))
     table = torch.tensor([[0.0, 0]] * 4 + list(VECTORS.values()))
-    matched, single, similarity = KIND_FEATURES[
-        token_kinds(batch, closest_products(batch, table[batch.word_ids]))
-    ].T.tolist()
+    matched, single, similarity = torch.tensor(KIND_FEATURES)[token_kinds(batch, table[batch.word_ids])].T.tolist()
     assert matched == [0, 0, 1, 1, 1, 0, 1, 0, 1, 0] and single == [0, 0, 1, 0, 0, 0, 0, 0, 1, 0]
     assert [(value + 0.5) * 4 for value in similarity] == [5, 6, 0, 0, 0, 6, 0, 0, 0, 0]  # 0.6 and 0.8, in eighths.
 

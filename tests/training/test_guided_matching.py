@@ -6,6 +6,7 @@ import torch
 
 import hf_mrc
 from hf_mrc.modeling.guided_matching import guidance_loss
+from hf_mrc.modeling.word_batch import split_batch
 from tests.helpers import gradients, labelled_batch, tiny_reader
 
 WORDS = [first + second for first in "bcdfghjklmnpqrstvwxz" for second in ("aa", "ee", "ii", "oo", "uu")]
@@ -26,8 +27,8 @@ def test_a_new_model_already_tells_which_words_are_in_the_question(tmp_path, sha
         config = hf_mrc.RNetConfig(guided_matching=guided, share_encoder=shared)
         model, tokenizer = hf_mrc.build_reader(config, examples, tmp_path / "v.txt")
         inputs = tokenizer(questions, contexts, return_token_type_ids=False, return_tensors="pt")
-        batch = model.rnet.embeddings.split(**inputs)
-        states, asked = model.eval().rnet.read(batch)[2].detach(), torch.from_numpy(batch.passage.matched)
+        reading = model.eval().rnet.read(model.rnet.embeddings.complete(**inputs))
+        states, asked = reading.matched.detach(), reading.batch.equal_words().any(1).flatten()
         return ((states[asked].mean(0) - states[~asked].mean(0)).abs() / states[~asked].std(0))[4:].max()
 
     assert separation(False) < 0.5 and separation(True) > 2
@@ -39,7 +40,7 @@ def test_the_loss_is_a_cross_entropy_of_each_direction():
     states = torch.zeros(2, 32)
     states[1, 4], states[1, 5], states[0, 16 + 4] = 1, -1, 0.5
     wrong_by = torch.tensor([-2, -1.5, 0, 2])  # Each direction's log-odds against the label, for Bo and for Ida.
-    loss = guidance_loss(states, model.rnet.embeddings.split(**inputs).passage)
+    loss = guidance_loss(states, split_batch(model.rnet.embeddings.complete(**inputs)))
     torch.testing.assert_close(loss, 10 * wrong_by.exp().log1p().mean())
 
 

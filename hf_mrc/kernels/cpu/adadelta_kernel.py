@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hf_mrc.kernels.cpu.checks import expect
 from hf_mrc.kernels.cpu.compiling import Kernel
 
 Array = np.ndarray
@@ -10,6 +11,10 @@ Array = np.ndarray
 @Kernel
 def update(weights: Array, gradients: Array, squares: Array, deltas: Array, settings: Array) -> None:
     """The four are flat and contiguous. `settings` holds the rate, rho, epsilon and the weight decay."""
+    for flat in (weights, gradients, squares, deltas):
+        expect(flat, weights.shape)
+    expect(settings, (4,))
+
     # No copy is made. The compiler learns that there are no strides, and uses vectors.
     weights, gradients = np.ascontiguousarray(weights), np.ascontiguousarray(gradients)
     squares, deltas = np.ascontiguousarray(squares), np.ascontiguousarray(deltas)

@@ -5,6 +5,7 @@ n × n loop has one reciprocal. The constant 1 drops out of the softmax. This is
 |q| and |k| stay within LIMIT, which the caller checks.
 """
 
+from hf_mrc.kernels.cpu.checks import expect, expect_share
 from hf_mrc.kernels.cpu.compiling import Kernel
 from hf_mrc.kernels.cpu.linalg import (
     Array,
@@ -12,6 +13,7 @@ from hf_mrc.kernels.cpu.linalg import (
     matmul,
     pack,
     pack_transposed,
+    routine,
     softmax,
     softmax_backward,
     whole_vectors,
@@ -46,6 +48,14 @@ def _exponentials(matrix: Array, start: int, length: int) -> Array:
     return result
 
 
+@routine
+def _expect_operands(queries: Array, keys: Array, score: Array, values: Array, tokens: int, units: int) -> None:
+    expect(queries, (tokens, units))
+    expect(keys, (tokens, units))
+    expect(score, (units,))
+    expect(values, (tokens, values.shape[1]))
+
+
 @Kernel
 def forward(
     sequences: Array,
@@ -58,7 +68,13 @@ def forward(
     out: Array,  # (tokens, width)
     saved_weights: Array,  # (tokens or 0, longest sequence)
 ) -> None:
-    units = keys.shape[1]
+    total, units = keys.shape
+    expect_share(sequences, starts, lengths, total, saved_weights.shape[1] if len(saved_weights) else total)
+    _expect_operands(queries, keys, score, values, total, units)
+    expect(out, values.shape)
+    if len(saved_weights):
+        expect(saved_weights, (total, saved_weights.shape[1]))
+
     for sequence in sequences:
         start, length = starts[sequence], lengths[sequence]
         packed_values = pack(values[start : start + length])
@@ -104,7 +120,16 @@ def backward(
     d_score: Array,  # (sequences of the batch, units)
     d_values: Array,
 ) -> None:
-    units = keys.shape[1]
+    count, units = keys.shape
+    expect_share(sequences, starts, lengths, count, saved_weights.shape[1])
+    _expect_operands(queries, keys, score, values, count, units)
+    expect(saved_weights, (count, saved_weights.shape[1]))
+    expect(d_out, values.shape)
+    expect(d_queries, keys.shape)
+    expect(d_keys, keys.shape)
+    expect(d_score, (len(lengths), units))
+    expect(d_values, values.shape)
+
     for sequence in sequences:
         start, length = starts[sequence], lengths[sequence]
         tokens = slice(start, start + length)

@@ -4,20 +4,25 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from inspect import signature as signature_of
 from pathlib import Path
-from typing import Any
 
 import numba
 import numpy as np
 import torch
 from numba.core import event
+from numba.core.base import BaseContext
 from numba.core.caching import FunctionCache
+from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
+from hf_mrc.errors import InputError
+
 # Numba notices changes only in a kernel's own file, so the cache's file names cover its helpers too.
 _FOLDER = Path(__file__).parent
-_COMPILED = [*sorted(_FOLDER.glob("*_kernel.py")), _FOLDER / "simd.py", _FOLDER / "linalg.py"]
+_COMPILED = [*sorted(_FOLDER.glob("*_kernel.py")), *(_FOLDER / f"{name}.py" for name in ("checks", "linalg", "simd"))]
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in _COMPILED))
 
 
@@ -31,22 +36,46 @@ class _Notice(event.Listener):
 
     given = False
 
-    def on_start(self, _: Any) -> None:
+    def on_start(self, _: event.Event) -> None:
         if not _Notice.given:
             _Notice.given = True
             print("hf-mrc: compiling CPU kernels for this machine; later runs reuse them.", file=sys.stderr)
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: event.Event) -> None:
         pass
 
 
-class _QuickCache(FunctionCache):
-    """Numba's cache, without first setting up the compiler, which is half a second that loading does not need."""
+class _Cache(FunctionCache):
+    """Numba's cache, whose faults cost a compilation and never an answer."""
 
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
+    complained = False
+
+    def load_overload(
+        self, signature: tuple[numba.types.Type, ...], target_context: BaseContext
+    ) -> CompileResult | None:
+        rtsys.initialize(target_context)  # Numba would set up the whole compiler, which takes half a second.
+        try:
             return self._load_overload(signature, target_context)
+        except Exception:  # Unpickling a damaged file can raise nearly anything.
+            self._forget()
+            return None
+
+    def save_overload(self, signature: tuple[numba.types.Type, ...], compiled: CompileResult) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception as error:  # Saving reads the index too.
+            self._forget()  # The index is written first, and may now name an older file.
+            self.complain(f"could not keep compiled kernels in {self.cache_path} ({error})")
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            os.remove(self._cache_file._index_path)
+
+    @classmethod
+    def complain(cls, fault: str) -> None:
+        if not cls.complained:
+            cls.complained = True
+            print(f"hf-mrc: {fault}; set NUMBA_CACHE_DIR to a writable folder with room.", file=sys.stderr)
 
 
 class Kernel:
@@ -55,19 +84,30 @@ class Kernel:
     def __init__(self, function: Callable[..., None]) -> None:
         function.__qualname__ += "_" + _SOURCES.hexdigest()[:8]
         self._function = function
-        self._compiled: Any = None
+        self._compiled: Callable[..., None] | None = None
 
-    def bind(self, *arguments: Any) -> Callable[[], None]:
+    def bind(self, *arguments: torch.Tensor | np.ndarray | float) -> Callable[[], None]:
         """A call, ready to run on any thread."""
         values = [value.detach().numpy() if isinstance(value, torch.Tensor) else value for value in arguments]
-        if self._compiled is None:
-            self._compile(values)
-        return lambda: self._compiled(*values)
+        compiled = self._compiled or self._compile(values)
+
+        def call() -> None:
+            try:
+                compiled(*values)
+            except InputError as fault:  # From `checks.py`, which can raise only fixed texts.
+                raise InputError(self._refusal(fault, values)) from None
+
+        return call
+
+    def _refusal(self, fault: InputError, values: list[np.ndarray | float]) -> str:
+        named = zip(signature_of(self._function).parameters, values, strict=True)
+        shapes = ", ".join(f"{name} {value.shape}" for name, value in named if isinstance(value, np.ndarray))
+        return f"{self._function.__module__}.{self._function.__name__} was given {fault}. The shapes are: {shapes}."
 
     @global_compiler_lock
-    def _compile(self, values: list[Any]) -> None:
+    def _compile(self, values: list[np.ndarray | float]) -> Callable[..., None]:
         if self._compiled is not None:
-            return
+            return self._compiled
         # One version for any strides, so that no view or odd shape ever triggers another compilation.
         signature = tuple(
             numba.typeof(value).copy(layout="A") if isinstance(value, np.ndarray) else numba.typeof(value)
@@ -76,10 +116,11 @@ class Kernel:
         compiled = numba.njit(self._function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
         try:
             # Beside the source or, if that is read-only, in the user's cache folder.
-            compiled._cache = _QuickCache(self._function)
+            compiled._cache = _Cache(self._function)
         except RuntimeError:
-            print("hf-mrc: no writable folder for compiled kernels; set NUMBA_CACHE_DIR to one.", file=sys.stderr)
+            _Cache.complain("found no folder in which to keep compiled kernels")
         with event.install_listener("numba:compile", _Notice()):
             compiled.compile(signature)
         compiled.disable_compile()
         self._compiled = compiled
+        return compiled

@@ -1,5 +1,6 @@
 """Layers without recurrence, for inference."""
 
+from hf_mrc.kernels.cpu.checks import expect, expect_spans
 from hf_mrc.kernels.cpu.compiling import Kernel
 from hf_mrc.kernels.cpu.linalg import (
     ROWS,
@@ -20,6 +21,10 @@ BLOCK = 12 * ROWS  # Input rows that stay in the cache while all the weights pas
 @Kernel
 def linear(inputs: Array, weight: Array, gate: bool, out: Array) -> None:
     """`inputs @ weight.T` or, as a gate, the sigmoid of that times `inputs`."""
+    expect(inputs, (len(out), weight.shape[1]))
+    expect(out, (len(out), len(weight)))
+    expect(weight, (len(weight), len(weight) if gate else weight.shape[1]))
+
     packed = pack_transposed(weight)
     for first in range(0, len(inputs), BLOCK):
         last = min(first + BLOCK, len(inputs))
@@ -42,6 +47,15 @@ def pool(
     pooled: Array,  # (sequences, width)
 ) -> None:
     """Additive attention with one query for each sequence. Writes the scores too."""
+    count, units = len(starts), len(score)
+    expect_spans(starts, lengths, count, len(keys), scores.shape[1])
+    expect(queries, (count, units))
+    expect(keys, (len(keys), units))
+    expect(score, (units,))
+    expect(values, (len(keys), values.shape[1]))
+    expect(scores, (count, scores.shape[1]))
+    expect(pooled, (count, values.shape[1]))
+
     all_weights = scratch(scores.shape[1])
     for sequence in range(len(starts)):
         weights = all_weights[:, : lengths[sequence]]

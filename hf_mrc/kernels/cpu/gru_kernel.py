@@ -5,6 +5,7 @@ them together, so that each weight it loads serves all of those. The processor c
 many streams through memory, so each step prefetches for the token that is `ahead` of it, by 1 or -1.
 """
 
+from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_share
 from hf_mrc.kernels.cpu.compiling import Kernel
 from hf_mrc.kernels.cpu.linalg import (
     ROWS,
@@ -128,7 +129,16 @@ def forward(
     out: Array,  # (tokens, units)
     saved: Array,  # (tokens or 0, SAVED, units)
 ) -> None:
-    units = out.shape[1]
+    tokens, units = out.shape
+    expect_share(sequences, starts, lengths, tokens, tokens)
+    expect_rows(input_rows, tokens, len(inputs))
+    expect(inputs, (len(inputs), 3 * units))
+    expect(weight, (3 * units, units))
+    expect(biases, (2, 3 * units))
+    expect(out, (tokens, units))
+    if len(saved):
+        expect(saved, (tokens, SAVED, units))
+
     packed = pack_transposed(weight)
     ahead = -1 if reverse else 1
     state, hidden = scratch(units), scratch(whole_vectors(3 * units))
@@ -160,7 +170,15 @@ def backward(
     d_hidden: Array,  # (tokens, 3, units)
     d_hidden_flat: Array,  # the same memory as (tokens, 3 * units)
 ) -> None:
-    units = d_out.shape[1]
+    tokens, units = d_out.shape
+    expect_share(sequences, starts, lengths, tokens, tokens)
+    expect(weight, (3 * units, units))
+    expect(saved, (tokens, SAVED, units))
+    expect(d_out, (tokens, units))
+    expect(d_inputs, (tokens, 3, units))
+    expect(d_hidden, (tokens, 3, units))
+    expect(d_hidden_flat, (tokens, 3 * units))
+
     packed = pack(weight)
     d_direct, d_projected, d_gates = scratch(units), scratch(whole_vectors(units)), scratch(3 * units)
     for first in range(0, len(sequences), ROWS):

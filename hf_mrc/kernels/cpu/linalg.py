@@ -1,17 +1,20 @@
 """Small dense algebra for use inside kernels, where a BLAS call would cost more than the work."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from hf_mrc.kernels.cpu import simd
 from hf_mrc.kernels.cpu.simd import (
     FLOATS,
     LANES,
+    Typed,
     exp,
     helper,
     lane_max,
@@ -31,12 +34,13 @@ VECTORS = 3
 PANEL = VECTORS * LANES
 
 Array = np.ndarray
+_Addresses = Callable[[ir.Value, ir.Value], tuple[ir.Value, ir.Value]]
 
 # Compiled once and called, not merged into each caller.
-_routine = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
+routine = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
 
 
-@_routine
+@routine
 def zeros(rows: int, columns: int) -> Array:
     """A float32 matrix that starts on a cache line."""
     memory = np.zeros(rows * columns + 16, np.float32)
@@ -74,7 +78,7 @@ def scratch(columns: int) -> Array:
     return zeros(ROWS, whole_vectors(columns))[:, :columns]
 
 
-@_routine
+@routine
 def pack(matrix: Array) -> Array:
     """The right side of a product, in panels of PANEL columns, one below the other."""
     depth, width = matrix.shape
@@ -86,7 +90,7 @@ def pack(matrix: Array) -> Array:
     return packed
 
 
-@_routine
+@routine
 def pack_transposed(matrix: Array) -> Array:
     """`pack` for the transpose of a matrix, such as the weight of a linear layer."""
     width, depth = matrix.shape
@@ -98,8 +102,17 @@ def pack_transposed(matrix: Array) -> Array:
     return packed
 
 
-def _emit_tile(builder: Any, rows: int, vectors: int, out: Any, left: Any, panel: Any, column: Any, depth: Any) -> None:
-    """`out` and `left` are functions from two indices to an address."""
+def _emit_tile(
+    builder: ir.IRBuilder,
+    rows: int,
+    vectors: int,
+    out: _Addresses,
+    left: _Addresses,
+    panel: ir.Value,
+    column: ir.Value,
+    depth: ir.Value,
+) -> None:
+    """`out` and `left` are functions from two indices to an address and the room that is left in its row."""
     index = column.type
     sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(vectors)] for _ in range(rows)]
     with cgutils.for_range(builder, depth) as loop:
@@ -120,14 +133,23 @@ def _emit_tile(builder: Any, rows: int, vectors: int, out: Any, left: Any, panel
 
 
 @intrinsic
-def _tile(typing_context: Any, out: Any, left: Any, packed: Any, top: Any, column: Any, rows: Any, vectors: Any) -> Any:
+def _tile(
+    typing_context: Context,
+    out: types.Array,
+    left: types.Array,
+    packed: types.Array,
+    top: types.Integer,
+    column: types.Integer,
+    rows: types.Integer,
+    vectors: types.Integer,
+) -> Typed:
     """One tile of `matmul`, by a switch over an unrolled loop for each shape."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]) -> None:
         arrays = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(3)]
         top, column, rows, vectors = arguments[3:]
 
-        def addresses(array: Any) -> Any:
+        def addresses(array: cgutils.Structure) -> _Addresses:
             shape, strides = (cgutils.unpack_tuple(builder, values) for values in (array.shape, array.strides))
             return lambda i, j: (
                 cgutils.get_item_pointer2(context, builder, array.data, shape, strides, "A", [builder.add(top, i), j]),
@@ -151,7 +173,7 @@ def _tile(typing_context: Any, out: Any, left: Any, packed: Any, top: Any, colum
     return types.void(out, left, packed, types.intp, types.intp, types.intp, types.intp), generate
 
 
-@_routine
+@routine
 def matmul(out: Array, left: Array, packed: Array, rows: int) -> None:
     """`out[:rows] = left[:rows] @ right`, given `pack(right)`. `left` may be a transposed view."""
     width = out.shape[1]

@@ -8,8 +8,9 @@ The ablations are empty widths: `passage` has no columns where the GRU reads onl
 `passage_gates` has none where there is no gate.
 """
 
+from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_share, expect_spans
 from hf_mrc.kernels.cpu.compiling import Kernel
-from hf_mrc.kernels.cpu.gru_kernel import count_running, gru_step, gru_step_backward, token_at
+from hf_mrc.kernels.cpu.gru_kernel import SAVED, count_running, gru_step, gru_step_backward, token_at
 from hf_mrc.kernels.cpu.linalg import (
     ROWS,
     Array,
@@ -21,6 +22,7 @@ from hf_mrc.kernels.cpu.linalg import (
     pack,
     pack_transposed,
     prefetch_row,
+    routine,
     scratch,
     softmax,
     softmax_backward,
@@ -29,6 +31,33 @@ from hf_mrc.kernels.cpu.linalg import (
 from hf_mrc.kernels.cpu.simd import LANES, lane_sum, load, prefetch, sigmoid, splat, store, tanh
 
 QUERY = 3  # The state's projection is three GRU gates, then the attention's query.
+
+
+@routine
+def _expect_weights(keys: Array, score: Array, input_weight: Array, state_weight: Array, units: int) -> None:
+    expect(keys, (len(keys), units))
+    expect(score, (units,))
+    expect(input_weight, (3 * units, input_weight.shape[1]))
+    expect(state_weight, (4 * units, units))
+
+
+@routine
+def _expect_saved(
+    steps: Array,
+    queries: Array,
+    weights: Array,
+    gates: Array,
+    inputs: Array,
+    count: int,
+    units: int,
+    width: int,
+    gated: int,
+) -> None:
+    expect(steps, (count, SAVED, units))
+    expect(queries, (count, units))
+    expect(weights, (count, weights.shape[1]))
+    expect(gates, (count, gated))
+    expect(inputs, (count, width))
 
 
 @Kernel
@@ -56,7 +85,21 @@ def forward(
     saved_gates: Array,  # (tokens or 0, inputs or 0)
     saved_inputs: Array,  # (tokens or 0, inputs)
 ) -> None:
-    units, width, offset = out.shape[1], input_weight.shape[1], passage.shape[1]
+    (count, units), width, offset = out.shape, input_weight.shape[1], passage.shape[1]
+    gated = width if passage_gates.shape[1] else 0
+    expect_share(sequences, starts, lengths, count, count)
+    expect_spans(question_starts, question_lengths, len(lengths), len(keys), saved_weights.shape[1])
+    expect_rows(passage_rows, count, len(passage))
+    expect(passage, (len(passage), min(offset, width)))
+    expect(passage_keys, (len(passage), units))
+    expect(passage_gates, (len(passage), gated))
+    expect(values, (len(keys), width - offset + gated))
+    _expect_weights(keys, score, input_weight, state_weight, units)
+    expect(biases, (2, 3 * units))
+    expect(out, (count, units))
+    if len(saved):
+        _expect_saved(saved, saved_queries, saved_weights, saved_gates, saved_inputs, count, units, width, gated)
+
     packed_inputs, packed_state = pack_transposed(input_weight), pack_transposed(state_weight)
     ahead = -1 if reverse else 1
     state, hidden = scratch(units), scratch(whole_vectors(4 * units))
@@ -133,7 +176,22 @@ def backward(
     d_score: Array,  # zeros, (sequences of the batch, units)
 ) -> None:
     units, width = d_out.shape[1], input_weight.shape[1]
-    offset = d_mixed.shape[1] - values.shape[1]
+    count, offset, gated = len(d_out), d_mixed.shape[1] - values.shape[1], width if saved_gates.shape[1] else 0
+    expect_share(sequences, starts, lengths, count, count)
+    expect_spans(question_starts, question_lengths, len(lengths), len(keys), saved_weights.shape[1])
+    expect(values, (len(keys), min(values.shape[1], width + gated)))
+    _expect_weights(keys, score, input_weight, state_weight, units)
+    _expect_saved(saved, saved_queries, saved_weights, saved_gates, saved_inputs, count, units, width, gated)
+    expect(d_out, (count, units))
+    expect(d_projected, (count, 3, units))
+    expect(d_projected_flat, (count, 3 * units))
+    expect(d_hidden, (count, 4, units))
+    expect(d_hidden_flat, (count, 4 * units))
+    expect(d_mixed, (count, width + gated))
+    expect(d_keys, keys.shape)
+    expect(d_values, values.shape)
+    expect(d_score, (len(lengths), units))
+
     packed_inputs, packed_state = pack(input_weight), pack(state_weight)
     ahead = 1 if reverse else -1
     d_direct, d_state = scratch(units), scratch(whole_vectors(units))

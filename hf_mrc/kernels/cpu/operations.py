@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from hf_mrc.kernels import needs_backward
 from hf_mrc.kernels.cpu import attention_kernel, gru_kernel, matching_kernel, rows_kernel
 from hf_mrc.kernels.cpu.gru_kernel import PREVIOUS, SAVED
+from hf_mrc.kernels.gradients import Saved, needs_backward
+from hf_mrc.kernels.host_layout import HostLayout
 from hf_mrc.kernels.threads import run_all, run_side_by_side, shares
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
@@ -21,15 +21,14 @@ def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
     tensors = [inputs.table]
     for weight_ih, weight_hh, bias_ih, bias_hh in gru.all_weights:
         tensors += [weight_ih, weight_hh.contiguous(), torch.stack([bias_ih, bias_hh])]
-    return _GRUScan.apply(needs_backward(tensors), inputs.layout, inputs.rows, *tensors)
+    return _GRUScan.apply(needs_backward(tensors), HostLayout.of(inputs.layout), inputs.rows, *tensors)
 
 
 def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences) -> Tensor:
     words, questions = passage.table.contiguous(), question.expand().contiguous()
     width = words.shape[1]
     tensors = []
-    cell: Any
-    for cell in cells:
+    for cell in operations.matching_cells(cells):
         gates, values = words.new_empty(len(words), 0), questions
         if cell.gate is not None:
             gates = words @ cell.gate.weight[:, :width].T
@@ -45,15 +44,16 @@ def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences
             torch.cat([cell.gru.weight_hh, cell.state_key.weight]),
             torch.stack([cell.gru.bias_ih, cell.gru.bias_hh]),
         ]
-    return _MatchingScan.apply(needs_backward(tensors), passage.layout, passage.rows, question.layout, *tensors)
+    layout, asked = HostLayout.of(passage.layout), HostLayout.of(question.layout)
+    return _MatchingScan.apply(needs_backward(tensors), layout, passage.rows, asked, *tensors)
 
 
 def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor, layout: Ragged) -> Tensor:
     extremes = (float(value) for tensor in (queries, keys) for value in torch.aminmax(tensor.detach()))
     if not all(abs(value) <= attention_kernel.LIMIT for value in extremes):
-        return operations.additive_attention(queries, keys, score, values, layout)
+        return operations.additive_attention.plain(queries, keys, score, values, layout)
     tensors = [tensor.contiguous() for tensor in (queries, keys, score, values)]
-    return _Attention.apply(needs_backward(tensors), layout, *tensors)
+    return _Attention.apply(needs_backward(tensors), HostLayout.of(layout), *tensors)
 
 
 def dropout(inputs: Tensor, probability: float) -> Tensor:
@@ -64,12 +64,12 @@ def dropout(inputs: Tensor, probability: float) -> Tensor:
     return inputs * kept.view(inputs.shape).float().mul_(2**16 / (2**16 - dropped))
 
 
-def _halves(items: Any) -> tuple[Any, Any]:
+def _halves(items: Sequence[Tensor]) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
     """The forward direction's share of a list, and the backward direction's."""
     return items[: len(items) // 2], items[len(items) // 2 :]
 
 
-def _row_numbers(rows: Tensor | None, layout: Ragged) -> np.ndarray:
+def _row_numbers(rows: Tensor | None, layout: HostLayout) -> np.ndarray:
     return np.arange(layout.lengths.sum()) if rows is None else rows.numpy()
 
 
@@ -116,7 +116,7 @@ class _GRUScan(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, training: bool, layout: Ragged, rows: Tensor | None, table: Tensor, *tensors: Tensor
+        ctx: Saved, training: bool, layout: HostLayout, rows: Tensor | None, table: Tensor, *tensors: Tensor
     ) -> Tensor:
         numbers, units = _row_numbers(rows, layout), tensors[1].shape[1]
         out = table.new_empty(len(numbers), 2 * units)
@@ -134,7 +134,7 @@ class _GRUScan(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor | None, ...]:
         table, *kept = ctx.saved_tensors
         d_outs = d_out.contiguous().chunk(2, dim=1)
 
@@ -155,7 +155,7 @@ class _MatchingScan(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, training: bool, layout: Ragged, rows: Tensor | None, question: Ragged, *tensors: Tensor
+        ctx: Saved, training: bool, layout: HostLayout, rows: Tensor | None, question: HostLayout, *tensors: Tensor
     ) -> Tensor:
         numbers, units = _row_numbers(rows, layout), tensors[1].shape[1]
         out = tensors[0].new_empty(len(numbers), 2 * units)
@@ -175,7 +175,7 @@ class _MatchingScan(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor | None, ...]:
         tokens, units = len(d_out), d_out.shape[1] // 2
         d_outs, (row_count, width) = d_out.contiguous().chunk(2, dim=1), ctx.passage_shape
 
@@ -206,7 +206,7 @@ class _Attention(torch.autograd.Function):
     """Takes the queries, the keys, the score vector and the values."""
 
     @staticmethod
-    def forward(ctx: Any, training: bool, layout: Ragged, *tensors: Tensor) -> Tensor:
+    def forward(ctx: Saved, training: bool, layout: HostLayout, *tensors: Tensor) -> Tensor:
         out = torch.empty_like(tensors[3])
         weights = out.new_empty(len(out) if training else 0, layout.lengths.max())
         run_all([attention_kernel.forward.bind(*share, *tensors, out, weights) for share in shares(layout)])
@@ -216,7 +216,7 @@ class _Attention(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor | None, ...]:
         queries, keys, score, values, weights = ctx.saved_tensors
         d_queries, d_keys, d_values = (torch.empty_like(tensor) for tensor in (queries, keys, values))
         d_score = score.new_empty(len(ctx.layout), len(score))

@@ -6,12 +6,15 @@ SVML, so the kernels say what they mean. LLVM maps these vectors to AVX-512, AVX
 
 import math
 import operator
-from typing import Any
+from collections.abc import Callable
 
 from llvmlite import ir
 from numba import config, njit, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
 from numba.core.codegen import get_host_cpu_features
+from numba.core.datamodel import DataModelManager
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, models, overload, register_model
 
 _FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
@@ -20,6 +23,8 @@ REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
 
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
+# What an intrinsic returns: its signature, and the function that emits its code.
+Typed = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, list[ir.Value]], ir.Value | None]]
 
 # exp saturates at ±EXP_LIMIT. That is invisible in a float32 softmax, sigmoid or tanh, and the product
 # of two results is then neither infinite nor subnormal, which would be slow.
@@ -36,30 +41,30 @@ VECTOR = _VectorType()
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector_type: Any) -> None:
+    def __init__(self, manager: DataModelManager, vector_type: _VectorType) -> None:
         super().__init__(manager, vector_type, FLOATS)
 
 
-def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     """Emit a call of an LLVM intrinsic."""
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def broadcast(builder: Any, scalar: Any) -> Any:
+def broadcast(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
     empty = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
     return builder.shuffle_vector(builder.insert_element(empty, scalar, INT(0)), empty, INTS([0] * LANES))
 
 
-def multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+def multiply_add(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, addend: ir.Value) -> ir.Value:
     return call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, left, right, addend)
 
 
-def _first_lanes(builder: Any, count: Any) -> Any:
+def _first_lanes(builder: ir.IRBuilder, count: ir.Value) -> ir.Value:
     return builder.icmp_signed("<", INTS(list(range(LANES))), broadcast(builder, builder.trunc(count, INT)))
 
 
-def load_at(builder: Any, address: Any, count: Any, fill: Any) -> Any:
+def load_at(builder: ir.IRBuilder, address: ir.Value, count: ir.Value, fill: ir.Value) -> ir.Value:
     """Emit a load of up to `count` floats. The other lanes are `fill`, and their memory is not touched."""
     address = builder.bitcast(address, FLOATS.as_pointer())
     result = cgutils.alloca_once(builder, FLOATS)
@@ -72,7 +77,7 @@ def load_at(builder: Any, address: Any, count: Any, fill: Any) -> Any:
     return builder.load(result)
 
 
-def store_at(builder: Any, address: Any, count: Any, value: Any) -> None:
+def store_at(builder: ir.IRBuilder, address: ir.Value, count: ir.Value, value: ir.Value) -> None:
     """Emit a store of up to `count` floats."""
     address = builder.bitcast(address, FLOATS.as_pointer())
     with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)), likely=True) as (whole, part):
@@ -83,13 +88,15 @@ def store_at(builder: Any, address: Any, count: Any, value: Any) -> None:
             call(builder, name, ir.VoidType(), value, address, INT(4), _first_lanes(builder, count))
 
 
-def _as_vector(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
+def _as_vector(context: BaseContext, builder: ir.IRBuilder, value: ir.Value, value_type: types.Type) -> ir.Value:
     return (
         value if value_type == VECTOR else broadcast(builder, context.cast(builder, value, value_type, types.float32))
     )
 
 
-def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+def _locate(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+) -> tuple[ir.Value, ir.Value]:
     """The address of `array[index]`, and how many floats its row has from there on."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, arguments[0])
@@ -104,10 +111,12 @@ def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple
 
 
 @intrinsic
-def load_or(typing_context: Any, array: Any, index: Any, fill: Any) -> Any:
+def load_or(typing_context: Context, array: types.Array, index: types.BaseTuple, fill: types.Type) -> Typed:
     """The vector that starts at `array[index]`, with `fill` in the lanes past the row's end."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+    ) -> ir.Value:
         filled = _as_vector(context, builder, arguments[2], signature.args[2])
         return load_at(builder, *_locate(context, builder, signature, arguments), filled)
 
@@ -115,20 +124,24 @@ def load_or(typing_context: Any, array: Any, index: Any, fill: Any) -> Any:
 
 
 @intrinsic
-def load(typing_context: Any, array: Any, index: Any) -> Any:
+def load(typing_context: Context, array: types.Array, index: types.BaseTuple) -> Typed:
     """The vector that starts at `array[index]`, with zeros past the row's end."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+    ) -> ir.Value:
         return load_at(builder, *_locate(context, builder, signature, arguments), FLOATS(None))
 
     return VECTOR(array, index), generate
 
 
 @intrinsic
-def load_whole(typing_context: Any, array: Any, index: Any) -> Any:
+def load_whole(typing_context: Context, array: types.Array, index: types.BaseTuple) -> Typed:
     """`load` for a row that is known to have room for the vector."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+    ) -> ir.Value:
         address, room = _locate(context, builder, signature, arguments)
         return load_at(builder, address, room.type(LANES), FLOATS(None))
 
@@ -136,20 +149,24 @@ def load_whole(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def load_same(typing_context: Any, array: Any, index: Any) -> Any:
+def load_same(typing_context: Context, array: types.Array, index: types.BaseTuple) -> Typed:
     """`array[index]` in every lane."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+    ) -> ir.Value:
         return broadcast(builder, builder.load(_locate(context, builder, signature, arguments)[0]))
 
     return VECTOR(array, index), generate
 
 
 @intrinsic
-def load_column(typing_context: Any, matrix: Any, row: Any, column: Any) -> Any:
+def load_column(typing_context: Context, matrix: types.Array, row: types.Integer, column: types.Integer) -> Typed:
     """The vector that runs down from `matrix[row, column]`. Lanes past the last row repeat it."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+    ) -> ir.Value:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
         shape, strides = (cgutils.unpack_tuple(builder, values) for values in (array.shape, array.strides))
         last = builder.sub(shape[0], shape[0].type(1))
@@ -165,10 +182,10 @@ def load_column(typing_context: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 
 @intrinsic
-def store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
+def store(typing_context: Context, array: types.Array, index: types.BaseTuple, value: types.Type) -> Typed:
     """Write a vector from `array[index]` on, up to the row's end."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]) -> None:
         vector = _as_vector(context, builder, arguments[2], signature.args[2])
         store_at(builder, *_locate(context, builder, signature, arguments), vector)
 
@@ -176,10 +193,10 @@ def store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def store_whole(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
+def store_whole(typing_context: Context, array: types.Array, index: types.BaseTuple, value: types.Type) -> Typed:
     """`store` for a row that is known to have room for the vector."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]) -> None:
         address, room = _locate(context, builder, signature, arguments)
         store_at(builder, address, room.type(LANES), arguments[2])
 
@@ -187,20 +204,22 @@ def store_whole(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+def prefetch(typing_context: Context, array: types.Array, index: types.BaseTuple) -> Typed:
     """Start to fetch `array[index]` into the cache. An index outside the array does no harm."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]) -> None:
         address = builder.bitcast(_locate(context, builder, signature, arguments)[0], cgutils.voidptr_t)
         call(builder, "llvm.prefetch.p0", ir.VoidType(), address, INT(0), INT(2), INT(1))  # To read, into L2, data.
 
     return types.void(array, index), generate
 
 
-def _lanewise(emit: Any, result: Any = VECTOR) -> Any:
+def _lanewise(emit: Callable[..., ir.Value], result: types.Type = VECTOR) -> Callable:
     """A Numba function of one or two vectors, or numbers to broadcast, from the code that emits it."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+    ) -> ir.Value:
         pairs = zip(arguments, signature.args, strict=True)
         return emit(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
 
@@ -209,14 +228,14 @@ def _lanewise(emit: Any, result: Any = VECTOR) -> Any:
     return intrinsic(lambda typing_context, left, right: (result(left, right), generate))
 
 
-def _define_operator(functions: tuple[Any, ...], instruction: str) -> None:
+def _define_operator(functions: tuple[Callable, ...], instruction: str) -> None:
     apply = _lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right, flags=["contract"]))
 
-    def implement(left: Any, right: Any) -> Any:
+    def implement(left: types.Type, right: types.Type) -> Callable | None:
         if VECTOR not in (left, right):
             return None
 
-        def implementation(left: Any, right: Any) -> Any:
+        def implementation(left: _VectorType | float, right: _VectorType | float) -> _VectorType:
             return apply(left, right)
 
         return implementation
@@ -230,11 +249,11 @@ _define_operator((operator.sub, operator.isub), "fsub")
 _define_operator((operator.mul, operator.imul), "fmul")
 
 
-def _maximum(builder: Any, left: Any, right: Any) -> Any:
+def _maximum(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-def _reciprocal(builder: Any, value: Any) -> Any:
+def _reciprocal(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     if LANES != 16:
         return builder.fdiv(FLOATS(1.0), value)
     # AVX-512 divides slowly: refine its 14-bit estimate by one Newton step instead.
@@ -243,7 +262,7 @@ def _reciprocal(builder: Any, value: Any) -> Any:
     return multiply_add(builder, error, estimate, estimate)
 
 
-def _exp(builder: Any, value: Any) -> Any:
+def _exp(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     """e^x as 2^n e^r with |r| <= ln(2) / 2, and a Taylor series for e^r. NaN stays NaN."""
     value = _maximum(builder, FLOATS(-EXP_LIMIT), value)
     value = builder.select(builder.fcmp_ordered("<", FLOATS(EXP_LIMIT), value), FLOATS(EXP_LIMIT), value)
@@ -260,8 +279,8 @@ def _exp(builder: Any, value: Any) -> Any:
     return builder.fmul(series, builder.bitcast(builder.shl(builder.bitcast(shifted, INTS), INTS(23)), FLOATS))
 
 
-def _across_lanes(combine: Any) -> Any:
-    def emit(builder: Any, value: Any) -> Any:
+def _across_lanes(combine: Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value]) -> Callable:
+    def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
         distance = LANES // 2
         while distance:
             partners = builder.shuffle_vector(value, value, INTS([lane ^ distance for lane in range(LANES)]))
@@ -271,7 +290,7 @@ def _across_lanes(combine: Any) -> Any:
     return _lanewise(emit, types.float32)
 
 
-def _logistic(builder: Any, value: Any, slope: float) -> Any:
+def _logistic(builder: ir.IRBuilder, value: ir.Value, slope: float) -> ir.Value:
     return _reciprocal(builder, builder.fadd(FLOATS(1.0), _exp(builder, builder.fmul(value, FLOATS(-slope)))))
 
 

@@ -1,16 +1,18 @@
 """The fused operations on CUDA: matrix products in torch, and between them the Triton kernels, with their gradients."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
-from triton import next_power_of_2
+from triton import KernelInterface, next_power_of_2
 
-from hf_mrc.kernels import needs_backward
+from hf_mrc.errors import InputError
 from hf_mrc.kernels.cuda import triton_attention, triton_gru, triton_matching
 from hf_mrc.kernels.cuda.triton_parts import GRU_SAVED, PREVIOUS
+from hf_mrc.kernels.gradients import Saved, needs_backward
+from hf_mrc.kernels.host_layout import HostLayout
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
 
@@ -23,21 +25,23 @@ _FEWEST_LANES = 16  # `tl.dot` needs as many.
 
 def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
     if gru.hidden_size > MOST_UNITS:
-        return operations.bigru(gru, inputs)
+        return operations.bigru.plain(gru, inputs)
     input_weight, input_bias, weight, bias = (
         torch.stack([getattr(gru, f"{name}_l0"), getattr(gru, f"{name}_l0_reverse")])
         for name in ("weight_ih", "bias_ih", "weight_hh", "bias_hh")
     )
     projected = nn.functional.linear(inputs.table, input_weight.flatten(0, 1), input_bias.flatten())
     tensors = Sequences(projected, inputs.layout, inputs.rows).expand(), weight, bias
-    return _GruScan.apply(needs_backward(tensors), inputs.layout, *tensors)
+    layout, units = HostLayout.of(inputs.layout), gru.hidden_size
+    _expect(tensors, [(_token_count(layout), 6 * units), (2, 3 * units, units), (2, 3 * units)])
+    return _GruScan.apply(needs_backward(tensors), layout, *tensors)
 
 
 def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences) -> Tensor:
-    first: Any = cells[0]
-    width = passage.table.shape[1]
-    if len(first.score) > MOST_UNITS or question.layout.lengths.max() > MOST_QUESTION_WORDS:
-        return operations.gated_matching(cells, passage, question)
+    first, layout, asked = operations.matching_cells(cells)[0], *map(HostLayout.of, (passage.layout, question.layout))
+    units, width = len(first.score), passage.table.shape[1]
+    if units > MOST_UNITS or asked.lengths.max() > MOST_QUESTION_WORDS:
+        return operations.gated_matching.plain(cells, passage, question)
 
     def both(name: str) -> Tensor:
         return torch.stack([cell.get_parameter(name) for cell in cells])
@@ -53,32 +57,62 @@ def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences
         torch.cat([both("gru.weight_hh"), both("state_key.weight")], dim=1),
         torch.stack([both("gru.bias_ih"), both("gru.bias_hh")], dim=1),
     ]
-    layouts = passage.layout, question.layout
-    return _MatchingScan.apply(needs_backward(tensors), *layouts, *(one.contiguous() for one in tensors))
+    tokens, question_tokens = _token_count(layout), _token_count(asked)
+    inputs = (4 if first.reads_passage else 2) * units
+    gates = [(1,) if first.gate is None else (2, count, inputs) for count in (tokens, question_tokens)]
+    shapes = [(tokens, 2 * units), (question_tokens, 2 * units), (2, tokens, units), gates[0]]
+    shapes += [(2, question_tokens, units), gates[1], (2, units), (2, 3 * units, inputs), (2, 4 * units, units)]
+    _expect([*tensors, question.layout.lengths], [*shapes, (2, 2, 3 * units), (len(layout),)])
+    return _MatchingScan.apply(needs_backward(tensors), layout, asked, *(one.contiguous() for one in tensors))
 
 
 def additive_attention(queries: Tensor, keys: Tensor, score: Tensor, values: Tensor, layout: Ragged) -> Tensor:
     if values.shape[1] > 2 * MOST_UNITS:
-        return operations.additive_attention(queries, keys, score, values, layout)
-    return _Attention.apply(layout, *(tensor.contiguous() for tensor in (queries, keys, score, values)))
+        return operations.additive_attention.plain(queries, keys, score, values, layout)
+    host, tensors = HostLayout.of(layout), [tensor.contiguous() for tensor in (queries, keys, score, values)]
+    tokens, units = _token_count(host), len(score)
+    _expect(tensors, [(tokens, units), (tokens, units), (units,), (tokens, values.shape[1])])
+    return _Attention.apply(host, *tensors)
 
 
-def warps(kernel: Any, lanes: int) -> int:
+def _token_count(layout: HostLayout) -> int:
+    if layout.lengths.min() < 1:
+        raise InputError("A Triton kernel was given an empty sequence.")
+    return int(layout.lengths.sum())
+
+
+def _expect(tensors: Sequence[Tensor], shapes: Sequence[tuple[int, ...]]) -> None:
+    """The kernels take bare addresses. They meet no index but the layout's, since torch has expanded the rows."""
+    for tensor, shape in zip(tensors, shapes, strict=True):
+        if tensor.shape != shape:
+            raise InputError(f"A Triton kernel needs a tensor of the shape {shape}, not {tuple(tensor.shape)}.")
+
+
+def _beside(tensor: Tensor, array: np.ndarray) -> Tensor:
+    """CUDA stages ordinary memory before the call returns, so the host need not wait for the device's queue."""
+    return torch.from_numpy(array).to(tensor.device, non_blocking=tensor.is_cuda)
+
+
+def warps(kernel: KernelInterface, lanes: int) -> int:
     """A GRU's program keeps its weights in registers, 96 to a thread until it has eight warps."""
     return min(max(lanes * lanes // 1024, 1), 8) if kernel in (triton_gru.forward, triton_gru.backward) else 8
 
 
-def _launch(kernel: Any, grid: tuple[int, ...], *arguments: Any, **constants: Any) -> None:
-    with torch.cuda.device_of(arguments[0]):  # Triton launches on the current device, wherever the tensors are.
-        kernel[grid](*arguments, **constants, num_warps=warps(kernel, constants["LANES"]))
+def _launch(
+    kernel: KernelInterface, grid: tuple[int, ...], first: Tensor, *arguments: Tensor | int, **constants: int
+) -> None:
+    with torch.cuda.device_of(first):  # Triton launches on the current device, wherever the tensors are.
+        kernel[grid](first, *arguments, **constants, num_warps=warps(kernel, constants["LANES"]))
 
 
 class _GruScan(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, training: bool, layout: Ragged, projected: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def forward(
+        ctx: Saved, training: bool, layout: HostLayout, projected: Tensor, weight: Tensor, bias: Tensor
+    ) -> Tensor:
         units = weight.shape[2]
         ctx.constants = {"UNITS": units, "LANES": next_power_of_2(units)}
-        layouts = layout.to_device(np.stack([layout.starts, layout.lengths], axis=1))
+        layouts = _beside(weight, np.stack([layout.starts, layout.lengths], axis=1))
         out = projected.new_empty(len(projected), 2 * units)
         saved = projected.new_empty(len(projected) if training else 1, 2, GRU_SAVED.value, units)
         arguments = (layouts, projected, weight.mT.contiguous(), bias, out, saved)
@@ -88,7 +122,7 @@ class _GruScan(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor | None, ...]:
         layouts, weight, saved = ctx.saved_tensors
         d_projected, d_hidden = (d_out.new_empty(len(d_out), *weight.shape[:2]) for _ in range(2))
         arguments = (layouts, weight, saved, d_out.contiguous(), d_projected, d_hidden)
@@ -101,13 +135,13 @@ class _MatchingScan(torch.autograd.Function):
     """Takes the arguments of `triton_matching.forward` from `words` to `biases`, with the weights as torch has them."""
 
     @staticmethod
-    def forward(ctx: Any, training: bool, layout: Ragged, question: Ragged, *tensors: Tensor) -> Tensor:
+    def forward(ctx: Saved, training: bool, layout: HostLayout, question: HostLayout, *tensors: Tensor) -> Tensor:
         words, questions, _, word_gates, keys, question_gates, score, input_weight, state_weight, biases = tensors
         units, width = score.shape[1], input_weight.shape[2]
         asked = max(next_power_of_2(int(question.lengths.max())), _FEWEST_ASKED)
         sizes = {"UNITS": units, "LANES": next_power_of_2(units), "ASKED": asked, "BLOCKS": width // units}
         ctx.constants = sizes | {"GATED": word_gates.dim() == 3}
-        layouts = layout.to_device(np.stack([layout.starts, layout.lengths, question.starts, question.lengths], axis=1))
+        layouts = _beside(words, np.stack([layout.starts, layout.lengths, question.starts, question.lengths], axis=1))
         shapes = [(triton_matching.SAVED.value, units), (asked,), (width,), (width,)]
         saved = [words.new_empty(2, len(words) if training else 1, *shape) for shape in shapes]
         out = words.new_empty(len(words), 2 * units)
@@ -120,7 +154,7 @@ class _MatchingScan(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor | None, ...]:
         _, questions, keys, _, _, _, _, saved, weights, _, inputs = kept = ctx.saved_tensors
         tokens, units, gated = len(d_out), ctx.constants["UNITS"], ctx.constants["GATED"]
         d_projected, d_hidden = (d_out.new_empty(2, tokens, parts * units) for parts in (3, 4))
@@ -147,24 +181,24 @@ def _outer_sums(gradients: Tensor, inputs: Tensor) -> Tensor:
     return torch.stack([gradient.T @ values for gradient, values in zip(gradients, inputs, strict=True)])
 
 
-def _unmix(weights: Tensor, d_mixed: Tensor, layout: Ragged, question: Ragged) -> Tensor:
+def _unmix(weights: Tensor, d_mixed: Tensor, layout: HostLayout, question: HostLayout) -> Tensor:
     """From gradients for each token's mix of its question's words, to gradients for those words."""
-    everyone = np.arange(len(layout))
-    (padded, real), (gradients, _) = (layout.pad(part.transpose(0, 1), everyone) for part in (weights, d_mixed))
+    passages = Ragged(_beside(weights, layout.lengths))
+    (padded, real), (gradients, _) = (passages.pad(part.transpose(0, 1)) for part in (weights, d_mixed))
     by_word = torch.einsum("stdq,stdw->dsqw", padded * real[:, :, None, None], gradients)
     asked = np.flatnonzero(np.arange(weights.shape[2]) < question.lengths[:, None])
-    return by_word.flatten(1, 2).index_select(1, layout.to_device(asked))
+    return by_word.flatten(1, 2).index_select(1, _beside(weights, asked))
 
 
 class _Attention(torch.autograd.Function):
     """Takes the queries, the keys, the score vector and the values."""
 
     @staticmethod
-    def forward(ctx: Any, layout: Ragged, *tensors: Tensor) -> Tensor:
+    def forward(ctx: Saved, layout: HostLayout, *tensors: Tensor) -> Tensor:
         _, _, score, values = tensors
         starts, ends = (np.repeat(edge, layout.lengths) for edge in (layout.starts, layout.starts + layout.lengths))
         firsts = np.flatnonzero((np.arange(len(values)) - starts) % triton_attention.TILE.value == 0)
-        tiles = layout.to_device(np.stack([firsts, starts[firsts], ends[firsts]], axis=1))
+        tiles = _beside(values, np.stack([firsts, starts[firsts], ends[firsts]], axis=1))
         width = values.shape[1]
         ctx.constants = {"UNITS": len(score), "WIDTH": width, "LANES": max(next_power_of_2(width), _FEWEST_LANES)}
         out, normalisers = torch.empty_like(values), values.new_empty(len(values))
@@ -174,7 +208,7 @@ class _Attention(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor | None, ...]:
         tiles, queries, keys, score, values, out, normalisers = ctx.saved_tensors
         d_out = d_out.contiguous()
         d_queries, d_keys, d_score, d_values = (torch.zeros_like(like) for like in (queries, keys, queries, values))

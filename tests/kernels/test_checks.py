@@ -1,0 +1,77 @@
+"""A kernel refuses arrays that do not fit, before it touches memory."""
+
+import numpy as np
+import pytest
+import torch
+
+from hf_mrc import InputError
+from hf_mrc.kernels.cpu import adadelta_kernel, attention_kernel, dense_kernel, gru_kernel, matching_kernel, rows_kernel
+from hf_mrc.kernels.cpu.compiling import Kernel
+from hf_mrc.training.optimizers.adadelta import Adadelta
+from tests.helpers import labelled_batch, tiny_reader
+
+MODULES = (adadelta_kernel, attention_kernel, dense_kernel, gru_kernel, matching_kernel, rows_kernel)
+KERNELS = {
+    f"{module.__name__.split('.')[-1]}.{name}": value
+    for module in MODULES
+    for name, value in vars(module).items()
+    if isinstance(value, Kernel)
+}
+
+
+@pytest.fixture(scope="module")
+def calls():
+    """Each kernel's last arguments in answering and in two steps of training."""
+    found, bind = {}, Kernel.bind
+
+    def record(kernel, *arguments):
+        found[kernel] = [np.array(value.detach().numpy()) if torch.is_tensor(value) else value for value in arguments]
+        return bind(kernel, *arguments)
+
+    model, tokenizer = tiny_reader()
+    batch, optimizer, threads = labelled_batch(tokenizer, [7, 3]), Adadelta(model.parameters()), torch.get_num_threads()
+    torch.set_num_threads(1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Kernel, "bind", record)
+        with torch.no_grad():
+            model(**batch)
+        for _ in range(2):
+            model(**batch).loss.backward()
+            optimizer.step()
+    torch.set_num_threads(threads)
+    return found
+
+
+def spoiled(array):
+    if array.dtype == np.int64:
+        yield from (np.full_like(array, -1), np.full_like(array, 10**6))
+    else:
+        yield from (array[(slice(None),) * axis + (slice(1),)] for axis in range(array.ndim))
+        yield np.repeat(array, 2, axis=-1)[..., ::2]
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_any_one_array_cut_short_strided_or_out_of_range_is_refused(calls, name):
+    kernel = KERNELS[name]
+    arguments = calls[kernel]
+    kernel.bind(*arguments)()
+    for at, argument in enumerate(arguments):
+        for wrong in spoiled(argument) if isinstance(argument, np.ndarray) else ():
+            with pytest.raises(InputError, match=f"{name} was given"):
+                kernel.bind(*arguments[:at], wrong, *arguments[at + 1 :])()
+
+
+def test_a_scan_refuses_sequences_out_of_order(calls):
+    sequences, *rest = calls[gru_kernel.forward]
+    with pytest.raises(InputError, match="order of length"):
+        gru_kernel.forward.bind(sequences[::-1], *rest)()
+
+
+@pytest.mark.parametrize("gradients", [False, True])
+@pytest.mark.parametrize("name", ["passage_encoder.layers.0.bias_hh_l0", "matching.1.score", "self_matching.score"])
+def test_a_weight_of_the_wrong_size_is_an_error(reader, name, gradients):
+    model, tokenizer = reader
+    weight = model.rnet.get_parameter(name)
+    weight.data = weight.data[:3]
+    with torch.set_grad_enabled(gradients), pytest.raises((ValueError, RuntimeError), match="shape|size"):
+        model(**labelled_batch(tokenizer, [5]))

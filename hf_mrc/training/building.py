@@ -2,6 +2,7 @@
 
 import copy
 import os
+from typing import cast
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
 from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
+from hf_mrc.modeling.word_embeddings import WordEmbeddings
 from hf_mrc.registration import READERS
 from hf_mrc.tokenization.tokenization_glove_char import SPECIAL_TOKENS, GloveCharTokenizer
 from hf_mrc.training.matching_start import start_matching
@@ -60,9 +62,9 @@ def build_reader(
     model = READERS[type(config)][1](config)
 
     with torch.no_grad():
-        model.base_model.embeddings.words.weight[:special] = 0
+        _embeddings(model).words.weight[:special] = 0
         if table is not None:
-            model.base_model.embeddings.words.weight[special:] = torch.from_numpy(table)
+            _embeddings(model).words.weight[special:] = torch.from_numpy(table)
     if getattr(config, "guided_matching", False):
         start_matching(model.rnet)
     store_spellings(model, tokenizer)
@@ -75,7 +77,7 @@ def add_frequent_words(
     """Give the model the examples' frequent new words, and return a tokenizer that has them. Old ids stay."""
     if vectors is None and model.config.freeze_embeddings:
         return tokenizer  # A new word could never differ from the unknown one.
-    table = model.base_model.embeddings.words.weight.detach().cpu()[: len(tokenizer)]
+    table = _embeddings(model).words.weight.detach().cpu()[: len(tokenizer)]
     texts = training_for(model.config).vocabulary_texts(load_examples(examples))
     words, rows = choose_new_words(texts, tokenizer, table.numpy(), vectors)
     if not words:
@@ -93,10 +95,14 @@ def add_frequent_words(
     return grown
 
 
+def _embeddings(model: PreTrainedModel) -> WordEmbeddings:
+    return cast(WordEmbeddings, model.base_model.embeddings)
+
+
 def store_spellings(model: PreTrainedModel, tokenizer: GloveCharTokenizer) -> None:
     words = [word for word in tokenizer.get_vocab() if word not in SPECIAL_TOKENS.values()]
     entries = tokenizer.unpack_words(tokenizer.encode_words(words))
     identities = np.unique(entries["word_identity"], return_inverse=True)[1] + 1
-    embeddings, ids = model.base_model.embeddings, torch.from_numpy(entries["input_ids"])
+    embeddings, ids = _embeddings(model), torch.from_numpy(entries["input_ids"])
     embeddings.spellings[ids] = torch.from_numpy(entries["char_ids"]).to(embeddings.spellings)
     embeddings.identities[ids] = torch.from_numpy(identities).to(embeddings.identities)

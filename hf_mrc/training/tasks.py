@@ -23,7 +23,6 @@ class TaskTraining:
     longest_answer: Callable[[PreTrainedConfig], int]  # In tokens.
     vocabulary_texts: Callable[[list[Example]], list[str]]  # Those whose words are counted.
     default_data: str | None
-    reranks: bool
 
 
 def _distinct_texts(examples: list[Example]) -> list[str]:
@@ -37,7 +36,6 @@ _SPAN = TaskTraining(
     longest_answer=lambda config: Options.of(config).max_answer_len,
     vocabulary_texts=_distinct_texts,
     default_data="rajpurkar/squad:train",
-    reranks=False,
 )
 _CLOZE = TaskTraining(
     dataset=ClozeDataset,
@@ -46,7 +44,6 @@ _CLOZE = TaskTraining(
     longest_answer=lambda config: 1,
     vocabulary_texts=distinct_lines,  # A query is a line of the next document, and there are several for each line.
     default_data=None,
-    reranks=True,
 )
 
 

@@ -158,7 +158,7 @@ class QuestionAnsweringTrainer(PublishingTrainer):
     ) -> Any:
         positions, weights = (inputs.pop(name, None) for name in ("soft_positions", "soft_weights"))
         loss, outputs = super().compute_loss(model, inputs, True, *args, **kwargs)
-        if positions is not None:
+        if positions is not None and weights is not None:
             logits = torch.stack([outputs.start_logits, outputs.end_logits], dim=1).float()
             correction = -(logits.log_softmax(-1).gather(-1, positions) * weights).sum(-1)
             # R-Net adds the start's loss to the end's. Other models take the mean of the two.

@@ -61,7 +61,7 @@ def note_shape(shapes, batch):
 def test_few_rows_get_many_small_steps_and_keep_the_model_abstaining(tune, tmp_path):
     assert "on 50 questions and validating on 10" in tune("--output", "out")[1]
     state = json.loads((tmp_path / "out/trainer_state.json").read_text())
-    assert state["global_step"] > 100 and state["train_batch_size"] == 8
+    assert state["global_step"] > 100 and state["train_batch_size"] == 16
     assert json.loads(next(tmp_path.glob("out/checkpoint-*/config.json")).read_text())["trained_no_answer"]
 
 

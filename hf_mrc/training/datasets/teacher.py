@@ -49,7 +49,7 @@ def _folder(teacher: QuestionAnsweringPipeline) -> Path:
     """By all that decides the guesses, since a name or a folder may come to hold another model."""
     config = {name: value for name, value in teacher.model.config.to_dict().items() if name != "_name_or_path"}
     windows = [getattr(teacher.options, name) for name in ("max_seq_len", "doc_stride", "max_question_len")]
-    described = [TEMPERATURE, SOFT_LABELS, config, windows, describe_tokenizer(teacher.tokenizer)]
+    described = [TEMPERATURE, SOFT_LABELS, config, windows, describe_tokenizer(teacher.encoder.tokenizer)]
     digest = hashlib.sha256(json.dumps(described, default=str).encode())
     for weight in teacher.model.parameters():
         digest.update(weight.detach().float().cpu().numpy().tobytes())

@@ -13,7 +13,7 @@ class Adadelta(torch.optim.Adadelta):
     """torch's, with the same state. Its own step serves wherever the kernel does not apply."""
 
     @torch.no_grad()
-    def step(self, closure: Callable[[], float] | None = None) -> float | None:
+    def step(self, closure: Callable[[], float] | None = None) -> Any:
         pairs = [
             (group, weight) for group in self.param_groups for weight in group["params"] if weight.grad is not None
         ]

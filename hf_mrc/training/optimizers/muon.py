@@ -30,7 +30,7 @@ class Muon(torch.optim.AdamW):
         self._step_supports_amp_scaling = False  # AdamW's fused step would unscale only its own gradients.
 
     @torch.no_grad()
-    def step(self, closure: Callable[[], float] | None = None) -> float | None:
+    def step(self, closure: Callable[[], float] | None = None) -> Any:
         with torch.enable_grad():
             loss = None if closure is None else closure()
         group = self.param_groups[0]

@@ -71,8 +71,8 @@ _ADAMW: dict[str, object] = {"num_train_epochs": 3, "learning_rate": 2.5e-3, "wa
 _FEW_ROWS = Recipe(
     None,
     {},
-    _ADAMW | {"learning_rate": 3e-3, "per_device_train_batch_size": 8},
-    trainer={"omissions": 0.3},
+    _ADAMW | {"learning_rate": 2e-3, "per_device_train_batch_size": 16},
+    trainer={"omissions": 1},  # A few rows are mostly of one kind, where `negatives` would often have an answer.
     held_out_share=0.2,
     epochs=lambda questions: max(round(100 / questions**0.5), 3),
     edition=3,

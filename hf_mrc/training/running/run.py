@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from transformers import set_seed
 
@@ -103,7 +104,7 @@ def train(
     trainer = stages.trainer(reader, teacher, strict)
     if arguments.should_save and not checkpoint:
         record.save(folder.path, this_run)
-    trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+    trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     trainer.save_state()
 
     trained = stages.finish(trainer, reader, rerank)
@@ -123,8 +124,10 @@ def _read(data: Source | Sequence[Name] | None, task: TaskTraining, strict: bool
         if task.default_data is None:
             raise InputError("Name the questions to train on with --train. This reader has no default.")
         data = task.default_data
-    several = isinstance(data, list | tuple) and data and all(isinstance(one, str | os.PathLike) for one in data)
-    parts = [load_examples(source, strict) for source in (data if several else [data])]
+    listed = data if isinstance(data, list | tuple) else []
+    files = [one for one in listed if isinstance(one, str | os.PathLike)]
+    sources: Sequence[Source] = files if files and len(files) == len(listed) else [cast(Source, data)]
+    parts = [load_examples(source, strict) for source in sources]
     examples = Examples([one for part in parts for one in part], [name for part in parts for name in part.names[:1]])
     require_answers(examples, "Training")
     return examples

@@ -13,7 +13,9 @@ from hf_mrc.answering.metrics import describe_scores
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.data.schema import Examples
 from hf_mrc.errors import InputError
+from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering
 from hf_mrc.modeling.reranker_file import RerankerFile
+from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 from hf_mrc.training import training_options
 from hf_mrc.training.running import starting
 from hf_mrc.training.running.processes import Processes
@@ -71,7 +73,7 @@ class Stages:
 
     def _load_start(self, start: str, rerank: bool, note: Callable[[str], None]) -> Reader:
         reader = starting.load(start, self.architecture, self.settings.config, note)
-        if self.task.reranks and not rerank:
+        if isinstance(reader.model, AoAForQuestionAnswering) and not rerank:
             reader.model._use_reranker(None)
         return reader
 
@@ -108,28 +110,27 @@ class Stages:
 
     def finish(self, trainer: RunTrainer, reader: Reader, rerank: bool) -> Candidate:
         """Score the trained model, with a re-ranker if it is to have one."""
-        reranks, note = self.task.reranks and rerank, self.processes.note
-        if not self.validation:
-            if reranks:
+        model, note = reader.model, self.processes.note
+        if rerank and isinstance(model, AoAForQuestionAnswering):
+            if self.validation:
+                note(f"the reader alone: {self._describe(self._validated(trainer))}. Fitting the re-ranker.")
+                model._use_reranker(self.processes.once(partial(self._fit_reranker, model, reader.tokenizer)))
+            else:
                 note("there is no validation data to tune a re-ranker on, so the model has none.")
-            return Candidate(trainer, {}, math.nan)
-        if reranks:
-            note(f"the reader alone: {self._describe(self._validated(trainer))}. Fitting the re-ranker.")
-            reader.model._use_reranker(self.processes.once(partial(self._fit_reranker, reader)))
-        return self._validated(trainer)
+        return self._validated(trainer) if self.validation else Candidate(trainer, {}, math.nan)
 
-    def _fit_reranker(self, reader: Reader) -> RerankerFile | None:
+    def _fit_reranker(self, model: AoAForQuestionAnswering, tokenizer: GloveCharTokenizer) -> RerankerFile | None:
         from hf_mrc.training.reranker_fitting import fit_reranker  # It imports Numba.
 
         note = self.processes.note
         try:
-            weights = fit_reranker(*reader, self.examples, self.validation)
+            weights = fit_reranker(model, tokenizer, self.examples, self.validation)
         except InputError as error:  # The reader is still worth saving.
             note(f"the model has no re-ranker: {error}")
             return None
         note(f"the re-ranker's weights: {', '.join(f'{name} {weight:.3f}' for name, weight in weights.items())}.")
         note("they are tuned on the validation data, so its re-ranked accuracy is a little high.")
-        return reader.model._reranker
+        return model._reranker
 
     def better(self, baseline: Candidate, trained: Candidate) -> Candidate:
         """By the measure that chose among the checkpoints. A tie, common on few questions, goes to training."""
@@ -139,13 +140,12 @@ class Stages:
         if after >= before:
             note(f"{outcome} That is {'better' if after > before else 'no worse'}, so the trained model is kept.")
             return trained
-        if not self.arguments.load_best_model_at_end:
+        if not self.settings.arguments.get("load_best_model_at_end", True):
             note(f"{outcome} That is worse, but load_best_model_at_end is off, so the trained model is kept.")
             return trained
-        note(
-            f"{outcome} That is worse, so the starting model is kept. The trained one is in "
-            f"{trained.trainer.state.best_model_checkpoint}."
-        )
+        note(f"{outcome} That is worse, so the starting model is kept.")
+        if checkpoint := trained.trainer.state.best_model_checkpoint:
+            note(f"the trained one is in {checkpoint}.")
         return baseline
 
     def _validated(self, trainer: RunTrainer) -> Candidate:

@@ -1,7 +1,7 @@
 """The model that a run begins with: a new one, or a checkpoint with the data's frequent words."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from huggingface_hub.errors import StrictDataclassError
 from transformers import PreTrainedModel
@@ -35,7 +35,7 @@ def load(name: str, architecture: str, changes: Mapping[str, object], note: Call
     model, tokenizer = load_checkpoint(name, on_unused=report, **changes)
     if model.config.model_type != architecture:
         raise InputError(f"{name} is a {model.config.model_type} model, not an {architecture}.")
-    return Reader(model, tokenizer)
+    return Reader(model, cast(GloveCharTokenizer, tokenizer))  # Loading has refused any other.
 
 
 def with_frequent_words(reader: Reader, examples: Examples, vectors: str | None, note: Callable[[str], None]) -> Reader:

@@ -17,6 +17,7 @@ from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 if TYPE_CHECKING:
     from hf_mrc.data.examples import read_examples
     from hf_mrc.evaluation.evaluate_metrics import load_metric
+    from hf_mrc.evaluation.evaluating import evaluate
     from hf_mrc.explaining.explanation import explain
     from hf_mrc.training.building import build_reader
     from hf_mrc.training.reranker_fitting import fit_reranker
@@ -37,6 +38,7 @@ __all__ = [
     "RNetForQuestionAnswering",
     "RNetModel",
     "build_reader",
+    "evaluate",
     "explain",
     "fit_reranker",
     "load_metric",
@@ -48,6 +50,7 @@ __all__ = [
 _ON_DEMAND = {
     "QuestionAnsweringTrainer": "hf_mrc.training.trainer",
     "build_reader": "hf_mrc.training.building",
+    "evaluate": "hf_mrc.evaluation.evaluating",
     "explain": "hf_mrc.explaining.explanation",
     "fit_reranker": "hf_mrc.training.reranker_fitting",
     "load_metric": "hf_mrc.evaluation.evaluate_metrics",

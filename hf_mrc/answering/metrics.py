@@ -47,7 +47,8 @@ def accuracy(predictions: Sequence[str | None], examples: Sequence[Example]) -> 
 
 
 def describe_scores(scores: dict[str, float], total: int) -> str:
-    return "".join(f"{_TITLES[name]} {value:.3f}, " for name, value in scores.items()) + f"on {total} questions"
+    named = [f"{title} {scores[name]:.3f}, " for name, title in _TITLES.items() if name in scores]
+    return "".join(named) + f"on {total} questions"
 
 
 def _words(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from hf_mrc.answering.cloze import FEATURES
 from hf_mrc.errors import InputError
+from hf_mrc.terminal import shown
 from hf_mrc.writing import whole_file
 
 Record = dict[str, Any]
@@ -19,9 +20,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def describe(record: Record) -> str:
     """An answer as one line for people."""
     text = " ".join(record["answer"].split()) or "(no answer)"
-    place = f"{record['file']} " if "file" in record else ""
+    place = (f"{record['file']} " if "file" in record else "") + f"characters {record['start']}:{record['end']}"
     features = "".join(f", {name} {value:.2f}" for name, value in record.get("features", {}).items())
-    return f"{text}  (score {record['score']:.3f}, {place}characters {record['start']}:{record['end']}{features})"
+    return shown(f"{text}  (score {record['score']:.3f}, {place}{features})")
 
 
 def check_output(path: Path, suffixes: tuple[str, ...] = SUFFIXES) -> None:

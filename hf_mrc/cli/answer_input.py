@@ -11,7 +11,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from hf_mrc.answering.question_answering import ROUND_CHARACTERS, ROUND_SAMPLES
+from hf_mrc.answering.question_answering import ROUND_CHARACTERS, ROUND_SAMPLES, QuestionAnsweringPipeline
 from hf_mrc.cli import answer_files
 from hf_mrc.cli.answer_files import Record
 from hf_mrc.cli.loading import load_pipeline
@@ -20,12 +20,13 @@ from hf_mrc.data.rows import fields_of, id_of, to_example
 from hf_mrc.data.schema import Example, describe_ids
 from hf_mrc.data.sources import Rows
 from hf_mrc.errors import InputError
+from hf_mrc.terminal import shown
 
-Item = tuple[Any, Example | InputError]
+Item = tuple[object, Example | InputError]
 _MOST_ERRORS_SHOWN = 5
 
 
-def run(arguments: argparse.Namespace, **options: Any) -> None:
+def run(arguments: argparse.Namespace, **options: object) -> None:
     output = arguments.output
     if output is not None:
         answer_files.check_output(output)
@@ -44,7 +45,7 @@ def run(arguments: argparse.Namespace, **options: Any) -> None:
                     if "error" in records[0]:
                         failed.append(_label(records[0]))
                         if len(failed) <= _MOST_ERRORS_SHOWN:
-                            progress.write(f"hf-mrc: {records[0]['error']}", file=sys.stderr)
+                            progress.write(f"hf-mrc: {shown(records[0]['error'])}", file=sys.stderr)
                     yield records
                 progress.update(len(items))
                 sys.stdout.flush()
@@ -92,10 +93,10 @@ def _of_a_known_layout(items: list[Item], laid_out: bool) -> list[Item]:
     return items
 
 
-def _read(row: Any, index: int, source: str) -> Item:
+def _read(row: object, index: int, source: str) -> Item:
     if isinstance(row, InputError):  # Its number could be another row's id.
         return getattr(row, "name", None), row
-    name: Any = None
+    name: object = None
     try:
         fields = fields_of(row)
         name = fields["id"] if type(fields.get("id")) is int else id_of(fields, index)
@@ -104,7 +105,7 @@ def _read(row: Any, index: int, source: str) -> Item:
         return name, error
 
 
-def _answer(pipeline: Any, items: list[Item]) -> Iterator[list[Record]]:
+def _answer(pipeline: QuestionAnsweringPipeline, items: list[Item]) -> Iterator[list[Record]]:
     results = iter(_results(pipeline, [example for _, example in items if not isinstance(example, InputError)]))
     for name, example in items:
         result = example if isinstance(example, InputError) else next(results)
@@ -114,7 +115,7 @@ def _answer(pipeline: Any, items: list[Item]) -> Iterator[list[Record]]:
             yield [{"id": name, **answer} for answer in (result if isinstance(result, list) else [result])]
 
 
-def _results(pipeline: Any, examples: list[Example]) -> list[Any]:
+def _results(pipeline: QuestionAnsweringPipeline, examples: list[Example]) -> list[Any]:
     """Some rows are bad only for this model or these options. Halving the list finds them."""
     try:
         return pipeline(examples)
@@ -128,4 +129,5 @@ def _label(record: Record) -> str:
 
 
 def _describe(record: Record) -> str:
-    return f"{_label(record)}: " + (f"error: {record['error']}" if "error" in record else answer_files.describe(record))
+    outcome = f"error: {record['error']}" if "error" in record else answer_files.describe(record)
+    return shown(f"{_label(record)}: {outcome}")

@@ -2,21 +2,15 @@
 
 import argparse
 import json
-import sys
-from collections import Counter
 from pathlib import Path
-from typing import Any
 
-from tqdm import tqdm
-
-from hf_mrc.answering import metrics
+from hf_mrc.answering.metrics import describe_scores
 from hf_mrc.cli.loading import add_pipeline_arguments, load_pipeline
 from hf_mrc.data.examples import load_examples
-from hf_mrc.data.json_records import read_json
-from hf_mrc.data.schema import Example, describe_ids, has_unanswerable, is_cloze, require_answers
 from hf_mrc.errors import InputError
+from hf_mrc.evaluation.evaluating import evaluate
 
-_TITLES = {"exact_match": "exact match", "f1": "F1", "accuracy": "accuracy"}
+_PARTS = {"has_answer": "with an answer", "no_answer": "without an answer"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,42 +23,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.predictions and arguments.model:
         raise InputError("Give --model or --predictions, not both.")
-    examples = load_examples(arguments.file, arguments.strict)
-    require_answers(examples, "Scoring")
+    examples = load_examples(arguments.file, arguments.strict)  # A bad file is refused before the model is loaded.
     if arguments.predictions:
-        predictions = _read_predictions(arguments.predictions, examples)
-        scores = (metrics.accuracy if is_cloze(examples) else metrics.score)(predictions, examples)
+        report = evaluate(examples, predictions=arguments.predictions)
     else:
-        scores = score(load_pipeline(arguments), examples, arguments.handle_impossible_answer)
-    print_scores(scores, len(examples), arguments.json)
-
-
-def score(pipeline: Any, examples: list[Example], abstain: bool | None = None) -> dict[str, float]:
-    """Unless told otherwise, the model may abstain if some of the questions have no answer."""
-    answers = pipeline(
-        iter(examples), handle_impossible_answer=has_unanswerable(examples) if abstain is None else abstain
-    )
-    texts = [answer["answer"] for answer in tqdm(answers, total=len(examples), unit=" questions", disable=None)]
-    return (metrics.accuracy if pipeline.model.config.model_type == "aoa" else metrics.score)(texts, examples)
-
-
-def describe_scores(scores: dict[str, float], total: int) -> str:
-    return "".join(f"{_TITLES[name]} {value:.3f}, " for name, value in scores.items()) + f"on {total} questions"
+        pipeline = load_pipeline(arguments)
+        report = evaluate(examples, pipeline, handle_impossible_answer=arguments.handle_impossible_answer)
+    if arguments.json:
+        return print(json.dumps(report))
+    print(describe_scores(report, report["total"]))
+    for name, title in _PARTS.items():
+        if part := report.get(name):
+            print(f"  {title}: {describe_scores(part, part['total'])}")
+    if (best := report.get("best_threshold")) and best["min_score"]:
+        print(f"  with the best threshold, --min-score {best['min_score']}: {describe_scores(best, report['total'])}")
+    for part in report.get("by_score", []):
+        print(f"  answers that score {part['min_score']} or more: {describe_scores(part, part['total'])}")
 
 
 def print_scores(scores: dict[str, float], total: int, as_json: bool) -> None:
     print(json.dumps({**scores, "total": total}) if as_json else describe_scores(scores, total))
-
-
-def _read_predictions(path: Path, examples: list[Example]) -> list[str | None]:
-    predictions = read_json(path)
-    if not isinstance(predictions, dict) or not all(isinstance(text, str) for text in predictions.values()):
-        raise InputError(f'{path} must be one JSON object that maps ids to answers: {{"id": "answer", ...}}.')
-    missing = [example["id"] for example in examples if example["id"] not in predictions]
-    if len(missing) == len(examples):
-        raise InputError(f"{path} has none of the questions' ids, such as {missing[0]}.")
-    if missing:
-        print(f"hf-mrc: {path} lacks {describe_ids(missing)}, which count as wrong.", file=sys.stderr)
-    if repeated := [name for name, count in Counter(example["id"] for example in examples).items() if count > 1]:
-        print(f"hf-mrc: {describe_ids(repeated)} share an id, and so a prediction, with another.", file=sys.stderr)
-    return [predictions.get(example["id"]) for example in examples]

@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 
 from hf_mrc.data.schema import describe_ids
+from hf_mrc.terminal import shown
 from hf_mrc.training.inspection import Inspection, inspect_data
 
 _STATES = {
@@ -61,4 +62,4 @@ def _describe(found: Inspection) -> str:
     if fit := found.fit:
         lines.append(f"words unknown to the model: {fit.unknown_words:.1f}%")
         lines.append(f"answers past its limit of {fit.max_answer_len} tokens: {fit.answers_too_long:.1f}%")
-    return "\n".join(lines)
+    return "\n".join(map(shown, lines))

@@ -1,12 +1,10 @@
-"""Loads a checkpoint whole or not at all, and holds the flags that the answering commands share."""
+"""The flags that the answering commands share, and the pipeline that they describe."""
 
 import argparse
-from typing import Any
 
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.errors import InputError
-from hf_mrc.reranking import reranker_of
 
 _NUMBERS = {
     "max_answer_len": "the longest answer, in tokens (the model's, or 15)",
@@ -22,23 +20,33 @@ _SWITCHES = {
 }
 
 
+class GivenOnce(argparse.Action):
+    """For a flag that holds the user's input, where argparse would keep the last and drop the rest."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: object, flag: str | None = None
+    ) -> None:
+        if getattr(namespace, self.dest) is not None:
+            parser.error(f"{flag} can be given only once")
+        setattr(namespace, self.dest, value)
+
+
 def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help="a folder or a Hub name (the bundled R-Net)")
-    parser.add_argument("--device", help="such as cpu or cuda:0 (a GPU if there is one)")
+    parser.add_argument("--device", help="such as cpu or cuda:0 (the CPU for our readers; else a GPU if there is one)")
+    parser.add_argument("--min-score", type=float, metavar="P", help="give no answer that scores less, from 0 to 1 (0)")
     for name, text in _NUMBERS.items():
         parser.add_argument("--" + name.replace("_", "-"), type=int, metavar="N", help=text)
     for name, text in _SWITCHES.items():
         parser.add_argument("--" + name.replace("_", "-"), action=argparse.BooleanOptionalAction, help=text)
 
 
-def load_pipeline(arguments: argparse.Namespace, **options: Any) -> QuestionAnsweringPipeline:
-    options |= {name: value for name in (*_NUMBERS, *_SWITCHES) if (value := getattr(arguments, name)) is not None}
+def load_pipeline(arguments: argparse.Namespace, **options: object) -> QuestionAnsweringPipeline:
+    options |= {name: getattr(arguments, name) for name in (*_NUMBERS, *_SWITCHES, "min_score")}
     model, tokenizer = load_checkpoint("default" if arguments.model is None else arguments.model)
     if arguments.device is not None:
         try:
             model.to(arguments.device)
         except (RuntimeError, AssertionError) as error:  # torch asserts when it was built without the device.
             raise InputError(f"Cannot use --device {arguments.device}: {error}") from error
-    if model.config.model_type == "aoa" and options.get("rerank", True):
-        reranker_of(model)  # A damaged file is the checkpoint's fault, and no question's.
     return QuestionAnsweringPipeline(model, tokenizer, device=arguments.device, **options)

@@ -12,6 +12,7 @@ from typing import NoReturn
 from hf_mrc.cli import answer, evaluate, explain, inspect, push, train
 from hf_mrc.errors import InputError
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
+from hf_mrc.terminal import note
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,23 +31,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(command=module.run)
     try:
         arguments = parser.parse_args(argv)
-        arguments.command(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(" ".join(str(message).split()))
+            arguments.command(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has all it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (InputError, OSError) as error:
-        print("hf-mrc:", " ".join(str(error).split()), file=sys.stderr)
+        note(" ".join(str(error).split()))
         return 2
     except KeyboardInterrupt:
-        print("hf-mrc: interrupted.", file=sys.stderr)
+        note("interrupted.")
         return 130
     return 0
 
 
 def run() -> NoReturn:
     """The program's entry point."""
-    warnings.formatwarning = lambda message, *_, **__: f"hf-mrc: {message}\n"
     keep_freed_memory()
     gc.freeze()  # The imports' objects live to the end. Searching them for garbage would cost about a second.
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NotRequired, TypedDict
 
 from hf_mrc.errors import InputError
+from hf_mrc.terminal import shown
 
 UNKNOWN_START = -1
 UNCALCULATED = object()  # A workbook's formula that no spreadsheet has run.
@@ -71,4 +72,4 @@ def distinct_lines(examples: list[Example]) -> list[str]:
 
 
 def describe_ids(ids: list[str]) -> str:
-    return f"{len(ids)} question{'s' * (len(ids) != 1)} ({', '.join(ids[:3])}{', ...' * (len(ids) > 3)})"
+    return f"{len(ids)} question{'s' * (len(ids) != 1)} ({shown(', '.join(ids[:3]))}{', ...' * (len(ids) > 3)})"

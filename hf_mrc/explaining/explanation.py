@@ -14,12 +14,11 @@ from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.checks import checked
 from hf_mrc.errors import InputError
 from hf_mrc.explaining import page
-from hf_mrc.explaining.attention import aoa_attention, rnet_attention
+from hf_mrc.explaining.views import VIEWS, Reading
 from hf_mrc.modeling.reader_config import ReaderConfig
 from hf_mrc.writing import whole_file
 
 TOP_K = 5
-MOST_COLUMNS = 40  # Context words in a heat map.
 
 
 @dataclass
@@ -39,7 +38,11 @@ class Explanation:
 
 
 def explain(
-    pipeline: Any, question: str, context: str, candidates: list[str] | None = None, **options: Any
+    pipeline: QuestionAnsweringPipeline,
+    question: str,
+    context: str,
+    candidates: list[str] | None = None,
+    **options: Any,
 ) -> Explanation:
     """The answer in its passage, the runners-up, and what the model attended to.
 
@@ -49,53 +52,17 @@ def explain(
     """
     if not isinstance(pipeline, QuestionAnsweringPipeline) or not isinstance(pipeline.model.config, ReaderConfig):
         raise InputError("explain needs a question-answering pipeline whose model is an R-Net or an AoA reader.")
-    cloze, sample = pipeline.model.config.model_type == "aoa", Sample(*checked(question, context, ""))
-    options = {"top_k": TOP_K, "allow_overlap": False, "show_features": cloze} | options
+    sample, (view, defaults) = Sample(*checked(question, context, "")), VIEWS[pipeline.model.config.model_type]
+    options = {"top_k": TOP_K, "allow_overlap": False} | defaults | options
     result = pipeline(question=question, context=context, candidates=candidates, **options)
     answers = result if isinstance(result, list) else [result]
     best, chosen = answers[0], pipeline.options.updated(**options)
 
     ((_, windows),) = pipeline.read([sample], chosen)
     window = max(windows, key=lambda scored: _support(scored, best)).window
-    offsets = window.context.offsets[window.start : window.stop]
-    asked, asked_offsets = (part[: len(window.question)] for part in pipeline.encoder.tokenizer.split(question))
-    inputs = pipeline.scorer.inputs([window])
-    in_answer = (offsets[:, 0] < best["end"]) & (offsets[:, 1] > best["start"])
-
-    def heat_map(values: np.ndarray, columns: np.ndarray) -> str:
-        words = [context[start:end] for start, end in offsets[columns].tolist()]
-        return page.heat_map(asked or ["[CLS]"], words, values[columns].T, in_answer[columns])
-
     parts = [page.marked(context, best["start"], best["end"]), _answers_section(answers, len(windows))]
-    if cloze:
-        found = aoa_attention(pipeline.model, inputs, slice(window.shift, window.shift + len(offsets)))
-        columns = np.sort(np.argsort(-found["attended"], kind="stable")[:MOST_COLUMNS])
-        bodies = {
-            "attended": page.shaded(context, offsets, found["attended"]),
-            "beta": page.shaded(question, asked_offsets, found["beta"]),
-            "alpha": heat_map(found["alpha"], columns),
-        }
-    else:
-        first = int(in_answer.argmax())
-        found = rnet_attention(pipeline.model, inputs, slice(first, first + int(in_answer.sum())))
-        left = max(min(first - MOST_COLUMNS // 2, len(offsets) - MOST_COLUMNS), 0)
-        bodies = {"matching": heat_map(found["matching"], np.arange(len(offsets))[left : left + MOST_COLUMNS])}
-        if "gate" in found:
-            bodies["gate"] = page.shaded(context, offsets, found["gate"], found["gate"].min())
-        if "self_matching" in found:
-            bodies["self_matching"] = page.shaded(context, offsets, found["self_matching"])
-    parts += [page.section(*_SECTIONS[name], body) for name, body in bodies.items()]
+    parts += view(Reading(pipeline, sample, window, best))
     return Explanation(answers, page.document(question, parts))
-
-
-_SECTIONS = {
-    "matching": ("Matching attention", "Each column is a word near the answer, and shows how it weighs the question."),
-    "gate": ("Matching gate", "The darker a word, the more of it the gate lets through. Point at one for its value."),
-    "self_matching": ("Self-matching", "Where the answer's words look in the passage."),
-    "attended": ("Attention over attention, s", "A word's probability is the sum over its occurrences."),
-    "beta": ("Document to query, β", "How much each word of the query counts."),
-    "alpha": ("Query to document, α", "Each row is a query word's attention, shown for the words with the highest s."),
-}
 
 
 def _support(scored: ScoredWindow, answer: Answer) -> float:

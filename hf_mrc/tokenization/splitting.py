@@ -9,6 +9,8 @@ import unicodedata
 
 import regex
 
+from hf_mrc.errors import InputError
+
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}" + "\u30fc"
 _INVISIBLE = "\u00ad\u200c\u200d\u2060\ufeff"  # Soft hyphen, joiners and the like, inside a word.
 _APOSTROPHE = "['\u2019\u02bc]"
@@ -61,6 +63,9 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\u2010\u2011", "-")
     | dict.fromkeys(_INVISIBLE, "")
 )
+_MOST_NORMALISED = 256  # Characters of a word. Putting combining marks in order takes quadratic time.
+MOST_WORD_CHARACTERS = 1_000_000
+_LONG_RUN = regex.compile(r"[\w\p{Cf}'’.,@/&-]{100,}+")
 _IS_BREAK = regex.compile(r"[\p{Z}\p{Cf}]*+[\t\n\r][\p{Z}\p{Cc}\p{Cf}]*+")
 _SURROGATE = regex.compile(r"\p{Cs}")
 
@@ -69,7 +74,20 @@ def normalise(word: str) -> str:
     """Straight quotes, no ligatures, composed accents and no invisible characters. A break is one of BREAK_WORDS."""
     if _IS_BREAK.fullmatch(word):
         return BREAK_WORDS[min(max(word.count("\n"), word.count("\r")), 2)]
-    return word if word.isascii() else unicodedata.normalize("NFKC", word.translate(_PLAIN))
+    if word.isascii():
+        return word
+    return unicodedata.normalize("NFKC", word[:_MOST_NORMALISED].translate(_PLAIN)) + word[_MOST_NORMALISED:]
+
+
+def refuse_endless_words(text: str) -> None:
+    """Matching a word takes some hundred bytes of memory for each of its characters."""
+    if len(text) > MOST_WORD_CHARACTERS:
+        for run in _LONG_RUN.finditer(text):
+            if run.end() - run.start() > MOST_WORD_CHARACTERS:
+                raise InputError(
+                    f"The text has a word of {run.end() - run.start():,} characters, {text[run.start() :][:20]!r}... "
+                    f"The limit is {MOST_WORD_CHARACTERS:,}."
+                )
 
 
 def without_surrogates(text: str) -> str:

@@ -13,7 +13,7 @@ from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, refuse_damaged_files, saving_with_code
 from hf_mrc.errors import InputError
-from hf_mrc.tokenization.splitting import BLANK, PATTERNS, normalise, without_surrogates
+from hf_mrc.tokenization.splitting import BLANK, PATTERNS, normalise, refuse_endless_words, without_surrogates
 
 SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
 
@@ -101,6 +101,7 @@ class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
 
     def split(self, text: str) -> tuple[list[str], np.ndarray]:
         """A text's words as typed, and their (start, end) offsets."""
+        refuse_endless_words(text)
         text = without_surrogates(text)
         if self._has_added_words:
             offsets = self(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]

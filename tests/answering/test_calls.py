@@ -10,6 +10,7 @@ from transformers import pipeline
 
 from hf_mrc import InputError, QuestionAnsweringPipeline
 from hf_mrc.answering import question_answering
+from hf_mrc.answering.loading import load_checkpoint
 from tests.helpers import make_examples, pointing, tiny_bert, words
 
 ITEM = {"question": "Who sang?", "context": "Then Ida sang."}
@@ -168,8 +169,8 @@ def test_threads_get_what_they_would_get_alone(reader, kind):
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
 @pytest.mark.parametrize("change", ["quantize", "double", "compile"])
-def test_changed_models_still_answer(reader, change):
-    model, tokenizer = reader
+def test_changed_models_still_answer(change):
+    model, tokenizer = load_checkpoint("default")  # A random model gives all spans nearly the same score.
     expected = QuestionAnsweringPipeline(model, tokenizer, device="cpu")(ITEM, top_k=10)
     if change == "quantize":
         model = torch.ao.quantization.quantize_dynamic(model)
@@ -178,7 +179,9 @@ def test_changed_models_still_answer(reader, change):
         model = model.double() if change == "double" else torch.compile(model)
     answers = QuestionAnsweringPipeline(model, tokenizer, device="cpu")(ITEM, top_k=10)
     scores = [{answer["answer"]: answer["score"] for answer in result} for result in (answers, expected)]
-    assert scores[0] == pytest.approx(scores[1], abs=1e-2 if change == "quantize" else 1e-6)
+    assert scores[0] == pytest.approx(scores[1], abs=0.05 if change == "quantize" else 1e-5)
+    assert answers[0]["answer"] == "Ida" and answers[0]["score"] > 0.3
+    assert scores[0] != scores[1] or change == "compile"  # It was the changed model that answered.
 
 
 def test_the_class_keeps_its_module_and_pickles(reader):

@@ -184,7 +184,8 @@ def test_a_mistake_is_one_line_and_status_2(run, checkpoint, command, message):
 def test_a_damaged_checkpoint_is_refused(run, checkpoint, name, damage):
     path = checkpoint / name
     path.write_bytes(path.read_bytes()[:200]) if damage == "cut" else path.unlink()
-    assert "model" in run(*ANSWER.split(), "--context", "Ida", status=2)[1]
+    message = run(*ANSWER.split(), "--context", "Ida", status=2)[1]
+    assert name in message and message.count("\n") == 1
 
 
 def test_an_answer_prints_in_any_encoding(checkpoint):

@@ -1,0 +1,84 @@
+"""Scores a model, or its saved predictions, on questions with known answers."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from hf_mrc.answering.decoding import Answer
+from hf_mrc.answering.loading import load_checkpoint
+from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.tasks import task_of_data
+from hf_mrc.data.examples import load_examples
+from hf_mrc.data.json_records import read_json
+from hf_mrc.data.schema import Example, describe_ids, has_unanswerable, require_answers
+from hf_mrc.errors import InputError
+from hf_mrc.evaluation import report
+
+Predictions = Mapping[str, str] | str | os.PathLike[str]
+
+
+def evaluate(
+    data: object,
+    model: QuestionAnsweringPipeline | str | os.PathLike[str] | None = None,
+    *,
+    predictions: Predictions | None = None,
+    strict: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """`exact_match` and `f1` in per cent, or for cloze questions `accuracy`, and the `total` of questions.
+
+    Where some questions have no answer, `has_answer` and `no_answer` hold the same for each kind. For a model,
+    `best_threshold` holds the `min_score` that suits the data best with the scores that it gives, and `by_score`
+    holds the scores of those answers alone that reach each of several thresholds.
+
+    Args:
+        data: Whatever `read_examples` takes or returns.
+        model: A pipeline, a folder or a Hub name. By default the bundled reader.
+        predictions: In place of a model, a map from ids to answers, or a JSON file that holds one.
+        strict: Refuse wrong offsets and absent answers.
+        options: The pipeline's. If some questions have no answer, the model may abstain unless these say how.
+    """
+    if predictions is not None and (model is not None or options):
+        raise InputError("Give a model with its options, or predictions, not both.")
+    examples = load_examples(data, strict)
+    require_answers(examples, "Scoring")
+    task = task_of_data(examples)
+    if predictions is not None:
+        return report.scores(task, _in_order(predictions, examples), examples)
+    if not isinstance(model, QuestionAnsweringPipeline):
+        model = QuestionAnsweringPipeline(*load_checkpoint("default" if model is None else model))
+    texts, guesses = _answers(model, examples, options)
+    return report.scores(task, texts, examples) | report.thresholds(task, guesses, examples)
+
+
+def _answers(
+    pipeline: QuestionAnsweringPipeline, examples: list[Example], options: dict[str, Any]
+) -> tuple[list[str], list[Answer]]:
+    """What the model answers with these options, and its best answers if it may not abstain."""
+    chosen = pipeline.options.updated(**options)
+    if has_unanswerable(examples) and not chosen.min_score and options.get("handle_impossible_answer") is None:
+        chosen = chosen.updated(handle_impossible_answer=True)
+    # If the best is the empty answer, the next is the best span.
+    results = pipeline(iter(examples), **vars(chosen) | {"top_k": 2, "min_score": 0})
+    ranked = list(tqdm(results, total=len(examples), unit=" questions", disable=None))
+    texts = [best["answer"] if best["score"] >= chosen.min_score else "" for best, *_ in ranked]
+    return texts, [answers[0] if answers[0]["answer"] else answers[-1] for answers in ranked]
+
+
+def _in_order(source: Predictions, examples: list[Example]) -> list[str | None]:
+    name, given = ("`predictions`", source) if isinstance(source, Mapping) else (source, read_json(Path(source)))
+    if not isinstance(given, Mapping) or not all(isinstance(text, str) for text in given.values()):
+        raise InputError(f'{name} must be one object that maps ids to answers: {{"id": "answer", ...}}.')
+    missing = [example["id"] for example in examples if example["id"] not in given]
+    if len(missing) == len(examples):
+        raise InputError(f"{name} has none of the questions' ids, such as {missing[0]}.")
+    if missing:
+        warnings.warn(f"{name} lacks {describe_ids(missing)}, which count as wrong.", stacklevel=3)
+    if repeated := [one for one, count in Counter(example["id"] for example in examples).items() if count > 1]:
+        warnings.warn(f"{describe_ids(repeated)} share an id, and so a prediction, with another.", stacklevel=3)
+    return [given.get(example["id"]) for example in examples]

@@ -1,0 +1,74 @@
+"""The sections of the page that show each reader's attention."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hf_mrc.answering.call_forms import Sample
+from hf_mrc.answering.decoding import Answer
+from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.windows import Window
+from hf_mrc.explaining import page
+from hf_mrc.explaining.attention import aoa_attention, rnet_attention
+
+MOST_COLUMNS = 40  # Context words in a heat map.
+_SECTIONS = {
+    "matching": ("Matching attention", "Each column is a word near the answer, and shows how it weighs the question."),
+    "gate": ("Matching gate", "The darker a word, the more of it the gate lets through. Point at one for its value."),
+    "self_matching": ("Self-matching", "Where the answer's words look in the passage."),
+    "attended": ("Attention over attention, s", "A word's probability is the sum over its occurrences."),
+    "beta": ("Document to query, β", "How much each word of the query counts."),
+    "alpha": ("Query to document, α", "Each row is a query word's attention, shown for the words with the highest s."),
+}
+
+
+class Reading:
+    """The window that holds the best answer."""
+
+    def __init__(self, pipeline: QuestionAnsweringPipeline, sample: Sample, window: Window, best: Answer) -> None:
+        self.model, self.inputs = pipeline.model, pipeline.scorer.inputs([window])
+        self.question, self.context, self.shift = sample.question_text, sample.context_text, window.shift
+        self.offsets = window.context.offsets[window.start : window.stop]
+        self.asked_offsets = pipeline.encoder.encode(self.question).offsets[: len(window.question)]
+        self.in_answer = (self.offsets[:, 0] < best["end"]) & (self.offsets[:, 1] > best["start"])
+
+    def shaded(self, values: np.ndarray, lowest: float = 0.0) -> str:
+        return page.shaded(self.context, self.offsets, values, lowest)
+
+    def heat_map(self, values: np.ndarray, columns: np.ndarray) -> str:
+        asked = [self.question[start:end] for start, end in self.asked_offsets.tolist()]
+        words = [self.context[start:end] for start, end in self.offsets[columns].tolist()]
+        return page.heat_map(asked or ["[CLS]"], words, values[columns].T, self.in_answer[columns])
+
+
+def _rnet(reading: Reading) -> list[str]:
+    first, count = int(reading.in_answer.argmax()), len(reading.offsets)
+    found = rnet_attention(reading.model, reading.inputs, slice(first, first + int(reading.in_answer.sum())))
+    left = max(min(first - MOST_COLUMNS // 2, count - MOST_COLUMNS), 0)
+    bodies = {"matching": reading.heat_map(found["matching"], np.arange(count)[left : left + MOST_COLUMNS])}
+    if "gate" in found:
+        bodies["gate"] = reading.shaded(found["gate"], found["gate"].min())
+    if "self_matching" in found:
+        bodies["self_matching"] = reading.shaded(found["self_matching"])
+    return _sections(**bodies)
+
+
+def _aoa(reading: Reading) -> list[str]:
+    found = aoa_attention(reading.model, reading.inputs, slice(reading.shift, reading.shift + len(reading.offsets)))
+    columns = np.sort(np.argsort(-found["attended"], kind="stable")[:MOST_COLUMNS])
+    return _sections(
+        attended=reading.shaded(found["attended"]),
+        beta=page.shaded(reading.question, reading.asked_offsets, found["beta"]),
+        alpha=reading.heat_map(found["alpha"], columns),
+    )
+
+
+def _sections(**bodies: str) -> list[str]:
+    return [page.section(*_SECTIONS[name], body) for name, body in bodies.items()]
+
+
+# For each model type, its sections and the pipeline's options that the page wants.
+VIEWS: dict[str, tuple[Callable[[Reading], list[str]], dict[str, bool]]] = {
+    "rnet": (_rnet, {}),
+    "aoa": (_aoa, {"show_features": True}),
+}

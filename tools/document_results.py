@@ -6,15 +6,17 @@ QUESTIONS draws that many with a seed, instead of taking all.
 
 import random
 import sys
+import textwrap
 
 import numpy as np
 
 from hf_mrc import QuestionAnsweringPipeline
+from hf_mrc.answering import metrics
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.data.examples import load_examples
-from hf_mrc.evaluation import metrics
 
 JOINED = 10
+MARGIN = 72
 
 
 def main(name: str, file: str, count: str | None = None) -> None:
@@ -46,10 +48,12 @@ def main(name: str, file: str, count: str | None = None) -> None:
 
     own = [one["context"] for one in examples]
     answers = ask(questions, own)
-    alone, among = (
+    wrapped = [textwrap.fill(context, MARGIN, break_long_words=False, break_on_hyphens=False) for context in own]
+    alone, among, broken = (
         metrics.score([one["answer"] for one in found], examples)["f1"]
-        for found in (answers, ask(questions, list(map(joined, examples))))
+        for found in (answers, ask(questions, list(map(joined, examples))), ask(questions, wrapped))
     )
+    print(f"With its lines broken at {MARGIN} characters: {broken:.1f} F1.")
     print(f"{len(examples)} questions. F1 {alone:.1f} on one paragraph, {among:.1f} on ten: {among / alone:.1%}.")
     for title, contexts in (
         ("its own paragraph", own),

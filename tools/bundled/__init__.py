@@ -1,0 +1,1 @@
+"""Rebuilds the bundled reader: python -m tools.bundled --help"""

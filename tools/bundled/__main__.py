@@ -1,0 +1,60 @@
+"""Rebuilds the bundled reader from public data. Run it again to go on after the last finished stage."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import hf_mrc
+from hf_mrc.answering.loading import load_checkpoint
+from hf_mrc.kernels.cpu.memory import keep_freed_memory
+from tools.bundled.mixture import SQUAD, Mixture
+from tools.bundled.packing import pack
+from tools.bundled.rounds import ROUNDS, train_round
+from tools.bundled.word_table import grow
+
+_SNIPPETS = {
+    "learning_rate": 3e-4,
+    "negatives": 0.2,
+    "snippets": 0.3,
+    "per_device_train_batch_size": 64,
+    "load_best_model_at_end": False,
+}
+
+
+def stages(data: Path) -> dict[str, Callable[[Path, Path], object]]:
+    """Each is called with the folder of the one before, and its own."""
+    mixture, train = Mixture(data), partial(hf_mrc.train, "rnet", data / SQUAD, resume=True)
+
+    def widen(start: Path, output: Path) -> None:
+        for part in grow(*load_checkpoint(start), mixture.texts):
+            part.save_pretrained(output)
+
+    return {
+        "squad": lambda _, output: train(output=output),
+        "snippets": lambda start, output: train(
+            output=output, start=start, vectors="none", epochs=1, settings=_SNIPPETS
+        ),
+        "words": widen,
+        **{f"round-{number + 1}": partial(train_round, number, mixture=mixture) for number in range(ROUNDS)},
+        "packed": pack,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.bundled", description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with the files that the reader's card lists")
+    parser.add_argument("output", type=Path, help="gets a folder for each stage; the reader ends up in packed/")
+    arguments = parser.parse_args()
+    keep_freed_memory()
+    before = arguments.output
+    for name, stage in stages(arguments.data).items():
+        folder, finished = arguments.output / name, arguments.output / f"{name}.finished"
+        if not finished.exists():
+            stage(before, folder)
+            finished.touch()
+        before = folder
+
+
+if __name__ == "__main__":
+    main()

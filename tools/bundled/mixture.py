@@ -1,0 +1,76 @@
+"""What each round of training reads, and the held-out questions that judge it."""
+
+import lzma
+import random
+from pathlib import Path
+
+from hf_mrc.data.examples import load_examples
+from hf_mrc.data.schema import Example, Examples, answer_texts, is_absent
+from hf_mrc.training.datasets.holdout import hold_out
+from tools.bundled.variations import Variations
+from tools.everyday.facts import TOPICS, Topic, read_topics
+from tools.everyday.marking import sentences
+from tools.everyday.texts import Writer
+
+SQUAD = "squad/train-v1.1.json.gz"
+UNANSWERABLE = "squad/train-v2.0-unanswerable.json.gz"
+SEARCHES = "more-training/natural-questions.json.gz"
+# How many questions of each file a round has.
+PUBLIC = {
+    SQUAD: 50_000,
+    UNANSWERABLE: 15_000,
+    "squad/train-v2.0-paraphrased.json.gz": 12_000,
+    "more-training/qamr.json.gz": 5_000,
+    SEARCHES: 5_000,
+    "more-training/afriqa.json.gz": 2_500,
+    "more-training/fairytaleqa.json.gz": 1_500,
+}
+ELSEWHERE = 5_000  # Questions that are asked of another passage.
+GENERATED = 28_000
+# Of public texts, in a round without generated ones and in a round with them. Shortness must not give the source away.
+SHORT_SHARE = 0.15, 0.35
+TEXTS = ("health-faq", "manuals", "news", "policies", "stories", "workplace-handbook")
+_HELD_OUT_TOPICS = 15  # One in so many.
+_JUDGED = 2_000
+
+
+class Mixture:
+    def __init__(self, folder: Path) -> None:
+        self.texts = [lzma.decompress((folder / f"text/{name}.txt.xz").read_bytes()).decode() for name in TEXTS]
+        self.public = {name: [one for one in load_examples(folder / name) if not is_absent(one)] for name in PUBLIC}
+        self.held_out = {name: hold_out(load_examples(folder / name), seed=0)[1] for name in (SQUAD, SEARCHES)}
+        titles = {example["title"] for part in self.held_out.values() for example in part}
+        self.held_out[UNANSWERABLE] = [one for one in self.public[UNANSWERABLE] if one["title"] in titles]
+        for examples in self.public.values():
+            examples[:] = [one for one in examples if one["title"] not in titles]
+            random.Random(0).shuffle(examples)
+        lines = (line for text in self.texts for line in text[:1_000_000].splitlines())
+        self._padding = [one for line in lines for one in sentences(line) if 30 < len(one) < 200 and one.endswith(".")]
+
+    def round(self, number: int, generated: bool) -> Examples:
+        """Each round takes up every file where the one before left off."""
+        variations, examples = Variations(self.public[SQUAD], number, SHORT_SHARE[generated]), []
+        for name, count in PUBLIC.items():
+            pool = self.public[name]
+            examples += [variations.varied(pool[at % len(pool)]) for at in range(number * count, (number + 1) * count)]
+        examples += map(variations.elsewhere, variations.chance.sample(self.public[SQUAD], ELSEWHERE))
+        names = [Path(name).name for name in PUBLIC]
+        if generated:
+            writer = Writer(_topics(held_out=False), number, self._padding)
+            examples += [writer.example() for _ in range(GENERATED)]
+            names.append("model-written everyday texts")
+        return Examples(examples, names)
+
+    def judges(self, generated: bool) -> dict[str, list[Example]]:
+        held = self.held_out
+        sets = {"SQuAD": held[SQUAD], "SQuAD 2.0": held[SQUAD] + held[UNANSWERABLE], "searches": held[SEARCHES]}
+        if generated:
+            writer = Writer(_topics(held_out=True), 0, self._padding)
+            everyday = [writer.example() for _ in range(_JUDGED)]
+            sets |= {"everyday": [one for one in everyday if answer_texts(one)], "everyday, abstaining": everyday}
+        return sets
+
+
+def _topics(held_out: bool) -> list[Topic]:
+    topics = [topic for path in sorted(TOPICS.glob("*.txt")) for topic in read_topics(path)]
+    return [topic for at, topic in enumerate(topics) if (at % _HELD_OUT_TOPICS == 0) == held_out]

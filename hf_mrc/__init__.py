@@ -13,18 +13,19 @@ from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
 from hf_mrc.pretrained import DEFAULT_MODEL
 from hf_mrc.registration import register as _register
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
+from hf_mrc.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from hf_mrc.data.examples import read_examples
     from hf_mrc.evaluation.evaluate_metrics import load_metric
     from hf_mrc.evaluation.evaluating import evaluate
     from hf_mrc.explaining.explanation import explain
+    from hf_mrc.hub.pushing import push
     from hf_mrc.training.building import build_reader
     from hf_mrc.training.reranker_fitting import fit_reranker
     from hf_mrc.training.running.run import train
     from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
-__version__ = "0.2.0"
 __all__ = [
     "DEFAULT_MODEL",
     "AoAConfig",
@@ -42,6 +43,7 @@ __all__ = [
     "explain",
     "fit_reranker",
     "load_metric",
+    "push",
     "read_examples",
     "train",
 ]
@@ -54,6 +56,7 @@ _ON_DEMAND = {
     "explain": "hf_mrc.explaining.explanation",
     "fit_reranker": "hf_mrc.training.reranker_fitting",
     "load_metric": "hf_mrc.evaluation.evaluate_metrics",
+    "push": "hf_mrc.hub.pushing",
     "read_examples": "hf_mrc.data.examples",
     "train": "hf_mrc.training.running.run",
 }

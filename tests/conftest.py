@@ -13,6 +13,8 @@ for _name in [name for name in os.environ if name.startswith(("HF_", "HUGGING"))
     del os.environ[_name]
 os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=_cache.name, HF_ENDPOINT=_hub.url, NO_PROXY="127.0.0.1")
 os.environ.update(HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1")
+# For the tests that turn Xet on.
+os.environ.update(HF_XET_DATA_DEFAULT_CAS_ENDPOINT=_hub.url, HF_XET_TELEMETRY_ENABLED="false")
 if "PYTEST_XDIST_WORKER" in os.environ:  # The workers share the cores.
     os.environ["OMP_NUM_THREADS"] = "1"
 

@@ -20,7 +20,10 @@ class Hub(ThreadingHTTPServer):
 
     def reset(self):
         self.files, self.private, self.blobs = {}, {}, {}
-        self.fault = None  # "refuse" answers a commit with 413, and "drop" hangs up on it.
+        self.commits, self.xet_calls = 0, []
+        # "refuse" answers a commit with 413, "forbid" with 403, and "drop" hangs up on it.
+        # "no xet token" and "no xet storage" answer those two steps of an upload with 403.
+        self.fault = None
 
     def commit_hash(self, repo):
         return hashlib.sha1(repr(sorted(self.files[repo].items())).encode()).hexdigest()
@@ -48,6 +51,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         hub, path = self.server, unquote(urlsplit(self.path).path)
+        if "/xet-write-token/" in path:
+            if hub.fault == "no xet token":
+                return self.reply({"error": "You may not write here"}, 403)
+            return self.reply({"casUrl": hub.url, "exp": 2**32, "accessToken": TOKEN})
         match = re.fullmatch(r"(?:/api/models)?/([^/]+/[^/]+)(?:/(resolve|tree|revision)/[^/]+/?(.*))?", path)
         repo, kind, name = match.groups() if match else (None,) * 3
         if repo not in hub.files or (hub.private[repo] and self.token != TOKEN):
@@ -74,6 +81,8 @@ class Handler(BaseHTTPRequestHandler):
         hub, path, data = self.server, urlsplit(self.path).path, self.body()
         if path == "/api/validate-yaml":
             return self.reply({})
+        if re.match(r"/v\d/|/shards", path):
+            return self.store_with_xet(path)
         if self.token != TOKEN:
             return self.reply({"error": "You may not write here"}, 403 if self.token else 401)
         if path == "/api/repos/create":
@@ -95,8 +104,17 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply({"transfer": "basic", "objects": uploads})
         self.commit(re.fullmatch(r"/api/models/(.+)/commit/.+", path)[1], data)
 
+    def store_with_xet(self, path):
+        """The chunks are not kept, so such files are empty here."""
+        if self.server.fault == "no xet storage":
+            return self.reply({"error": "You may not write here"}, 403)
+        self.server.xet_calls.append(path)
+        self.reply({"was_inserted": True, "result": 1}, 404 if path.startswith("/v2/") else 200)
+
     def commit(self, repo, data):
         hub = self.server
+        if hub.fault == "forbid":
+            return self.reply({"error": "You may not write here"}, 403)
         if hub.fault:
             return self.reply({"error": "Storage limit reached"}, 413) if hub.fault == "refuse" else None
         for line in map(json.loads, data.splitlines()):
@@ -104,7 +122,8 @@ class Handler(BaseHTTPRequestHandler):
             if kind == "deletedFile":
                 del hub.files[repo][value["path"]]
             elif kind != "header":
-                content = base64.b64decode(value["content"]) if kind == "file" else hub.blobs[value["oid"]]
+                content = base64.b64decode(value["content"]) if kind == "file" else hub.blobs.get(value["oid"], b"")
                 hub.files[repo][value["path"]] = content
+        hub.commits += 1
         commit = hub.commit_hash(repo)
         self.reply({"commitUrl": f"{hub.url}/{repo}/commit/{commit}", "commitOid": commit})

@@ -9,15 +9,45 @@ from transformers import pipeline
 
 import hf_mrc
 from tests.cloze_helpers import make_cloze
-from tests.helpers import ROOT, make_examples, write_json
+from tests.helpers import PLACES, ROOT, make_examples, write_json
 
 CASES = {
     "answer_questions": ([], "Who built the bridge? Ana Berg"),
     "old_pipeline_code": ([], "'answer': 'London'"),
     "fine_tune_with_trainer": (["spans", "out"], "train_loss"),
-    "train_rnet_from_glove": (["spans", "spans", "vectors.txt", "out"], "F1: "),
+    "train_rnet_from_glove": (["more spans", "spans", "vectors.txt", "out"], "F1: "),
     "train_aoa_and_rerank": (["cloze0", "cloze1", "cloze2", "out"], "Re-ranked: 100"),
     "push_and_reload": ([hf_mrc.DEFAULT_MODEL, "ida/reader"], "'answer': 'London'"),
+}
+
+
+def is_surer_than_the_bundled_model(ask):
+    rows = make_examples(20, seed=9)
+
+    def belief(answers):
+        return sum(
+            one["score"] for one, row in zip(answers, rows, strict=True) if one["answer"] in row["answers"]["text"]
+        )
+
+    assert belief(ask(rows)) > belief(pipeline("question-answering", device="cpu")(rows)) + 1
+
+
+def answers_with_places(ask):
+    assert {one["answer"] for one in ask(make_examples(20, seed=9))} <= set(PLACES)
+    assert ask.model.config.vector_source.endswith("vectors.txt")
+
+
+def fills_new_blanks_with_its_reranker(ask):
+    rows = make_cloze(20, seed=9)
+    assert [one["answer"] for one in ask(rows)] == [row["answer"] for row in rows]
+    assert "global" in ask(rows[0], show_features=True)["features"]
+
+
+# What the model that a script saves must do with questions that it has not seen.
+LEARNED = {
+    "fine_tune_with_trainer": is_surer_than_the_bundled_model,
+    "train_rnet_from_glove": answers_with_places,
+    "train_aoa_and_rerank": fills_new_blanks_with_its_reranker,
 }
 
 
@@ -25,6 +55,7 @@ CASES = {
 def test_example(path, hub, tmp_path, monkeypatch, capsys):
     arguments, printed = CASES[path.stem]
     write_json(tmp_path / "spans", make_examples(16))
+    write_json(tmp_path / "more spans", make_examples(128, seed=1))
     for seed in range(3):
         write_json(tmp_path / f"cloze{seed}", make_cloze(32, seed))
     (tmp_path / "vectors.txt").write_text("lives 1 0\nworks 0 1\n")
@@ -34,4 +65,4 @@ def test_example(path, hub, tmp_path, monkeypatch, capsys):
     assert printed in capsys.readouterr().out
     assert set(re.findall(r"hf_mrc\.(\w+)", path.read_text())) <= set(hf_mrc.__all__)
     if "out" in arguments:
-        assert pipeline("question-answering", model="out")("Ida ___ ?", "Oslo")["answer"] == "Oslo"
+        LEARNED[path.stem](pipeline("question-answering", model="out", device="cpu"))

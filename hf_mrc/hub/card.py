@@ -1,38 +1,34 @@
 """Writes a model's card, and leaves alone one that a person wrote."""
 
 import hashlib
+import json
 import os
 import re
 from pathlib import Path
-from typing import Any
 
+import regex
 import yaml
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from jinja2 import Environment, StrictUndefined
+from transformers import PreTrainedModel
 
 from hf_mrc.errors import InputError
-from hf_mrc.hub.record import valid_results
+from hf_mrc.hub.record import Result, valid_results
+from hf_mrc.version import CHECKPOINT_REQUIREMENTS, OLDEST_PYTHON, __version__
+from hf_mrc.writing import whole_file
 
 TASK = "question-answering"
 # A generated card ends in a digest of its text, so an edit shows.
 _SEAL = re.compile(r"\s*<!-- Written by hf-mrc, which replaces this text unless it is edited: (\w+) -->\s*$")
 _STOCK_CARDS = ("This model card has been automatically generated", "This model card has been generated automatically")
 _METRICS = {"exact_match": "Exact match", "f1": "F1", "accuracy": "Accuracy"}
-_KINDS = {
-    "rnet": (
-        "An R-Net (Wang et al., ACL 2017), which answers a question with a span of a text.",
-        "Where does Sarah live?",
-        "Wolfgang lives in Berlin. Sarah lives in London.",
-    ),
-    "aoa": (
-        "An Attention-over-Attention reader (Cui et al., ACL 2017), which fills a blank with a word of a text.",
-        "Then ___ fed the cat .",
-        "Ida had a cat . She was fond of it .",
-    ),
-}
+# Control characters, line separators, marks that reverse the text, and a file name's bytes that were no UTF-8.
+_UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_MARKDOWN = re.compile(r"[\\`*_~$#|&<>\[\]]|(?<=www)\.|:(?=//)")
 RERANKER_NOTICE = "The re-ranker's file holds the sentences of the training documents, which can be read back from it."
 
 
-def write_card(model: Any, folder: str | os.PathLike[str], repo_id: str, **metadata: Any) -> None:
+def write_card(model: PreTrainedModel, folder: str | os.PathLike[str], repo_id: str, **metadata: object) -> None:
     """Metadata that is there stays, except for a generated card's data and scores."""
     path = Path(folder, "README.md")
     old = _read(path)
@@ -50,16 +46,17 @@ def write_card(model: Any, folder: str | os.PathLike[str], repo_id: str, **metad
             data["datasets"] = on_hub
         if results:
             measured = [one for result in results for one in _eval_results(result)]
-            data |= ModelCardData(model_name=repo_id, eval_results=measured).to_dict()
+            data |= ModelCardData(model_name=_printable(repo_id), eval_results=measured).to_dict()
     elif data == old.data.to_dict():
         return
     header = yaml.safe_dump(data, sort_keys=False, allow_unicode=True)
-    path.write_text(f"---\n{header}---\n\n{text.lstrip()}", encoding="utf-8")
+    with whole_file(path) as file:
+        file.write(f"---\n{header}---\n\n{text.lstrip()}")
 
 
-def adopt_local_card(folder: Path, staged: str) -> None:
+def adopt_local_card(folder: Path, staged: Path) -> None:
     """A folder's card replaces the repository's, unless it is only generated and the repository has one."""
-    local, target = folder / "README.md", Path(staged, "README.md")
+    local, target = folder / "README.md", staged / "README.md"
     if local.exists() and not (target.exists() and _is_generated(_read(local).text)):
         target.write_bytes(local.read_bytes())
 
@@ -87,44 +84,50 @@ def _is_generated(text: str) -> bool:
 
 
 def _hub_name(name: str) -> str | None:
-    match = re.fullmatch(r"([\w.-]+/[\w.-]+):.+", name)
-    return match and match[1]
+    match = re.fullmatch(r"([\w.-]+/[\w.-]+):.+", name, re.ASCII)
+    return match[1] if match else None
 
 
-def _eval_results(result: dict[str, Any]) -> list[EvalResult]:
-    name, suffix = result["data"], ", re-ranked" * result["reranked"]
-    kind = _hub_name(name) or re.sub(r"[^\w.-]+", "-", name)
+def _printable(name: str) -> str:
+    """On one line, with a line break as `\\n`."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), name)
+
+
+def _measure(result: Result, metric: str) -> str:
+    return _METRICS[metric] + ", re-ranked" * result["reranked"]
+
+
+def _eval_results(result: Result) -> list[EvalResult]:
+    name = _printable(result["data"])
+    # The Hub's ids are ASCII. Scores are grouped by id, so names that differ in other characters get a digest.
+    kind = _hub_name(name) or re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII)
+    if not _hub_name(name) and kind != name:
+        kind = f"{kind}-{_digest(name)}".lstrip("-.")
     return [
-        EvalResult(TASK, kind, name, metric, round(value, 3), metric_name=_METRICS[metric] + suffix)
+        EvalResult(TASK, kind, name, metric, round(value, 3), metric_name=_measure(result, metric))
         for metric, value in result["scores"].items()
     ]
 
 
-def _text(model: Any, repo_id: str, data: list[str], results: list[dict[str, Any]]) -> str:
-    about, question, context = _KINDS[model.config.model_type]
-    weights = sum(weight.numel() for weight in model.parameters())
-    parts = [
-        f"# {repo_id.rpartition('/')[2]}",
-        f"{about} It has {weights:,} weights, word vectors included, and was made with hf-mrc.",
-        "## Use",
-        "```python\nfrom transformers import pipeline\n\n"
-        f'ask = pipeline("{TASK}", model="{repo_id}", trust_remote_code=True)\n'
-        f'print(ask(question="{question}", context="{context}"))\n```',
-        "After `import hf_mrc`, it needs no `trust_remote_code` and runs on fast CPU kernels.",
-    ]
-    if getattr(model.config, "has_reranker", False):
-        parts.append(f"Re-ranking needs the package. {RERANKER_NOTICE}")
-    parts += ["## Data", f"Trained on {', '.join(data)}." if data else "The training data was not recorded."]
-    if model.config.vector_source:
-        parts.append(f"The word vectors are from {public_name(model.config.vector_source)}.")
-    rows = [
-        f"| {one['data']} | {one['questions']:,} | {_METRICS[metric]}{', re-ranked' * one['reranked']} | {value:.1f} |"
-        for one in results
-        for metric, value in one["scores"].items()
-    ]
-    table = "\n".join(["| Data | Questions | Measure | Per cent |", "|---|---|---|---|", *rows])
-    caution = "Data that chose the checkpoint, or tuned a re-ranker, scores a little higher than new data will."
-    return "\n\n".join([*parts, "## Scores", *([table, caution] if rows else ["These weights have not been scored."])])
+def _text(model: PreTrainedModel, repo_id: str, data: list[str], results: list[Result]) -> str:
+    environment = Environment(trim_blocks=True, undefined=StrictUndefined)
+    environment.filters["text"] = lambda name: _MARKDOWN.sub(r"\\\g<0>", _printable(name))
+    environment.filters["literal"] = lambda name: json.dumps(_printable(name), ensure_ascii=False)
+    template = environment.from_string(Path(__file__).with_name("card.md.jinja").read_text(encoding="utf-8"))
+    return template.render(
+        repo_id=repo_id,
+        config=model.config,
+        weights=sum(weight.numel() for weight in model.parameters()),
+        version=__version__,
+        python=OLDEST_PYTHON,
+        requirements=CHECKPOINT_REQUIREMENTS,
+        has_reranker=getattr(model.config, "has_reranker", False),
+        reranker_notice=RERANKER_NOTICE,
+        data=data,
+        vectors=model.config.vector_source and public_name(model.config.vector_source),
+        results=results,
+        measure=_measure,
+    ).strip()
 
 
 def public_name(source: str) -> str:

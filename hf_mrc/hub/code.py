@@ -17,6 +17,7 @@ from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
+from hf_mrc.version import __version__
 
 # What transformers takes from a checkpoint's code.
 CLASSES: dict[str, type] = {
@@ -34,7 +35,7 @@ CLASSES: dict[str, type] = {
 }
 _STAYING = ("hf_mrc.kernels", "hf_mrc.reranking")  # What is imported from these comes from the stand-ins.
 _STAND_INS = "hf_mrc.hub.stand_ins"
-_DOCSTRING = '''"""The readers, the tokenizer and the pipeline of hf-mrc, for `trust_remote_code=True`.
+_DOCSTRING = f'''"""The readers, the tokenizer and the pipeline of hf-mrc {__version__}, for `trust_remote_code=True`.
 
 A save writes this file by joining the package's modules, each under a heading of its name.
 """'''

@@ -1,10 +1,11 @@
 """The part of the trainer that remembers data and scores, and puts them on the model's card."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from huggingface_hub import CommitInfo
 from torch import Tensor
-from transformers import Trainer
+from transformers import PreTrainedModel, Trainer
 
 from hf_mrc.checkpoint import give_weights_the_usual_mode
 from hf_mrc.hub import card, record, uploading
@@ -15,12 +16,13 @@ class PublishingTrainer(Trainer):
     """Any other model than this package's gets the stock card."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._results: list[dict[str, Any]] = []  # All of them, since training may go back to its best weights.
+        self._results: list[record.Result] = []  # All of them, since training may go back to its best weights.
         super().__init__(*args, **kwargs)
 
     @property
-    def _reader(self) -> Any:
-        return self.model if isinstance(getattr(self.model, "config", None), ReaderConfig) else None
+    def _reader(self) -> PreTrainedModel | None:
+        is_ours = isinstance(getattr(self.model, "config", None), ReaderConfig)
+        return cast(PreTrainedModel, self.model) if is_ours else None
 
     def _note_data(self, names: list[str]) -> None:
         if self._reader is not None and names:
@@ -56,12 +58,12 @@ class PublishingTrainer(Trainer):
         with uploading.explained_failure(token or self.args.hub_token):
             super().init_hf_repo(token, *args, **kwargs)
 
-    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
-        uploading.warn_of_reranker(self.model)
-        with uploading.explained_failure(kwargs.get("token") or self.args.hub_token):
+    def push_to_hub(self, *args: Any, **kwargs: Any) -> CommitInfo:
+        token = kwargs.get("token") or self.args.hub_token
+        if self._reader is not None:
+            uploading.warn_of_reranker(self._reader)
+        with uploading.explained_failure(token):
             result = super().push_to_hub(*args, **kwargs)
-            if self.hub_model_id:
-                uploading.warn_of_earlier_reranker(
-                    self.model, self.hub_model_id, kwargs.get("token") or self.args.hub_token
-                )
+            if self._reader is not None and self.hub_model_id:
+                uploading.warn_of_earlier_reranker(self._reader, self.hub_model_id, token)
             return result

@@ -1,32 +1,34 @@
 """What every way of pushing shares: a notice about the re-ranker, and the cause of a failure in plain words."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HFValidationError, LocalTokenNotFoundError, OfflineModeIsEnabled
+from transformers import PreTrainedModel
 
+from hf_mrc.hooks import HubToken
 from hf_mrc.hub.card import RERANKER_NOTICE, write_card
 from hf_mrc.modeling import reranker_file
 
 _SAFE = "The local model is unchanged."
 
 
-def prepare_upload(model: Any, folder: Path, repo_id: str, token: Any) -> None:
+def prepare_upload(model: PreTrainedModel, folder: Path, repo_id: str, token: HubToken) -> None:
     warn_of_reranker(model)
     warn_of_earlier_reranker(model, repo_id, token)
     write_card(model, folder, repo_id)
 
 
-def warn_of_reranker(model: Any, remedy: str = "set model.config.has_reranker = False") -> None:
+def warn_of_reranker(model: PreTrainedModel, remedy: str = "set model.config.has_reranker = False") -> None:
     if getattr(model.config, "has_reranker", False):
         warnings.warn(f"{RERANKER_NOTICE} To push the reader alone, {remedy}.", stacklevel=3)
 
 
-def warn_of_earlier_reranker(model: Any, repo_id: str, token: Any) -> None:
+def warn_of_earlier_reranker(model: PreTrainedModel, repo_id: str, token: HubToken) -> None:
     """A push adds files and removes none."""
     left_out = getattr(model.config, "has_reranker", None) is False
     if left_out and HfApi().file_exists(repo_id, reranker_file.NAME, token=token):
@@ -38,7 +40,7 @@ def warn_of_earlier_reranker(model: Any, repo_id: str, token: Any) -> None:
 
 
 @contextmanager
-def explained_failure(token: Any = None) -> Iterator[None]:
+def explained_failure(token: HubToken = None) -> Iterator[None]:
     """Adds a note, and keeps the client's own exception for programs that catch it."""
     try:
         yield
@@ -48,10 +50,13 @@ def explained_failure(token: Any = None) -> Iterator[None]:
         raise
 
 
-def describe_failure(error: BaseException, token: Any = None) -> str | None:
+def describe_failure(error: BaseException, token: HubToken = None) -> str | None:
     """None for an error that has nothing to do with the Hub."""
     status = getattr(getattr(error, "response", None), "status_code", None)
     said = str(getattr(error, "server_message", None) or "").strip().partition("\n")[0]
+    # Xet's client has no response to show, and calls any refusal a ConnectionError.
+    if status is None and (found := re.search(r"HTTP status \w+ error \((\d{3}) ([^)]*)\)", str(error))):
+        status, said = int(found[1]), found[2]
     if isinstance(error, HFValidationError):
         return f"That is no name for a Hub repository, which looks like user/model: {error}"
     if isinstance(error, OfflineModeIsEnabled):

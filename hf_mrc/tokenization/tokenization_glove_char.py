@@ -3,12 +3,12 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import regex
-from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers, processors
+from tokenizers import AddedToken, Encoding, Regex, Tokenizer, models, pre_tokenizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, refuse_damaged_files, saving_with_code
@@ -47,7 +47,7 @@ class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
         stems: Give an unknown word the id of its longest known beginning, as `refund` is of `refundable`.
     """
 
-    _tokenizer: Any
+    _tokenizer: Tokenizer  # type: ignore[assignment]
     vocab_files_names = {"tokenizer_file": "tokenizer.json"}
     model_input_names = ["input_ids", "token_type_ids", "attention_mask", "char_ids", "word_identity"]
 
@@ -59,7 +59,7 @@ class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
         split_pattern: str | None = None,
         blank: str | None = None,
         stems: bool = False,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         if splitting not in PATTERNS:
             raise InputError(f"splitting must be one of {', '.join(PATTERNS)}, not {splitting!r}.")
@@ -82,12 +82,14 @@ class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
         super().__init__(splitting=splitting, max_word_bytes=max_word_bytes, split_pattern=self.split_pattern, **kwargs)
         self._note_vocabulary()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # Without the cache, so that `datasets` gives a used tokenizer the fingerprint of a new one.
         return {**self.__dict__, "_records": {}}
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Self:
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: object, **kwargs: Any
+    ) -> Self:
         try:
             return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         except Exception:  # The Rust tokenizer raises no narrower class.
@@ -150,7 +152,7 @@ class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
             return []
         return [word[:size].lower() for size in range(len(word) - 1, max(len(word) // 2, _SHORTEST_STEM - 1), -1)]
 
-    def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
+    def _add_tokens(self, new_tokens: Sequence[str | AddedToken], special_tokens: bool = False) -> int:
         # Whole words only: otherwise `@entity1` would split `@entity12`.
         tokens = [
             AddedToken(token, single_word=True) if isinstance(token, str) and not special_tokens else token
@@ -209,7 +211,7 @@ class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
             data = {name: value if name == "length" else [value] for name, value in data.items()}
         return BatchEncoding(data, encodings, tensor_type=tensor_type)
 
-    def _window(self, encoding: Any, texts: Any, pretokenized: bool) -> dict[str, list[Any]]:
+    def _window(self, encoding: Encoding, texts: Any, pretokenized: bool) -> dict[str, list[int] | list[list[int]]]:
         places, words = [], []
         tokens = zip(encoding.sequence_ids, encoding.word_ids, encoding.offsets, strict=True)
         for place, (sequence, word, (start, end)) in enumerate(tokens):
@@ -236,7 +238,7 @@ class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
         return padded
 
 
-def _cleaned(text: Any) -> Any:
+def _cleaned(text: object) -> object:
     if isinstance(text, list | tuple):
         return type(text)(map(_cleaned, text))
     return without_surrogates(text) if isinstance(text, str) else text

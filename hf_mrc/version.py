@@ -1,0 +1,6 @@
+"""The release, and what the code in its checkpoints needs. The package's own needs are in setup.cfg."""
+
+__version__ = "0.2.0"
+
+OLDEST_PYTHON = "3.11"
+CHECKPOINT_REQUIREMENTS = ("torch>=2.11", "transformers>=5.17,<6")

@@ -183,9 +183,11 @@ def _has_value(text: str, value: float) -> bool:
 
 
 def to_offset(start: object, where: str) -> int:
-    """Exports also write 14 as 14.0 or "14", and a missing offset as NA or NaN."""
+    """Exports also write 14 as 14.0, "14" or 1.4E+01, and a missing offset as NA or NaN."""
     if str(start).strip().lower() in ("", "none", "null", "na", "n/a", "nan"):
         return UNKNOWN_START
+    if isinstance(start, str) and re.fullmatch(r"\s*[0-9]([.,][0-9]+)?[eE]\+?0*[0-8]\s*", start):
+        start = float(start.replace(",", "."))
     if not (match := re.fullmatch(r"(-?[0-9]{1,9})([.,]0{0,2}|\.0*)?", str(start).strip())):
         raise InputError(f"An answer_start{where} is {start!r}, not a character offset.")
     return int(match[1])

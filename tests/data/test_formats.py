@@ -79,6 +79,14 @@ def test_tables_typed_by_hand(load):
     assert spans(load('question, context, answer\nWho?, "Hi, Bo", Bo\n')) == [[("Bo", 4)]]
 
 
+def test_offsets_in_a_spreadsheets_scientific_format(load):
+    table = "question;context;answer;answer_start\nWho?;Bo met Al and Bo;Bo;{}\n"
+    for typed, start in (("0E+00", 0), ("1.4E+01", 14), ("1,40e1", 14)):
+        assert spans(load(table.format(typed), strict=True)) == [[("Bo", start)]]
+    with pytest.raises(InputError, match="not a character offset"):
+        load(table.format("1.45E+01"))
+
+
 def test_quotes_in_a_tsv_neither_join_rows_nor_change_the_others(load):
     header = "question\tcontext\tanswer\n"
     unquoted = load(header + 'Who?\t"Ida sang.\tIda\nSize?\tA screen of 12"\t12\n')

@@ -45,7 +45,8 @@ def test_a_built_wheel_answers_from_another_folder(tmp_path):
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
     )
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
-        assert "hf_mrc/py.typed" in wheel.namelist()
+        data = {"hf_mrc/py.typed", "hf_mrc/hub/card.md.jinja", "hf_mrc/explaining/page.html.jinja"}
+        assert data <= set(wheel.namelist())
         wheel.extractall(tmp_path / "installed")
     code = """
 import sys

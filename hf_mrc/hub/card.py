@@ -6,7 +6,6 @@ import os
 import re
 from pathlib import Path
 
-import regex
 import yaml
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from jinja2 import Environment, StrictUndefined
@@ -14,6 +13,7 @@ from transformers import PreTrainedModel
 
 from hf_mrc.errors import InputError
 from hf_mrc.hub.record import Result, valid_results
+from hf_mrc.terminal import shown
 from hf_mrc.version import CHECKPOINT_REQUIREMENTS, OLDEST_PYTHON, __version__
 from hf_mrc.writing import whole_file
 
@@ -22,8 +22,6 @@ TASK = "question-answering"
 _SEAL = re.compile(r"\s*<!-- Written by hf-mrc, which replaces this text unless it is edited: (\w+) -->\s*$")
 _STOCK_CARDS = ("This model card has been automatically generated", "This model card has been generated automatically")
 _METRICS = {"exact_match": "Exact match", "f1": "F1", "accuracy": "Accuracy"}
-# Control characters, line separators, marks that reverse the text, and a file name's bytes that were no UTF-8.
-_UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _MARKDOWN = re.compile(r"[\\`*_~$#|&<>\[\]]|(?<=www)\.|:(?=//)")
 RERANKER_NOTICE = "The re-ranker's file holds the sentences of the training documents, which can be read back from it."
 
@@ -89,8 +87,8 @@ def _hub_name(name: str) -> str | None:
 
 
 def _printable(name: str) -> str:
-    """On one line, with a line break as `\\n`."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), name)
+    """On one line, and with escapes for the bytes of a file's name that were no UTF-8."""
+    return shown(name).encode(errors="backslashreplace").decode()
 
 
 def _measure(result: Result, metric: str) -> str:

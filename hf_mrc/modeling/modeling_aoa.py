@@ -93,7 +93,7 @@ class AoAModel(AoAPreTrainedModel):
         attentions = None
         if self.config.output_attentions if output_attentions is None else output_attentions:
             attentions = _aligned_attentions(attention_over_attention(document, query), self, batch)
-        return self._as_asked(BaseModelOutput(states, attentions=attentions), return_dict)  # type: ignore[arg-type]
+        return self._as_asked(BaseModelOutput(states, attentions=attentions), return_dict)
 
 
 class AoAForQuestionAnswering(AoAPreTrainedModel):
@@ -158,7 +158,7 @@ class AoAForQuestionAnswering(AoAPreTrainedModel):
         attentions = None
         if self.config.output_attentions if output_attentions is None else output_attentions:
             attentions = _aligned_attentions(attention, self, batch)
-        output = QuestionAnsweringModelOutput(loss, logits, logits.clone(), attentions=attentions)  # type: ignore[arg-type]
+        output = QuestionAnsweringModelOutput(loss, logits, logits.clone(), attentions=attentions)
         return self._as_asked(output, return_dict)
 
     def _loss(self, words: Tensor, positions: Tensor, batch: WordBatch) -> Tensor:

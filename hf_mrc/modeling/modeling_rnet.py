@@ -105,8 +105,8 @@ class RNetModel(RNetPreTrainedModel):
         states, attentions = matched, []
         if with_attentions:
             weights, gates = self.matching.attention(passage, question, matched, batch.passage)
-            aligned = (batch.passage.aligned(values).transpose(1, 2) for values in (weights, gates))
-            attentions = [gatherable(next(aligned), self, batch), next(aligned)]
+            weights, gates = (batch.passage.aligned(values).transpose(1, 2) for values in (weights, gates))
+            attentions = [gatherable(weights, self, batch), gates]
 
         # 4. Self-matching: hP, in which each word has seen the whole passage.
         if self.self_matching is not None:
@@ -156,7 +156,7 @@ class RNetModel(RNetPreTrainedModel):
         inputs = self.embeddings.complete(input_ids, attention_mask, char_ids, word_identity)
         reading = self.read(inputs, self.config.output_attentions if output_attentions is None else output_attentions)
         states = aligned_states(reading.question, reading.passage, reading.batch)
-        return self._as_asked(BaseModelOutput(states, attentions=reading.attentions), return_dict)  # type: ignore[arg-type]
+        return self._as_asked(BaseModelOutput(states, attentions=reading.attentions), return_dict)
 
 
 class RNetForQuestionAnswering(RNetPreTrainedModel):
@@ -199,7 +199,8 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         mean of the start's plus the end's negative log-likelihood. In training, `guided_matching` adds a term.
 
         `attentions` are gated matching's weights as (batch, 2 directions, length, question words), the mean of its
-        gate as (batch, 2 directions, length) and, with that layer, self-matching's weights as (batch, length, length).
+        gate (1 without a gate) as (batch, 2 directions, length) and, with that layer, self-matching's weights as
+        (batch, length, length). All are 0 outside the context.
         """
         inputs = self.rnet.embeddings.complete(input_ids, attention_mask, char_ids, word_identity)
         with_attentions = self.config.output_attentions if output_attentions is None else output_attentions
@@ -215,13 +216,13 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
             if self.config.guided_matching and self.training and reading is not None:
                 loss = loss + guidance_loss(reading.matched, reading.batch)
         attentions = None if reading is None else reading.attentions
-        output = QuestionAnsweringModelOutput(loss, start_logits, end_logits, attentions=attentions)  # type: ignore[arg-type]
+        output = QuestionAnsweringModelOutput(loss, start_logits, end_logits, attentions=attentions)
         return self._as_asked(output, return_dict)
 
 
 @Operation
 def rnet_logits(model: RNetForQuestionAnswering, inputs: ReaderInputs) -> tuple[Tensor, Tensor]:
-    """The whole model as one operation."""
+    """The whole model as one operation, whose twin spares a lone question the cost of the modules."""
     return model.point(model.rnet.read(inputs))
 
 

@@ -46,9 +46,8 @@ class GatedMatching(nn.ModuleList):
         weights, gates = [], []
         for cell, own_states, shift in zip(matching_cells(self), states.chunk(2, dim=1), (-1, 1), strict=True):
             before = (tokens + shift).clamp(0, states.size(0) - 1)
-            earlier = own_states[before].masked_fill(
-                ((before == tokens) | (part.owners[before] != part.owners))[:, None], 0
-            )
+            is_first = (before == tokens) | (part.owners[before] != part.owners)
+            earlier = own_states[before].masked_fill(is_first[:, None], 0)
             _, own_weights, gate = cell(
                 earlier, words, cell.passage_key(words), questions, cell.question_key(questions), real
             )

@@ -38,6 +38,8 @@ class WordEmbeddings(nn.Module):
         word_identity: Tensor | None = None,
     ) -> ReaderInputs:
         """Check a model's inputs, and fill in those that were left out. A trace cannot hold the checks."""
+        if torch.compiler.is_exporting():
+            raise InputError("torch.export cannot follow a reader's loops over its words. Use torch.jit.trace.")
         config, checking = self.config, not torch.jit.is_tracing()
         if checking:
             check_reader_inputs(input_ids, attention_mask, char_ids, word_identity, len(self.spellings))
@@ -59,9 +61,9 @@ class WordEmbeddings(nn.Module):
     def forward(self, batch: WordBatch) -> Tensor:
         """(distinct words, size)"""
         vectors = self.words(batch.word_ids)
-        return (
-            torch.cat([vectors, self._read_bytes(batch.spellings)], dim=-1) if self.config.use_characters else vectors
-        )
+        if not self.config.use_characters:
+            return vectors
+        return torch.cat([vectors, self._read_bytes(batch.spellings)], dim=-1)
 
     def _read_bytes(self, spellings: Tensor) -> Tensor:
         """The character BiGRU's two final states for each word. One without a spelling is read as a padding byte."""

@@ -45,7 +45,7 @@ def _whole_products(batch: WordBatch, vectors: Tensor) -> Tensor:
     """The cosines times WHOLE_NORM²: (batch, question words, passage words). Padding repeats a real word."""
     vectors = (vectors if vectors.is_cuda else vectors.cpu()).float()  # Not every device has float64.
     # In float64, so that the order of the sum does not change the rounding.
-    scales = (WHOLE_NORM / vectors.double().square().sum(1, keepdim=True).sqrt().clamp(min=SHORTEST_NORM)).float()
+    scales = (WHOLE_NORM / vectors.double().norm(dim=1, keepdim=True).clamp(min=SHORTEST_NORM)).float()
     whole = (vectors * scales).round()
     asked, read = (
         nn.functional.embedding(part.layout.pad(rows)[0].to(whole.device), whole)

@@ -10,7 +10,10 @@ from tests.cloze_helpers import tiny_aoa
 from tests.helpers import tiny_reader, words
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore::FutureWarning", "ignore::torch.jit.TracerWarning", "error::torch.jit.TracerWarning:hf_mrc.*"
+    "ignore::FutureWarning",
+    "ignore::DeprecationWarning",
+    "ignore::torch.jit.TracerWarning",
+    "error::torch.jit.TracerWarning:hf_mrc.*",
 )
 
 READERS = [
@@ -47,3 +50,9 @@ def test_a_matching_layer_that_a_trace_would_skip_is_refused(reader):
     model.rnet.matching[0].gate.register_forward_hook(lambda *call: 2 * call[2])
     with pytest.raises(hf_mrc.InputError, match="cannot be traced"):
         torch.jit.trace(model, encode(tokenizer, ["Who?"], ["Ida sang."]), strict=False)
+
+
+def test_torch_export_is_refused_in_one_line(reader):
+    model, tokenizer = reader
+    with pytest.raises(hf_mrc.InputError, match="Use torch.jit.trace"):
+        torch.export.export(model, encode(tokenizer, ["Who?"], ["Ida sang."]))

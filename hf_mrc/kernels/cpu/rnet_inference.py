@@ -1,6 +1,6 @@
 """The twin of the operation `rnet_logits`: the kernels called straight on NumPy views of the weights.
 
-For one question, the modules and torch's small operations cost about as much as the arithmetic. The numbered steps are
+For one question, the modules and torch's small operations add over half to the time. The numbered steps are
 those of `modeling_rnet.py`, to which the tests hold them. Nothing is kept between calls, so weights are never stale.
 """
 

@@ -98,11 +98,9 @@ def warps(kernel: KernelInterface, lanes: int) -> int:
     return min(max(lanes * lanes // 1024, 1), 8) if kernel in (triton_gru.forward, triton_gru.backward) else 8
 
 
-def _launch(
-    kernel: KernelInterface, grid: tuple[int, ...], first: Tensor, *arguments: Tensor | int, **constants: int
-) -> None:
-    with torch.cuda.device_of(first):  # Triton launches on the current device, wherever the tensors are.
-        kernel[grid](first, *arguments, **constants, num_warps=warps(kernel, constants["LANES"]))
+def _launch(kernel: KernelInterface, grid: tuple[int, ...], *arguments: object, **constants: int) -> None:
+    with torch.cuda.device_of(arguments[0]):  # Triton launches on the current device, wherever the tensors are.
+        kernel[grid](*arguments, **constants, num_warps=warps(kernel, constants["LANES"]))
 
 
 class _GruScan(torch.autograd.Function):

@@ -22,6 +22,7 @@ def files(tmp_path):
     rows = make_examples(20)
     for name in ("train.json", "my-questions.json", "dev-v1.1.json", "xquad.zh.json"):
         write_json(tmp_path / name, rows)
+    (tmp_path / "few.csv").write_text("question,context,answer\nWho sang?,Ida sang.,Ida\nWho left?,Bo left.,Bo\n")
     write_json(tmp_path / "predictions.json", {row["id"]: "Oslo" for row in rows})
     for seed, part in enumerate(("train", "valid", "test")):
         for kind in ("cbt", "ne"):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from transformers import AutoModelForQuestionAnswering, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast
+from transformers import AutoModelForQuestionAnswering, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import logging
 
 from hf_mrc.answering.text_encoding import TextEncoder
@@ -16,7 +16,7 @@ from hf_mrc.pretrained import locate
 
 def load_checkpoint(
     name: str | os.PathLike[str], on_unused: Callable[[list[str]], None] | None = None, **config: Any
-) -> tuple[PreTrainedModel, PreTrainedTokenizerFast]:
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """The model and tokenizer of a folder, a Hub name or a bundled checkpoint's name.
 
     Weights that the config has no place for are refused, unless `on_unused` is there to be told their names.

@@ -61,8 +61,8 @@ class QuestionAnsweringPipeline(Pipeline):
     Unless `device` is given, an R-Net or an AoA model stays where it is, which after loading is the CPU.
     """
 
-    _load_tokenizer = True
-    _load_processor = _load_image_processor = _load_feature_extractor = _load_video_processor = False
+    _load_tokenizer = True  # type: ignore[assignment]  # The base class leaves these as None.
+    _load_processor = _load_image_processor = _load_feature_extractor = _load_video_processor = False  # type: ignore[assignment]
     _pipeline_calls_generate = False
 
     def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase | None = None, **kwargs: Any) -> None:
@@ -74,7 +74,7 @@ class QuestionAnsweringPipeline(Pipeline):
         # One question is thousands of small operations, which a GPU runs more slowly than our CPU kernels.
         if isinstance(model.config, ReaderConfig) and base.get("device") is None:
             base["device"] = None if getattr(model, "hf_device_map", None) else model.device
-        super().__init__(model, tokenizer, **{"task": "question-answering", **base})
+        super().__init__(model, tokenizer, **{"task": "question-answering", **base})  # type: ignore[arg-type]
         self.encoder = TextEncoder(tokenizer)
         self.encoder.check_model(model)
         self.reader_task = task_of(model.config)(self.encoder)

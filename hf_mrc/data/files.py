@@ -19,6 +19,7 @@ from typing import IO, cast
 
 from hf_mrc.data import limits
 from hf_mrc.errors import InputError
+from hf_mrc.terminal import shown
 
 logger = logging.getLogger(__name__)
 
@@ -161,7 +162,7 @@ def as_text(stream: IO[bytes], path: Path) -> IO[str]:
     except UnicodeDecodeError as error:
         if encoding != "utf-8" or accented or not all(map(_is_western, chunks(stream, path))):
             raise InputError(f"{path} is not UTF-8 text (see byte {size + error.start}). Save it as UTF-8.") from None
-        logger.warning("%s is not UTF-8, and is read as Windows-1252.", path)
+        logger.warning("%s is not UTF-8, and is read as Windows-1252.", shown(path))
         encoding = "cp1252"
     stream.seek(0)
     return io.TextIOWrapper(stream, encoding, newline="")

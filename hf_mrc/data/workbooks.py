@@ -17,6 +17,7 @@ from hf_mrc.data.files import parsing
 from hf_mrc.data.schema import UNCALCULATED, Row
 from hf_mrc.data.tables import MOST_ROWS_ABOVE_HEADER, named_rows
 from hf_mrc.errors import InputError
+from hf_mrc.terminal import shown
 
 if TYPE_CHECKING:
     from openpyxl.cell.read_only import ReadOnlyCell
@@ -58,7 +59,8 @@ def workbook_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[Row]:
                 found = describe_keys(cell for top in skipped.values() for cell in top)
                 raise InputError(f"{path} needs columns for {EXPECTED}, but found {found or 'none'}.")
             if titles := [title for title, top in skipped.items() if top]:
-                logger.warning("%s: skipped the sheets without a question and a context: %s.", path, ", ".join(titles))
+                names = shown(", ".join(titles))
+                logger.warning("%s: skipped the sheets without a question and a context: %s.", shown(path), names)
 
 
 def _check_size(stream: IO[bytes], path: Path, packed: int) -> None:

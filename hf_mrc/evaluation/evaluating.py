@@ -16,6 +16,7 @@ from hf_mrc.answering.tasks import task_of_data
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.json_records import read_json
 from hf_mrc.data.schema import Example, describe_ids, has_unanswerable, require_answers
+from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
 from hf_mrc.evaluation import report
 
@@ -23,7 +24,7 @@ Predictions = Mapping[str, str] | str | os.PathLike[str]
 
 
 def evaluate(
-    data: object,
+    data: Source,
     model: QuestionAnsweringPipeline | str | os.PathLike[str] | None = None,
     *,
     predictions: Predictions | None = None,

@@ -115,8 +115,13 @@ def test_resume_passes_over_a_half_saved_checkpoint_and_ends_exactly(run, tmp_pa
     assert "on 55 questions and validating on 5" in run(*command, "--output", "out")[1]
     expected = load_file(tmp_path / "out/model.safetensors")
     expected = {name: value.clone() for name, value in expected.items()}
-    optimizer = torch.load(tmp_path / "out/checkpoint-4/optimizer.pt")["param_groups"][0]
-    assert (optimizer["lr"], optimizer["rho"]) == (1, 0.95) if recipe == "paper" else "betas" in optimizer
+    optimizer = torch.load(tmp_path / "out/checkpoint-4/optimizer.pt")
+    first_group = optimizer["param_groups"][0]
+    moments = set(optimizer["state"][first_group["params"][0]]) - {"step"}
+    if recipe == "paper":
+        assert (first_group["lr"], first_group["rho"], moments) == (1, 0.95, {"square_avg", "acc_delta"})
+    else:
+        assert moments == {"momentum"}  # Muon's. AdamW would keep two.
 
     older = json.loads((tmp_path / "out/run.json").read_text())  # Its digest was of the data before repairs.
     del older["data_was_repaired"]

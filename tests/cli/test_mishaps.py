@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.data.writers import workbook
 from tests.helpers import pointing, write_json
 
 ASK = ["answer", "--question", "Who?", "--context", "Ida sang."]
@@ -30,3 +31,11 @@ def test_control_characters_reach_the_terminal_as_text(run, monkeypatch, tmp_pat
     out, err = run("answer", "--input", rows, status=2)
     assert out.startswith("a\\x1b[2J\\nb: Ida \\x1b[31m\\x9b Bo  (score") and out.count("\n") == 2
     assert all(line.isprintable() for text in (out, err, *run("inspect", rows)) for line in text.split("\n"))
+
+
+def test_notes_show_the_names_of_files_and_sheets_as_text(run, tmp_path, caplog):
+    (tmp_path / "a\x1b.csv").write_bytes("question,context\nWho?,Zoë sang.\n".encode("cp1252"))
+    (tmp_path / "b\x1b.xlsx").write_bytes(workbook([["question", "context"], ["Who?", "Ida sang."]], [["notes"]]))
+    for name in ("a\x1b.csv", "b\x1b.xlsx"):
+        run("inspect", name)
+    assert "a\\x1b.csv is not UTF-8" in caplog.text and "b\\x1b.xlsx: skipped" in caplog.text

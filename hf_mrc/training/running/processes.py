@@ -1,12 +1,12 @@
 """What only the first of a run's processes does."""
 
-import sys
 from collections.abc import Callable
 from typing import TypeVar
 
 from accelerate.utils import broadcast_object_list
 from transformers import TrainingArguments
 
+from hf_mrc import terminal
 from hf_mrc.errors import InputError
 
 Result = TypeVar("Result")
@@ -18,7 +18,7 @@ class Processes:
 
     def note(self, text: str) -> None:
         if self.is_first:
-            print(f"hf-mrc: {text}", file=sys.stderr)
+            terminal.note(text)
 
     def once(self, work: Callable[[], Result]) -> Result:
         """The first process does the work, and all get its result or its error."""

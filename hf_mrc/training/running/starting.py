@@ -1,7 +1,7 @@
 """The model that a run begins with: a new one, or a checkpoint with the data's frequent words."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from huggingface_hub.errors import StrictDataclassError
 from transformers import PreTrainedModel
@@ -9,6 +9,8 @@ from transformers import PreTrainedModel
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.data.schema import Examples
 from hf_mrc.errors import InputError
+from hf_mrc.modeling.configuration_aoa import AoAConfig
+from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 from hf_mrc.training.building import add_frequent_words, build_reader
 from hf_mrc.training.running.settings import CONFIGS
@@ -19,9 +21,9 @@ class Reader(NamedTuple):
     tokenizer: GloveCharTokenizer
 
 
-def build(architecture: str, fields: Mapping[str, object], examples: Examples, vectors: str | None) -> Reader:
+def build(architecture: str, fields: Mapping[str, Any], examples: Examples, vectors: str | None) -> Reader:
     try:
-        config = CONFIGS[architecture](**fields)
+        config = cast(RNetConfig | AoAConfig, CONFIGS[architecture](**fields))
     except StrictDataclassError as error:
         raise InputError(str(error)) from error
     return Reader(*build_reader(config, examples, None if vectors == "none" else vectors))

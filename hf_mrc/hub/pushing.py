@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoUrl
-from transformers import PreTrainedModel, PreTrainedTokenizerFast
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.checkpoint import older_code_among
@@ -49,7 +49,7 @@ def push(
             raise
 
 
-def _load_for_publishing(folder: Path, rerank: bool) -> tuple[PreTrainedModel, PreTrainedTokenizerFast]:
+def _load_for_publishing(folder: Path, rerank: bool) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     model, tokenizer = load_checkpoint(folder)
     if not isinstance(model.config, ReaderConfig):
         raise InputError(f"{folder} is a {model.config.model_type} model. Push it with `hf upload`.")

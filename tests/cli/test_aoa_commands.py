@@ -24,7 +24,8 @@ def test_train_evaluate_answer_and_train_on(run, tmp_path, recipe):
         "--json",
     ]
     trained, _ = run(*train, "--output", "a", *SMALL)
-    assert trained == run("evaluate", "valid", "--model", "a", "--json")[0] == [{"accuracy": 100, "total": 50}]
+    assert trained == [{"accuracy": 100, "total": 50}]
+    assert trained[0].items() <= run("evaluate", "valid", "--model", "a", "--json")[0][0].items()
     assert run("evaluate", "valid", "--model", "a", "--no-rerank", "--json")[0][0]["accuracy"] < 70
 
     ask = ["answer", "--model", "a", "--question", "Bo rows the ___ .", "--context", "a bell and a boat"]

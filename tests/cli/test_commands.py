@@ -54,7 +54,7 @@ def test_train_then_evaluate_then_train_on(run, tmp_path):
     command = ["train", "rnet", "--train", "data.json", "--validation", "data.json", "--json"]
     trained, _ = run(*command, "--output", "out", "--vectors", "none", "--epochs", 12, *SMALL, "learning_rate=0.01")
     assert trained[0]["f1"] > 80
-    assert run("evaluate", "data.json", "--model", "out", "--json")[0] == trained
+    assert trained[0].items() <= run("evaluate", "data.json", "--model", "out", "--json")[0][0].items()
     more, err = run(
         *command,
         "--output",

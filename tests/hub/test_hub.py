@@ -118,8 +118,7 @@ def test_the_reranker_can_be_left_out(hub, run, tmp_path):
     model, tokenizer = tiny_reranked()
     for part in (model, tokenizer):
         part.save_pretrained(tmp_path / "model")
-    with pytest.warns(UserWarning, match="--no-rerank"):
-        run("push", "model", "ida/a")
+    assert "--no-rerank" in run("push", "model", "ida/a")[1]
     assert "reranker.safetensors" in hub.files["ida/a"] and NOTICE in card_of(hub, "ida/a").text
     model.config.has_reranker = False
     with pytest.warns(UserWarning, match="still has the reranker"):

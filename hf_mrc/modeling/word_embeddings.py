@@ -39,7 +39,7 @@ class WordEmbeddings(nn.Module):
     ) -> ReaderInputs:
         """Check a model's inputs, and fill in those that were left out. A trace cannot hold the checks."""
         if torch.compiler.is_exporting():
-            raise InputError("torch.export cannot follow a reader's loops over its words. Use torch.jit.trace.")
+            raise InputError("torch.export cannot follow a reader's loops over its words.")
         config, checking = self.config, not torch.jit.is_tracing()
         if checking:
             check_reader_inputs(input_ids, attention_mask, char_ids, word_identity, len(self.spellings))

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::torch.jit.TracerWarning",
     "error::torch.jit.TracerWarning:hf_mrc.*",
 )
+needs_tracing = pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this torch has no TorchScript")
 
 READERS = [
     (tiny_reader, {"word_match": "encoder", "word_similarity": True, "share_encoder": True}),
@@ -30,6 +31,7 @@ def encode(tokenizer, questions, contexts, side="right"):
     return tuple(batch[name] for name in ("input_ids", "attention_mask", "token_type_ids", "char_ids", "word_identity"))
 
 
+@needs_tracing
 @pytest.mark.parametrize(("make", "settings"), READERS, ids=lambda value: getattr(value, "__name__", str(value)))
 def test_a_saved_trace_gives_the_models_outputs_for_other_inputs(make, settings):
     model, tokenizer = make(**settings)
@@ -45,6 +47,7 @@ def test_a_saved_trace_gives_the_models_outputs_for_other_inputs(make, settings)
             torch.testing.assert_close(traced(*inputs), model(*inputs), atol=2e-5, rtol=1e-5)
 
 
+@needs_tracing
 def test_a_matching_layer_that_a_trace_would_skip_is_refused(reader):
     model, tokenizer = reader
     model.rnet.matching[0].gate.register_forward_hook(lambda *call: 2 * call[2])
@@ -54,5 +57,5 @@ def test_a_matching_layer_that_a_trace_would_skip_is_refused(reader):
 
 def test_torch_export_is_refused_in_one_line(reader):
     model, tokenizer = reader
-    with pytest.raises(hf_mrc.InputError, match="Use torch.jit.trace"):
+    with pytest.raises(hf_mrc.InputError, match="torch.export cannot follow"):
         torch.export.export(model, encode(tokenizer, ["Who?"], ["Ida sang."]))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hf_mrc.evaluation.evaluate_metrics import load_metric
     from hf_mrc.evaluation.evaluating import evaluate
     from hf_mrc.explaining.explanation import explain
+    from hf_mrc.exporting.folder import export
     from hf_mrc.hub.pushing import push
     from hf_mrc.training.building import build_reader
     from hf_mrc.training.reranker_fitting import fit_reranker
@@ -41,6 +42,7 @@ __all__ = [
     "build_reader",
     "evaluate",
     "explain",
+    "export",
     "fit_reranker",
     "load_metric",
     "push",
@@ -54,6 +56,7 @@ _ON_DEMAND = {
     "build_reader": "hf_mrc.training.building",
     "evaluate": "hf_mrc.evaluation.evaluating",
     "explain": "hf_mrc.explaining.explanation",
+    "export": "hf_mrc.exporting.folder",
     "fit_reranker": "hf_mrc.training.reranker_fitting",
     "load_metric": "hf_mrc.evaluation.evaluate_metrics",
     "push": "hf_mrc.hub.pushing",

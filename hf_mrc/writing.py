@@ -1,7 +1,8 @@
-"""Writes a file whole or not at all."""
+"""Writes a file or a folder whole or not at all."""
 
 import io
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,3 +30,18 @@ def whole_file(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
     """The same for text, with its line ends as they are given."""
     with whole_binary_file(path) as raw, io.TextIOWrapper(raw, encoding, "backslashreplace", newline="") as stream:
         yield stream
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """A folder that becomes `path`, which must be absent or empty, once the block has ended well."""
+    path = Path(os.path.realpath(path))
+    inside = path.is_dir()  # It stays, since it may be a mount point or a shell's working directory.
+    partial = (path if inside else path.parent) / f".hf-mrc-{uuid.uuid4().hex}.partial"
+    try:
+        partial.mkdir(parents=True)
+        yield partial
+        for part in list(partial.iterdir()) if inside else [partial]:
+            part.rename(path / part.name if inside else path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from transformers import PreTrainedModel
 
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, ScoredWindow
@@ -20,6 +19,8 @@ from hf_mrc.errors import InputError
 from hf_mrc.reranking import reranker_of
 
 if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
     from hf_mrc.reranking.reranker import Reranker
 
 MOST_DOCUMENT_WORDS = 20_000
@@ -54,7 +55,7 @@ class ClozeTask(Task):
     def identities(self, text: str) -> np.ndarray:
         return self.encoder.encode(text).rows[:, IDENTITY]
 
-    def check_call(self, model: PreTrainedModel, options: Options, has_candidates: bool) -> None:
+    def check_call(self, model: "PreTrainedModel", options: Options, has_candidates: bool) -> None:
         if options.rerank:
             reranker_of(model)  # A damaged file is the checkpoint's fault, and no question's.
 
@@ -82,7 +83,7 @@ class ClozeTask(Task):
         return (int(next(found, window.cls_position)),) * 2
 
     def decode(
-        self, model: PreTrainedModel, sample: Sample, scored: Sequence[ScoredWindow], options: Options
+        self, model: "PreTrainedModel", sample: Sample, scored: Sequence[ScoredWindow], options: Options
     ) -> list[Answer]:
         """With a re-ranker, the reader's N_BEST share all of the score."""
         text, candidates = sample.context_text, checked_candidates(sample.candidates, "")

@@ -22,7 +22,7 @@ class WindowScorer:
         self.model, self.encoder, self.device = model, encoder, device
 
     def inputs(self, windows: Sequence[Window]) -> dict[str, torch.Tensor]:
-        return {name: values.to(self.device) for name, values in collate(self.encoder, windows).items()}
+        return {name: torch.from_numpy(one).to(self.device) for name, one in collate(self.encoder, windows).items()}
 
     def score(self, windows: Sequence[Window], batch_size: int | None = None) -> list[ScoredWindow]:
         """In the order given."""

@@ -1,8 +1,7 @@
 """Answers that are a span of the context, which is read in overlapping windows."""
 
 from collections.abc import Sequence
-
-from transformers import PreTrainedModel
+from typing import TYPE_CHECKING
 
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, ScoredWindow, best_spans
@@ -15,12 +14,15 @@ from hf_mrc.answering.windows import Window, make_windows
 from hf_mrc.data.schema import Example
 from hf_mrc.errors import InputError
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
 
 class SpanTask(Task):
     splitting, main_metric, abstains = "spans", "f1", True
     metric = staticmethod(score)
 
-    def check_call(self, model: PreTrainedModel, options: Options, has_candidates: bool) -> None:
+    def check_call(self, model: "PreTrainedModel", options: Options, has_candidates: bool) -> None:
         if has_candidates or options.show_features:
             raise InputError("candidates and show_features are for an AoA model. This one answers with spans.")
 
@@ -31,6 +33,6 @@ class SpanTask(Task):
         return positions(window, answer_span(window.context, example))
 
     def decode(
-        self, model: PreTrainedModel, sample: Sample, scored: Sequence[ScoredWindow], options: Options
+        self, model: "PreTrainedModel", sample: Sample, scored: Sequence[ScoredWindow], options: Options
     ) -> list[Answer]:
         return best_spans(sample.context_text, scored, options)

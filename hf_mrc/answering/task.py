@@ -2,9 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
-
-from transformers import PreTrainedModel
+from typing import TYPE_CHECKING, ClassVar
 
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, ScoredWindow
@@ -12,6 +10,9 @@ from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder, Tokens
 from hf_mrc.answering.windows import Window
 from hf_mrc.data.schema import Example
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 
 class Task(ABC):
@@ -25,7 +26,7 @@ class Task(ABC):
         self.encoder = encoder
 
     @abstractmethod
-    def check_call(self, model: PreTrainedModel, options: Options, has_candidates: bool) -> None:
+    def check_call(self, model: "PreTrainedModel", options: Options, has_candidates: bool) -> None:
         """Refuses what would fail for every question."""
 
     @abstractmethod
@@ -38,7 +39,7 @@ class Task(ABC):
 
     @abstractmethod
     def decode(
-        self, model: PreTrainedModel, sample: Sample, scored: Sequence[ScoredWindow], options: Options
+        self, model: "PreTrainedModel", sample: Sample, scored: Sequence[ScoredWindow], options: Options
     ) -> list[Answer]:
         """The `top_k` best answers, the best first."""
 

@@ -42,24 +42,29 @@ class TextEncoder:
         self.tokenizer = tokenizer
         self.whole_words = hasattr(tokenizer, "encode_words")
         self.question_first = self.whole_words or tokenizer.padding_side == "right"
-        if not self.whole_words:
-            self._backend = copy.deepcopy(tokenizer.backend_tokenizer)
-            self._backend.no_truncation()
-            self._backend.no_padding()
-            self._backend.encode_special_tokens = True
+        self.pad_id, self.unknown_id = tokenizer.pad_token_id or 0, tokenizer.unk_token_id
+        self.uses_types = not self.whole_words and "token_type_ids" in tokenizer.model_input_names
+        # The ids before, between and after the two texts.
+        if self.whole_words:
+            self.special_ids = list(np.array([[tokenizer.cls_token_id], *[[tokenizer.sep_token_id]] * 2]))
+        else:
+            self.special_ids = self._study_subwords()
+        self.special_count = sum(map(len, self.special_ids))
+        # Where a model points for "no answer": at [CLS], which a few tokenizers put last.
+        self.cls_last = tokenizer.cls_token_id in self.special_ids[2].tolist()[-1:] and not self.question_first
 
-        probe = tokenizer("a", "b", return_token_type_ids=True)
+    def _study_subwords(self) -> list[np.ndarray]:
+        self._backend = copy.deepcopy(self.tokenizer.backend_tokenizer)
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        self._backend.encode_special_tokens = True
+        probe = self.tokenizer("a", "b", return_token_type_ids=True)
         first, second = ([at for at, part in enumerate(probe.sequence_ids()) if part == side] for side in (0, 1))
         ids, types = np.array(probe["input_ids"]), np.array(probe["token_type_ids"])
         parts = slice(first[0]), slice(first[-1] + 1, second[0]), slice(second[-1] + 1, None)
-        self.special_ids = [ids[part] for part in parts]  # Before, between and after the two texts.
         self.special_types = [types[part] for part in parts]
         self.text_types = types[first[0]], types[second[0]]
-        self.special_count = sum(map(len, self.special_ids))
-        self.pad_id, self.unknown_id = tokenizer.pad_token_id or 0, tokenizer.unk_token_id
-        # Where a model points for "no answer": at [CLS], which a few tokenizers put last.
-        self.cls_last = tokenizer.cls_token_id in self.special_ids[2].tolist()[-1:] and not self.question_first
-        self.uses_types = "token_type_ids" in tokenizer.model_input_names and not self.whole_words
+        return [ids[part] for part in parts]
 
     def check_model(self, model: Any) -> None:
         """Refuse another model's tokenizer, whose ids would give answers that look sound and are not."""

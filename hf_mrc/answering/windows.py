@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder, Tokens
@@ -55,7 +54,7 @@ def make_windows(encoder: TextEncoder, question: Tokens, context: Tokens, option
     return windows
 
 
-def collate(encoder: TextEncoder, windows: Sequence[Window]) -> dict[str, torch.Tensor]:
+def collate(encoder: TextEncoder, windows: Sequence[Window]) -> dict[str, np.ndarray]:
     """Model inputs, padded on the right."""
     lengths = np.array([window.length for window in windows])
     rows = np.zeros((len(windows), lengths.max(), windows[0].context.rows.shape[1]), np.int64)
@@ -81,4 +80,4 @@ def collate(encoder: TextEncoder, windows: Sequence[Window]) -> dict[str, torch.
     inputs["attention_mask"] = (np.arange(rows.shape[1]) < lengths[:, None]).astype(np.int64)
     if encoder.uses_types:
         inputs["token_type_ids"] = types
-    return {name: torch.from_numpy(np.ascontiguousarray(values)) for name, values in inputs.items()}
+    return {name: np.ascontiguousarray(values) for name, values in inputs.items()}

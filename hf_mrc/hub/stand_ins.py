@@ -2,8 +2,10 @@
 
 import warnings
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
-from transformers import PreTrainedModel
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 
 def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
@@ -11,6 +13,6 @@ def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
         call()
 
 
-def reranker_of(model: PreTrainedModel) -> None:
+def reranker_of(model: "PreTrainedModel") -> None:
     if getattr(model.config, "has_reranker", False):
         warnings.warn("Re-ranking needs the hf-mrc package. Without it, the reader answers alone.", stacklevel=2)

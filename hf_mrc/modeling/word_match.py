@@ -41,12 +41,15 @@ def token_kinds(batch: WordBatch, vectors: Tensor | None) -> Tensor:
     return batch.by_token(asked, read)
 
 
+def whole_scales(vectors: Tensor) -> Tensor:
+    """What gives each row the length WHOLE_NORM. In float64, so that the order of the sum does not change it."""
+    return (WHOLE_NORM / vectors.double().norm(dim=1, keepdim=True).clamp(min=SHORTEST_NORM)).float()
+
+
 def _whole_products(batch: WordBatch, vectors: Tensor) -> Tensor:
     """The cosines times WHOLE_NORM²: (batch, question words, passage words). Padding repeats a real word."""
     vectors = (vectors if vectors.is_cuda else vectors.cpu()).float()  # Not every device has float64.
-    # In float64, so that the order of the sum does not change the rounding.
-    scales = (WHOLE_NORM / vectors.double().norm(dim=1, keepdim=True).clamp(min=SHORTEST_NORM)).float()
-    whole = (vectors * scales).round()
+    whole = (vectors * whole_scales(vectors)).round()
     asked, read = (
         nn.functional.embedding(part.layout.pad(rows)[0].to(whole.device), whole)
         for part, rows in zip((batch.question, batch.passage), batch.parted(batch.rows), strict=True)

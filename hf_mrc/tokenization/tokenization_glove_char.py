@@ -1,25 +1,20 @@
 """A fast tokenizer that gives each word an id, a spelling and an identity."""
 
-import hashlib
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-import regex
 from tokenizers import AddedToken, Encoding, Regex, Tokenizer, models, pre_tokenizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, refuse_damaged_files, saving_with_code
 from hf_mrc.errors import InputError
-from hf_mrc.tokenization.splitting import BLANK, PATTERNS, normalise, refuse_endless_words, without_surrogates
+from hf_mrc.tokenization.splitting import PATTERNS, refuse_endless_words, without_surrogates
+from hf_mrc.tokenization.words import WordReading
 
 SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
-
-_MOST_CACHED_WORDS = 200_000
-_LONGEST_CACHED_WORD = 64
-_SHORTEST_STEM = 4
 
 # Truncation and padding are settings of the Rust tokenizer, so one call at a time may set and use them.
 _backend_lock = threading.RLock()
@@ -29,7 +24,7 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
+class GloveCharTokenizer(WordReading, CheckpointPart, PreTrainedTokenizerFast):
     """Splits text into words, and returns two inputs beside the usual ones.
 
     `char_ids` holds each word's leading UTF-8 bytes plus 1, padded with 0. `word_identity` gives equal
@@ -65,10 +60,7 @@ class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
             raise InputError(f"splitting must be one of {', '.join(PATTERNS)}, not {splitting!r}.")
         if max_word_bytes < 1:
             raise InputError(f"max_word_bytes must be at least 1, not {max_word_bytes}.")
-        self.splitting, self.max_word_bytes, self.blank, self.stems = splitting, max_word_bytes, blank, stems
-        self.split_pattern = split_pattern or PATTERNS[splitting]
-        self._splitter = regex.compile(f"({self.split_pattern})")
-        self._records: dict[str, bytes] = {}
+        self._set_rules(splitting, max_word_bytes, split_pattern or PATTERNS[splitting], blank, stems)
         self._has_added_words = False
         kwargs = {**SPECIAL_TOKENS, "split_special_tokens": True, **kwargs}
         if kwargs.get("tokenizer_file") is None and kwargs.get("tokenizer_object") is None:
@@ -103,54 +95,15 @@ class GloveCharTokenizer(CheckpointPart, PreTrainedTokenizerFast):
 
     def split(self, text: str) -> tuple[list[str], np.ndarray]:
         """A text's words as typed, and their (start, end) offsets."""
+        if not self._has_added_words:
+            return super().split(text)
         refuse_endless_words(text)
         text = without_surrogates(text)
-        if self._has_added_words:
-            offsets = self(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
-            return [text[start:end] for start, end in offsets], np.array(offsets, np.int64).reshape(-1, 2)
-        pieces = self._splitter.split(text, concurrent=False)  # Gaps and words in turn, with a gap at each end.
-        bounds = np.fromiter(map(len, pieces), np.int64, len(pieces)).cumsum()
-        return pieces[1::2], bounds[:-1].reshape(-1, 2)
+        offsets = self(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        return [text[start:end] for start, end in offsets], np.array(offsets, np.int64).reshape(-1, 2)
 
-    def encode_words(self, words: list[str]) -> np.ndarray:
-        """A row of int64 for each word: its id, a hash for its identity, then its packed spelling."""
-        known = self._records.get
-        records = bytearray().join([known(word) or self._record(word) for word in words])
-        return np.frombuffer(records, np.int64).reshape(len(words), 2 + (self.max_word_bytes + 7) // 8)
-
-    def unpack_words(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """Model inputs from the rows of `encode_words`, with any leading axes."""
-        spellings = rows[..., 2:].view(np.uint8)[..., : self.max_word_bytes]
-        return {"input_ids": rows[..., 0], "word_identity": rows[..., 1], "char_ids": spellings}
-
-    def _normalised(self, typed: str) -> str:
-        return self.blank if self.blank and BLANK.fullmatch(typed) else normalise(typed)
-
-    def _record(self, typed: str) -> bytes:
-        word = self._normalised(typed)
-        key = word if self.splitting == "words" else word.casefold()
-        identity = int.from_bytes(hashlib.blake2b(key.encode(), digest_size=8).digest(), "little", signed=True) or 1
-        spelling = bytes(byte + 1 for byte in word[: self.max_word_bytes].encode()[: self.max_word_bytes])
-        record = np.array([self._convert_token_to_id_with_added_voc(typed), identity], np.int64).tobytes()
-        record += spelling.ljust((self.max_word_bytes + 7) // 8 * 8, b"\0")
-        if len(typed) <= _LONGEST_CACHED_WORD:
-            if len(self._records) >= _MOST_CACHED_WORDS:
-                self._records.clear()
-            self._records[typed] = record
-        return record
-
-    def _convert_token_to_id_with_added_voc(self, token: str) -> int:
-        word = self._normalised(token)
-        for form in (word, word.lower(), token, *self._stems(word), self.unk_token):
-            if (index := self._tokenizer.token_to_id(form)) is not None:
-                return index
-        raise InputError(f"The vocabulary lacks {self.unk_token}.")
-
-    def _stems(self, word: str) -> list[str]:
-        """The longest first. One of under half the word is more often chance than kin."""
-        if not self.stems or len(word) > _LONGEST_CACHED_WORD or not word.isalpha():
-            return []
-        return [word[:size].lower() for size in range(len(word) - 1, max(len(word) // 2, _SHORTEST_STEM - 1), -1)]
+    def _exact_id(self, form: str) -> int | None:
+        return self._tokenizer.token_to_id(form)
 
     def _add_tokens(self, new_tokens: Sequence[str | AddedToken], special_tokens: bool = False) -> int:
         # Whole words only: otherwise `@entity1` would split `@entity12`.

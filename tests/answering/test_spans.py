@@ -83,7 +83,7 @@ def test_windows_are_those_of_the_tokenizer_itself(reader, kind):
     inputs = collate(encoder, windows)
     assert len(windows) > 3 and len(inputs) >= 3
     for name in inputs.keys() - {"word_identity"}:
-        assert torch.equal(inputs[name].long(), expected[name])
+        assert inputs[name].tolist() == expected[name].tolist()
 
 
 @pytest.mark.parametrize("before", range(8))

@@ -6,7 +6,8 @@ import pytest
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer, pipeline
 
 import hf_mrc
-from hf_mrc.hub.code import JoiningError, checkpoint_code, joined
+from hf_mrc.hub.code import checkpoint_code
+from hf_mrc.hub.joining import JoiningError, joined
 from tests.helpers import run_python
 from tests.released import as_saved_by_the_first_release, recorded_cases
 

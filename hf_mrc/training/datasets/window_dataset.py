@@ -119,7 +119,8 @@ class WindowCollator:
     encoder: TextEncoder
 
     def __call__(self, items: Sequence[LabelledWindow]) -> dict[str, torch.Tensor]:
-        batch = collate(self.encoder, [item.window for item in items])
+        inputs = collate(self.encoder, [item.window for item in items])
+        batch = {name: torch.from_numpy(values) for name, values in inputs.items()}
         if items[0].positions is not None:
             batch["start_positions"], batch["end_positions"] = torch.tensor(
                 [item.positions for item in items]

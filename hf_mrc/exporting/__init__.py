@@ -1,0 +1,1 @@
+"""Exports a reader to ONNX, with the code that answers by it."""

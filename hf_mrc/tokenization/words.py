@@ -1,0 +1,75 @@
+"""From a text to each word's id, identity and spelling. It needs no transformers, so that an export can share it."""
+
+import hashlib
+
+import numpy as np
+import regex
+
+from hf_mrc.errors import InputError
+from hf_mrc.tokenization.splitting import BLANK, normalise, refuse_endless_words, without_surrogates
+
+_MOST_CACHED_WORDS = 200_000
+_LONGEST_CACHED_WORD = 64
+_SHORTEST_STEM = 4
+
+
+class WordReading:
+    """The part of a tokenizer that answering uses. `GloveCharTokenizer` documents the settings."""
+
+    unk_token: str
+
+    def _set_rules(self, splitting: str, max_word_bytes: int, pattern: str, blank: str | None, stems: bool) -> None:
+        self.splitting, self.max_word_bytes, self.blank, self.stems = splitting, max_word_bytes, blank, stems
+        self.split_pattern, self._splitter = pattern, regex.compile(f"({pattern})")
+        self._records: dict[str, bytes] = {}
+
+    def _exact_id(self, form: str) -> int | None:
+        raise NotImplementedError
+
+    def split(self, text: str) -> tuple[list[str], np.ndarray]:
+        """A text's words as typed, and their (start, end) offsets."""
+        refuse_endless_words(text)
+        # Gaps and words in turn, with a gap at each end.
+        pieces = self._splitter.split(without_surrogates(text), concurrent=False)
+        bounds = np.fromiter(map(len, pieces), np.int64, len(pieces)).cumsum()
+        return pieces[1::2], bounds[:-1].reshape(-1, 2)
+
+    def encode_words(self, words: list[str]) -> np.ndarray:
+        """A row of int64 for each word: its id, a hash for its identity, then its packed spelling."""
+        known = self._records.get
+        records = bytearray().join([known(word) or self._record(word) for word in words])
+        return np.frombuffer(records, np.int64).reshape(len(words), 2 + (self.max_word_bytes + 7) // 8)
+
+    def unpack_words(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Model inputs from the rows of `encode_words`, with any leading axes."""
+        spellings = rows[..., 2:].view(np.uint8)[..., : self.max_word_bytes]
+        return {"input_ids": rows[..., 0], "word_identity": rows[..., 1], "char_ids": spellings}
+
+    def _normalised(self, typed: str) -> str:
+        return self.blank if self.blank and BLANK.fullmatch(typed) else normalise(typed)
+
+    def _record(self, typed: str) -> bytes:
+        word = self._normalised(typed)
+        key = word if self.splitting == "words" else word.casefold()
+        identity = int.from_bytes(hashlib.blake2b(key.encode(), digest_size=8).digest(), "little", signed=True) or 1
+        spelling = bytes(byte + 1 for byte in word[: self.max_word_bytes].encode()[: self.max_word_bytes])
+        record = np.array([self._convert_token_to_id_with_added_voc(typed), identity], np.int64).tobytes()
+        record += spelling.ljust((self.max_word_bytes + 7) // 8 * 8, b"\0")
+        if len(typed) <= _LONGEST_CACHED_WORD:
+            if len(self._records) >= _MOST_CACHED_WORDS:
+                self._records.clear()
+            self._records[typed] = record
+        return record
+
+    def _convert_token_to_id_with_added_voc(self, token: str) -> int:
+        word = self._normalised(token)
+        for form in (word, word.lower(), token, *self._stems(word), self.unk_token):
+            if (index := self._exact_id(form)) is not None:
+                return index
+        raise InputError(f"The vocabulary lacks {self.unk_token}.")
+
+    def _stems(self, word: str) -> list[str]:
+        """The longest first. One of under half the word is more often chance than kin."""
+        if not self.stems or len(word) > _LONGEST_CACHED_WORD or not word.isalpha():
+            return []
+        return [word[:size].lower() for size in range(len(word) - 1, max(len(word) // 2, _SHORTEST_STEM - 1), -1)]

@@ -31,6 +31,14 @@ def pytest_make_parametrize_id(val, argname):
     return argname if isinstance(val, bytes) else None
 
 
+@pytest.fixture(autouse=True, scope="session")
+def kernels_from_the_first_answer():
+    """So that no test depends on whether an earlier run left them compiled."""
+    from hf_mrc import kernels
+
+    kernels.MOST_TOKENS_UNCOMPILED = 0
+
+
 @pytest.fixture
 def reader():
     from tests.helpers import tiny_reader

@@ -7,8 +7,11 @@ Numba is imported when the first kernel runs. `HF_MRC_KERNELS=plain` turns the k
 import os
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
+from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec
+from itertools import count
 from types import ModuleType, SimpleNamespace
 
 import torch
@@ -27,6 +30,8 @@ from hf_mrc.modeling.word_embeddings import WordEmbeddings
 from hf_mrc.modeling.word_match import WordMatch
 
 TRITON_DEVICE = "cuda"  # Triton's interpreter takes CPU tensors instead.
+MOST_TOKENS_UNCOMPILED = 4096  # In a process's first batch.
+_answered, _turned_off = count(), ContextVar("turned_off", default=False)
 _KNOWN_MODULES = {
     *(nn.Embedding, nn.GRU, nn.GRUCell, nn.Linear, nn.ModuleList, operations.Dropout),
     *(RNetModel, WordEmbeddings, Encoder, WordMatch, GatedMatching, MatchingCell),
@@ -73,7 +78,7 @@ def backend_for(name: str, device: str) -> str | None:
     choice = os.environ.get("HF_MRC_KERNELS") or "fused"
     if choice not in ("fused", "plain", "triton"):
         raise InputError(f"HF_MRC_KERNELS must be fused, plain or triton, not {choice!r}.")
-    if choice == "plain":
+    if choice == "plain" or _turned_off.get():
         return None
     if choice == "triton" and device == TRITON_DEVICE and name in ("bigru", "gated_matching", "additive_attention"):
         if not _is_installed("triton"):
@@ -114,9 +119,17 @@ def _rnet_logits(model: RNetForQuestionAnswering, inputs: ReaderInputs) -> tuple
     weights = _views(model._modules, "cpu", inference=True)
     if weights is None:
         return None
-    from hf_mrc.kernels.cpu import rnet_inference
+    from hf_mrc.kernels.cpu import compiling, rnet_inference
 
-    return rnet_inference.logits(model, weights, inputs)
+    # A script that asks one question would wait far longer for the compiler than for the plain layers.
+    can_wait = next(_answered) > 0 or inputs.ids.numel() > MOST_TOKENS_UNCOMPILED
+    with suppress(compiling.NotCached), nullcontext() if can_wait else compiling.only_cached():
+        return rnet_inference.logits(model.config, weights, inputs)
+    token = _turned_off.set(True)
+    try:
+        return rnet_logits.plain(model, inputs)
+    finally:
+        _turned_off.reset(token)
 
 
 def _views(members: Mapping[str, nn.Module | Tensor | None], device: str, inference: bool) -> SimpleNamespace | None:

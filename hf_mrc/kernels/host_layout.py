@@ -33,9 +33,3 @@ def first_of_each_row(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     whole_rows = rows.view(np.dtype((np.void, rows.shape[1] * rows.itemsize)))
     _, first, inverse = np.unique(whole_rows.ravel(), return_index=True, return_inverse=True)
     return first, inverse
-
-
-def distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`np.unique` with `return_inverse` for small natural numbers, without a sort."""
-    present = np.bincount(values) > 0
-    return present.nonzero()[0], (present.cumsum() - 1)[values]

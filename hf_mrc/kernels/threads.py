@@ -39,11 +39,6 @@ def shares(layout: HostLayout, count: int | None = None) -> list[tuple[np.ndarra
     return [(layout.longest_first[share::count], layout.starts, layout.lengths) for share in range(count)]
 
 
-def scan_shares(layout: HostLayout) -> list[tuple[np.ndarray, ...]]:
-    """The two directions of a scan already fill two threads."""
-    return shares(layout, (thread_count() + 1) // 2)
-
-
 def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
     """Run calls that use torch themselves. Inside an OpenMP region, torch keeps to the calling thread."""
     waiting = list(calls)

@@ -5,7 +5,15 @@ import pytest
 import torch
 
 from hf_mrc import InputError
-from hf_mrc.kernels.cpu import adadelta_kernel, attention_kernel, dense_kernel, gru_kernel, matching_kernel, rows_kernel
+from hf_mrc.kernels.cpu import (
+    adadelta_kernel,
+    attention_kernel,
+    dense_kernel,
+    gru_kernel,
+    matching_kernel,
+    rows_kernel,
+    word_kernel,
+)
 from hf_mrc.kernels.cpu.compiling import Kernel
 from hf_mrc.training.optimizers.adadelta import Adadelta
 from tests.helpers import labelled_batch, tiny_reader
@@ -22,17 +30,17 @@ KERNELS = {
 @pytest.fixture(scope="module")
 def calls():
     """Each kernel's last arguments in answering and in two steps of training."""
-    found, bind = {}, Kernel.bind
+    found, call = {}, Kernel.__call__
 
     def record(kernel, *arguments):
-        found[kernel] = [np.array(value.detach().numpy()) if torch.is_tensor(value) else value for value in arguments]
-        return bind(kernel, *arguments)
+        found[kernel] = [value.copy() if isinstance(value, np.ndarray) else value for value in arguments]
+        return call(kernel, *arguments)
 
-    model, tokenizer = tiny_reader()
+    model, tokenizer = tiny_reader(word_match="encoder", word_similarity=True)
     batch, optimizer, threads = labelled_batch(tokenizer, [7, 3]), Adadelta(model.parameters()), torch.get_num_threads()
     torch.set_num_threads(1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Kernel, "bind", record)
+        patch.setattr(Kernel, "__call__", record)
         with torch.no_grad():
             model(**batch)
         for _ in range(2):
@@ -75,3 +83,11 @@ def test_a_weight_of_the_wrong_size_is_an_error(reader, name, gradients):
     weight.data = weight.data[:3]
     with torch.set_grad_enabled(gradients), pytest.raises((ValueError, RuntimeError), match="shape|size"):
         model(**labelled_batch(tokenizer, [5]))
+
+
+def test_the_word_kernels_refuse_arrays_of_another_length(calls):
+    for kernel in (word_kernel.split, word_kernel.distinct, word_kernel.token_kinds, word_kernel.mark):
+        arguments = calls[kernel]
+        for at, argument in enumerate(arguments):
+            with pytest.raises(InputError, match="was given"):
+                kernel(*arguments[:at], argument[:1], *arguments[at + 1 :])

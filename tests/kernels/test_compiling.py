@@ -25,6 +25,21 @@ def test_a_first_use_says_that_it_compiles_and_a_second_does_not(tmp_path):
     assert "compiling" not in second.stderr
 
 
+def test_a_first_answer_does_not_wait_for_the_compiler_and_a_second_does(tmp_path):
+    code = """
+import os, pytest, hf_mrc
+from numba.core.dispatcher import _FunctionCompiler
+from transformers import pipeline
+ask = pipeline("question-answering")
+assert ask("Who sang?", "On Monday, Ida sang.")["answer"] == "Ida"
+assert not any(files for _, _, files in os.walk(os.environ["NUMBA_CACHE_DIR"]))
+_FunctionCompiler.compile = lambda *_: 1 / 0
+with pytest.raises(ZeroDivisionError):
+    ask("Who sang?", "On Monday, Ida sang.")
+"""
+    assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).stderr.count("compiling CPU kernels") == 1
+
+
 def test_kernels_run_where_no_folder_is_writable():
     refuse = """
 from numba.core import caching
@@ -88,6 +103,7 @@ import pytest
 from hf_mrc.kernels.cpu import simd
 assert simd.LANES == {lanes}
 shortcut = "tests/kernels/test_dispatch.py::test_the_inference_shortcut_equals_the_modules"
-assert pytest.main(["-q", "-p", "no:cacheprovider", "tests/kernels/test_equality.py", shortcut]) == 0
+integers = "tests/kernels/test_integers.py"
+assert pytest.main(["-q", "-p", "no:cacheprovider", "tests/kernels/test_equality.py", shortcut, integers]) == 0
 """
     assert " passed" in run_python(code, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES=features).stdout

@@ -8,7 +8,7 @@ from hf_mrc.answering.loading import load_checkpoint
 
 def pack(trained: Path, folder: Path) -> None:
     """The weights as float16, and no code, since the package is its code."""
-    model, tokenizer = load_checkpoint(trained)
+    model, tokenizer = load_checkpoint(trained, integer_products=True)
     model.half().save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     for path in folder.glob("*.py"):

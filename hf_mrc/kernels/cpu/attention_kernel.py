@@ -29,6 +29,7 @@ from hf_mrc.kernels.cpu.simd import (
     load_same,
     load_whole,
     reciprocal,
+    rough_reciprocal,
     splat,
     store,
     store_whole,
@@ -67,6 +68,7 @@ def forward(
     values: Array,  # (tokens, width)
     out: Array,  # (tokens, width)
     saved_weights: Array,  # (tokens or 0, longest sequence)
+    rough: bool,  # Reciprocals of 14 bits will do.
 ) -> None:
     total, units = keys.shape
     expect_share(sequences, starts, lengths, total, saved_weights.shape[1] if len(saved_weights) else total)
@@ -93,8 +95,12 @@ def forward(
                     one = two = splat(0)
                     for unit in range(units):
                         key_exp, scale = load_whole(key_exps, (top + unit, 0)), load_same(score, (unit,))
-                        one += scale * reciprocal(1 + key_exp * load_same(query_exps, (first + row, unit)))
-                        two += scale * reciprocal(1 + key_exp * load_same(query_exps, (first + row + 1, unit)))
+                        upper = 1 + key_exp * load_same(query_exps, (first + row, unit))
+                        lower = 1 + key_exp * load_same(query_exps, (first + row + 1, unit))
+                        if rough:
+                            one, two = one + scale * rough_reciprocal(upper), two + scale * rough_reciprocal(lower)
+                        else:
+                            one, two = one + scale * reciprocal(upper), two + scale * reciprocal(lower)
                     store(weights, (row, key), -2 * one)
                     store(weights, (row + 1, key), -2 * two)
             for row in range(count):

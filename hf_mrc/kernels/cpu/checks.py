@@ -14,6 +14,13 @@ def expect(array: Array, shape: tuple[int, ...]) -> None:
 
 
 @routine
+def expect_shape(array: Array, shape: tuple[int, ...]) -> None:
+    """For an array that is read or written one element at a time."""
+    if array.shape != shape:
+        raise InputError("an array of the wrong shape")
+
+
+@routine
 def expect_rows(rows: Array, count: int, limit: int) -> None:
     """`count` indices below `limit`."""
     if len(rows) != count:

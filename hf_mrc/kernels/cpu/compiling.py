@@ -3,10 +3,13 @@
 import hashlib
 import os
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
 from inspect import signature as signature_of
 from pathlib import Path
+from typing import Any
 
 import numba
 import numpy as np
@@ -19,10 +22,15 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 from hf_mrc.errors import InputError
+from hf_mrc.modeling import word_match
 
 # Numba notices changes only in a kernel's own file, so the cache's file names cover its helpers too.
-_FOLDER = Path(__file__).parent
-_COMPILED = [*sorted(_FOLDER.glob("*_kernel.py")), *(_FOLDER / f"{name}.py" for name in ("checks", "linalg", "simd"))]
+_FOLDER, _HELPERS = Path(__file__).parent, ("checks", "integers", "linalg", "simd", "tiles")
+_COMPILED = [
+    *sorted(_FOLDER.glob("*_kernel.py")),
+    *(_FOLDER / f"{name}.py" for name in _HELPERS),
+    Path(word_match.__file__),
+]
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in _COMPILED))
 
 
@@ -31,12 +39,30 @@ if hasattr(os, "register_at_fork"):  # A child forked in the middle of a compila
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
+class NotCached(Exception):
+    """A kernel would have to be compiled, inside `only_cached`."""
+
+
+_may_compile = ContextVar("may_compile", default=True)
+
+
+@contextmanager
+def only_cached() -> Iterator[None]:
+    token = _may_compile.set(False)
+    try:
+        yield
+    finally:
+        _may_compile.reset(token)
+
+
 class _Notice(event.Listener):
     """Says once why the program pauses. Numba fires no event for a kernel that it finds on disk."""
 
     given = False
 
     def on_start(self, _: event.Event) -> None:
+        if not _may_compile.get():
+            raise NotCached
         if not _Notice.given:
             _Notice.given = True
             print("hf-mrc: compiling CPU kernels for this machine; later runs reuse them.", file=sys.stderr)
@@ -79,33 +105,36 @@ class _Cache(FunctionCache):
 
 
 class Kernel:
-    """A function over float32 or int64 tensors with contiguous rows, which runs without the GIL."""
+    """A function over arrays, of which those of floats have contiguous rows, which runs without the GIL."""
 
-    def __init__(self, function: Callable[..., None]) -> None:
+    def __init__(self, function: Callable[..., int | None]) -> None:
         function.__qualname__ += "_" + _SOURCES.hexdigest()[:8]
         self._function = function
         self._compiled: Callable[..., None] | None = None
 
     def bind(self, *arguments: torch.Tensor | np.ndarray | float) -> Callable[[], None]:
         """A call, ready to run on any thread."""
-        values = [value.detach().numpy() if isinstance(value, torch.Tensor) else value for value in arguments]
-        compiled = self._compiled or self._compile(values)
+        return self.ready(*(one.detach().numpy() if isinstance(one, torch.Tensor) else one for one in arguments))
 
-        def call() -> None:
-            try:
-                compiled(*values)
-            except InputError as fault:  # From `checks.py`, which can raise only fixed texts.
-                raise InputError(self._refusal(fault, values)) from None
+    def ready(self, *values: np.ndarray | float) -> Callable[[], None]:
+        """`bind` without tensors."""
+        if self._compiled is None:
+            self._compile(values)
+        return partial(self, *values)
 
-        return call
+    def __call__(self, *values: np.ndarray | float) -> Any:
+        try:
+            return (self._compiled or self._compile(values))(*values)
+        except InputError as fault:  # From `checks.py`, which can raise only fixed texts.
+            raise InputError(self._refusal(fault, values)) from None
 
-    def _refusal(self, fault: InputError, values: list[np.ndarray | float]) -> str:
+    def _refusal(self, fault: InputError, values: Sequence[np.ndarray | float]) -> str:
         named = zip(signature_of(self._function).parameters, values, strict=True)
         shapes = ", ".join(f"{name} {value.shape}" for name, value in named if isinstance(value, np.ndarray))
         return f"{self._function.__module__}.{self._function.__name__} was given {fault}. The shapes are: {shapes}."
 
     @global_compiler_lock
-    def _compile(self, values: list[np.ndarray | float]) -> Callable[..., None]:
+    def _compile(self, values: Sequence[np.ndarray | float]) -> Callable[..., None]:
         if self._compiled is not None:
             return self._compiled
         # One version for any strides, so that no view or odd shape ever triggers another compilation.

@@ -5,8 +5,11 @@ them together, so that each weight it loads serves all of those. The processor c
 many streams through memory, so each step prefetches for the token that is `ahead` of it, by 1 or -1.
 """
 
+import numpy as np
+
 from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_share
 from hf_mrc.kernels.cpu.compiling import Kernel
+from hf_mrc.kernels.cpu.integers import apply_weight, pack_weight, room
 from hf_mrc.kernels.cpu.linalg import (
     ROWS,
     Array,
@@ -14,7 +17,6 @@ from hf_mrc.kernels.cpu.linalg import (
     copy_row,
     matmul,
     pack,
-    pack_transposed,
     prefetch_row,
     scratch,
     whole_vectors,
@@ -128,6 +130,7 @@ def forward(
     biases: Array,  # (2, 3 * units)
     out: Array,  # (tokens, units)
     saved: Array,  # (tokens or 0, SAVED, units)
+    integers: bool,
 ) -> None:
     tokens, units = out.shape
     expect_share(sequences, starts, lengths, tokens, tokens)
@@ -139,7 +142,7 @@ def forward(
     if len(saved):
         expect(saved, (tokens, SAVED, units))
 
-    packed = pack_transposed(weight)
+    packed, spare = pack_weight(weight, integers), room(ROWS, units)
     ahead = -1 if reverse else 1
     state, hidden = scratch(units), scratch(whole_vectors(3 * units))
     for first in range(0, len(sequences), ROWS):
@@ -149,12 +152,25 @@ def forward(
         for step in range(lengths[group[0]]):
             running = count_running(lengths, group, step)
             if step:
-                matmul(hidden, state, packed, running)
+                apply_weight(hidden, state, packed, running, integers, spare)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
                 if step + 1 < lengths[group[row]]:
                     prefetch_row(inputs, input_rows[token + ahead])
                 gru_step(inputs, input_rows[token], hidden, row, biases, state, out, saved, token, ahead)
+
+
+@Kernel
+def cell(inputs: Array, hidden: Array, biases: Array, state: Array) -> None:
+    """One step for each row of `state`, from its projected input and state."""
+    count, units = state.shape
+    expect(inputs, (count, 3 * units))
+    expect(hidden, (count, 3 * units))
+    expect(biases, (2, 3 * units))
+    expect(state, (count, units))
+    unsaved = np.empty((0, 0, 0), np.float32)
+    for row in range(count):
+        gru_step(inputs, row, hidden, row, biases, state, state, unsaved, row, 0)
 
 
 @Kernel

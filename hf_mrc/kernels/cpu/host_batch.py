@@ -1,65 +1,52 @@
-"""The NumPy twin of `modeling/word_batch.py`, for `rnet_inference.py`."""
-
-from dataclasses import dataclass
+"""The host's twin of `modeling/word_batch.py`, for `rnet_inference.py`."""
 
 import numpy as np
-import torch
 
-from hf_mrc.kernels.host_layout import HostLayout, distinct_values, first_of_each_row
+from hf_mrc.kernels.cpu import word_kernel
+from hf_mrc.kernels.host_layout import HostLayout
 from hf_mrc.modeling.reader_inputs import ReaderInputs
 
 
-@dataclass
-class HostPart:
-    """The questions, or the passages, of a batch."""
-
-    layout: HostLayout
-    mask: np.ndarray  # (batch, length): where the part lies in the input
-    rows: np.ndarray  # (tokens,): each token's row among the batch's distinct words
-
-
 class HostBatch:
+    """Tokens lie end to end, those of all the questions first."""
+
     def __init__(self, inputs: ReaderInputs) -> None:
-        ids, real, separators = inputs.ids.numpy(), inputs.real.numpy(), inputs.separators.numpy()
-        batch, first_separators = np.arange(len(ids)), separators.argmax(1)
-        self.identities, self.cls_positions = inputs.identities.numpy(), real.argmax(1)
-        after_question = np.arange(ids.shape[1]) >= first_separators[:, None]
-        in_question, in_passage = real & ~after_question, real & after_question & ~separators
-        in_question[batch, self.cls_positions] = False
-        # An empty part is read as the special token before it.
-        in_question[batch, self.cls_positions] = ~in_question.any(1)
-        in_passage[batch, first_separators] = ~in_passage.any(1)
+        real = inputs.real.numpy()
+        self.shape = batch, length = real.shape
+        lengths, self.cls_positions, places = (np.empty(n, np.int64) for n in (2 * batch, batch, batch * (length + 1)))
+        count = word_kernel.split(real, inputs.separators.numpy(), lengths, self.cls_positions, places)
+        self.places = places = places[:count]  # In the flattened input.
+        self.both, self.questions, self.passages = map(HostLayout, (lengths, lengths[:batch], lengths[batch:]))
+        self.boundary = int(self.both.starts[batch])
 
-        used = in_question | in_passage
-        used_ids, spellings = ids[used], inputs.spellings.to(torch.uint8).numpy()[used]
-        first, inverse = first_of_each_row(np.hstack([used_ids[:, None].view(np.uint8), spellings]))
-        self.word_ids, self.spellings = used_ids[first], spellings[first]
-        rows = np.zeros(ids.shape, np.int64)
-        rows[used] = inverse
-        self.question, self.passage = (
-            HostPart(HostLayout(mask.sum(1)), mask, rows[mask]) for mask in (in_question, in_passage)
-        )
+        self.identities = inputs.identities.numpy().take(places).astype(np.int64, copy=False)
+        ids = inputs.ids.numpy().take(places).astype(np.int64, copy=False)
+        spellings = inputs.spellings.byte().numpy().reshape(batch * length, -1).take(places, 0)
+        self.rows, firsts = np.empty((2, count), np.int64)  # Each token's row among the distinct words.
+        firsts = firsts[: word_kernel.distinct(ids, spellings, self.rows, firsts)]
+        self.word_ids, self.spellings = ids.take(firsts), spellings.take(firsts, 0)
 
-    def matches(self, with_once: bool) -> np.ndarray:
-        """2 * whether the other text has a token's word + whether the passage has it once. Questions come first."""
-        columns = np.flatnonzero(self.question.mask.any(0))
-        in_question, in_passage = self.question.mask[:, columns], self.passage.mask
-        equal = np.where(in_question, self.identities[:, columns], 0)[:, :, None] == self.identities[:, None]
-        equal &= (in_passage & (self.identities != 0))[:, None]  # (batch, columns, length)
-        asked, read = 2 * equal.any(2), 2 * equal.any(1)
-        if with_once:
-            once = equal.sum(2) == 1
-            asked, read = asked + once, read + (equal & once[:, :, None]).any(1)
-        return np.concatenate([asked[in_question], read[in_passage]])
+    def kinds(self, vectors: np.ndarray) -> np.ndarray:
+        kinds = np.empty_like(self.rows)
+        word_kernel.token_kinds(self.both.starts, self.both.lengths, self.identities, self.rows, vectors, kinds)
+        return kinds
 
-    def spelled(self) -> tuple[HostLayout, np.ndarray, np.ndarray]:
-        """The layout of the distinct words' bytes, the distinct bytes, and each byte's place among those."""
+    def spelled(self) -> tuple[HostLayout, np.ndarray]:
+        """The layout of the distinct words' bytes, and those bytes."""
         layout = HostLayout(np.maximum((self.spellings != 0).sum(1), 1))
-        return layout, *distinct_values(self.spellings[np.arange(self.spellings.shape[1]) < layout.lengths[:, None]])
+        return layout, self.spellings[np.arange(self.spellings.shape[1]) < layout.lengths[:, None]].astype(np.int64)
+
+
+def marked(table: np.ndarray, rows: np.ndarray, kinds: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The twin of `WordMatch`."""
+    out, out_rows = np.empty((len(rows), table.shape[1]), np.float32), np.empty_like(rows)
+    return out[: word_kernel.mark(table, rows, kinds, marks, out, out_rows)], out_rows
 
 
 def distinct_passages(layout: HostLayout, rows: np.ndarray) -> tuple[HostLayout, np.ndarray, np.ndarray]:
     """The layout and the `rows` of the distinct sequences, and each token's place among their tokens."""
+    if len(layout) == 1:
+        return layout, rows, np.arange(len(rows))
     seen: dict[bytes, int] = {}
     bounds = zip(layout.starts.tolist(), layout.lengths.tolist(), strict=True)
     copies = np.array([seen.setdefault(rows[at : at + length].tobytes(), len(seen)) for at, length in bounds])

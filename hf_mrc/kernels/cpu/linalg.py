@@ -1,20 +1,11 @@
 """Small dense algebra for use inside kernels, where a BLAS call would cost more than the work."""
 
-from collections.abc import Callable
-
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.core.base import BaseContext
-from numba.core.typing import Context, Signature
-from numba.extending import intrinsic
+from numba import njit
 
 from hf_mrc.kernels.cpu import simd
 from hf_mrc.kernels.cpu.simd import (
-    FLOATS,
     LANES,
-    Typed,
     exp,
     helper,
     lane_max,
@@ -27,25 +18,27 @@ from hf_mrc.kernels.cpu.simd import (
     store,
     tanh,
 )
-
-# A product is computed in tiles of ROWS rows by PANEL columns, whose sums all stay in registers.
-ROWS = simd.REGISTERS // 4
-VECTORS = 3
-PANEL = VECTORS * LANES
+from hf_mrc.kernels.cpu.tiles import PANEL, ROWS, VECTORS, tile
 
 Array = np.ndarray
-_Addresses = Callable[[ir.Value, ir.Value], tuple[ir.Value, ir.Value]]
 
 # Compiled once and called, not merged into each caller.
 routine = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
 
 
 @routine
-def zeros(rows: int, columns: int) -> Array:
+def empty(rows: int, columns: int) -> Array:
     """A float32 matrix that starts on a cache line."""
-    memory = np.zeros(rows * columns + 16, np.float32)
+    memory = np.empty(rows * columns + 16, np.float32)
     skip = (64 - np.int64(memory.ctypes.data) % 64) % 64 // 4
     return memory[skip : skip + rows * columns].reshape(rows, columns)
+
+
+@routine
+def zeros(rows: int, columns: int) -> Array:
+    matrix = empty(rows, columns)
+    clear(matrix)
+    return matrix
 
 
 @helper
@@ -82,7 +75,7 @@ def scratch(columns: int) -> Array:
 def pack(matrix: Array) -> Array:
     """The right side of a product, in panels of PANEL columns, one below the other."""
     depth, width = matrix.shape
-    packed = zeros((width + PANEL - 1) // PANEL * depth, PANEL)
+    packed = empty((width + PANEL - 1) // PANEL * depth, PANEL)
     for column in range(0, width, LANES):
         top = column // PANEL * depth
         for k in range(depth):
@@ -92,85 +85,17 @@ def pack(matrix: Array) -> Array:
 
 @routine
 def pack_transposed(matrix: Array) -> Array:
-    """`pack` for the transpose of a matrix, such as the weight of a linear layer."""
+    """`pack` for the transpose of a matrix, such as the weight of a linear layer. Its rows are contiguous."""
     width, depth = matrix.shape
-    packed = zeros((width + PANEL - 1) // PANEL * depth, PANEL)
+    packed = empty((width + PANEL - 1) // PANEL * depth, PANEL)
     for column in range(0, width, LANES):
         top = column // PANEL * depth
-        for k in range(depth):
+        squares = depth // LANES * LANES if column + LANES <= width else 0
+        for k in range(0, squares, LANES):
+            simd.copy_transposed(packed, (top + k, column % PANEL), matrix, (column, k))
+        for k in range(squares, depth):
             store(packed, (top + k, column % PANEL), simd.load_column(matrix, column, k))
     return packed
-
-
-def _emit_tile(
-    builder: ir.IRBuilder,
-    rows: int,
-    vectors: int,
-    out: _Addresses,
-    left: _Addresses,
-    panel: ir.Value,
-    column: ir.Value,
-    depth: ir.Value,
-) -> None:
-    """`out` and `left` are functions from two indices to an address and the room that is left in its row."""
-    index = column.type
-    sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(vectors)] for _ in range(rows)]
-    with cgutils.for_range(builder, depth) as loop:
-        panel_row = builder.gep(panel, [builder.mul(loop.index, index(PANEL))])
-        addresses = (builder.gep(panel_row, [index(vector * LANES)]) for vector in range(vectors))
-        weights = [builder.load(builder.bitcast(at, FLOATS.as_pointer()), typ=FLOATS, align=4) for at in addresses]
-        for row in range(rows):
-            factor = simd.broadcast(builder, builder.load(left(index(row), loop.index)[0]))
-            for total, weight in zip(sums[row], weights, strict=True):
-                builder.store(simd.multiply_add(builder, factor, weight, builder.load(total)), total)
-    for row in range(rows):
-        for vector in range(vectors):
-            address, room = out(index(row), builder.add(column, index(vector * LANES)))
-            if vector < vectors - 1:
-                builder.store(builder.load(sums[row][vector]), builder.bitcast(address, FLOATS.as_pointer()), align=4)
-            else:
-                simd.store_at(builder, address, room, builder.load(sums[row][vector]))
-
-
-@intrinsic
-def _tile(
-    typing_context: Context,
-    out: types.Array,
-    left: types.Array,
-    packed: types.Array,
-    top: types.Integer,
-    column: types.Integer,
-    rows: types.Integer,
-    vectors: types.Integer,
-) -> Typed:
-    """One tile of `matmul`, by a switch over an unrolled loop for each shape."""
-
-    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]) -> None:
-        arrays = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(3)]
-        top, column, rows, vectors = arguments[3:]
-
-        def addresses(array: cgutils.Structure) -> _Addresses:
-            shape, strides = (cgutils.unpack_tuple(builder, values) for values in (array.shape, array.strides))
-            return lambda i, j: (
-                cgutils.get_item_pointer2(context, builder, array.data, shape, strides, "A", [builder.add(top, i), j]),
-                builder.sub(shape[1], j),
-            )
-
-        out, left = addresses(arrays[0]), addresses(arrays[1])
-        depth = builder.extract_value(arrays[1].shape, 1)
-        panel = builder.gep(arrays[2].data, [builder.mul(column, depth)])
-        done = builder.append_basic_block("done")
-        switch = builder.switch(builder.add(builder.mul(rows, rows.type(VECTORS + 1)), vectors), done)
-        for height in range(1, ROWS + 1):
-            for width in range(1, VECTORS + 1):
-                block = builder.append_basic_block("tile")
-                switch.add_case(ir.Constant(rows.type, height * (VECTORS + 1) + width), block)
-                builder.position_at_end(block)
-                _emit_tile(builder, height, width, out, left, panel, column, depth)
-                builder.branch(done)
-        builder.position_at_end(done)
-
-    return types.void(out, left, packed, types.intp, types.intp, types.intp, types.intp), generate
 
 
 @routine
@@ -180,7 +105,17 @@ def matmul(out: Array, left: Array, packed: Array, rows: int) -> None:
     for column in range(0, width, PANEL):
         vectors = min(VECTORS, (width - column + LANES - 1) // LANES)
         for top in range(0, rows, ROWS):
-            _tile(out, left, packed, top, column, min(ROWS, rows - top), vectors)
+            tile(out, left, packed, top, column, min(ROWS, rows - top), vectors, False)
+
+
+@routine
+def integer_matmul(out: Array, left: Array, packed: Array, rows: int) -> None:
+    """The same for the rows of `integers.py`."""
+    width = out.shape[1]
+    for column in range(0, width, PANEL):
+        vectors = min(VECTORS, (width - column + LANES - 1) // LANES)
+        for top in range(0, rows, ROWS):
+            tile(out, left, packed, top, column, min(ROWS, rows - top), vectors, True)
 
 
 @helper

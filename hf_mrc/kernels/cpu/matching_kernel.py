@@ -11,6 +11,7 @@ The ablations are empty widths: `passage` has no columns where the GRU reads onl
 from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_share, expect_spans
 from hf_mrc.kernels.cpu.compiling import Kernel
 from hf_mrc.kernels.cpu.gru_kernel import SAVED, count_running, gru_step, gru_step_backward, token_at
+from hf_mrc.kernels.cpu.integers import apply_weight, pack_weight, room
 from hf_mrc.kernels.cpu.linalg import (
     ROWS,
     Array,
@@ -20,7 +21,6 @@ from hf_mrc.kernels.cpu.linalg import (
     matmul,
     mix,
     pack,
-    pack_transposed,
     prefetch_row,
     routine,
     scratch,
@@ -84,6 +84,7 @@ def forward(
     saved_weights: Array,  # (tokens or 0, longest question)
     saved_gates: Array,  # (tokens or 0, inputs or 0)
     saved_inputs: Array,  # (tokens or 0, inputs)
+    integers: bool,
 ) -> None:
     (count, units), width, offset = out.shape, input_weight.shape[1], passage.shape[1]
     gated = width if passage_gates.shape[1] else 0
@@ -100,7 +101,8 @@ def forward(
     if len(saved):
         _expect_saved(saved, saved_queries, saved_weights, saved_gates, saved_inputs, count, units, width, gated)
 
-    packed_inputs, packed_state = pack_transposed(input_weight), pack_transposed(state_weight)
+    packed_inputs, packed_state = pack_weight(input_weight, integers), pack_weight(state_weight, integers)
+    spare_inputs, spare_state = room(ROWS, width), room(ROWS, units)
     ahead = -1 if reverse else 1
     state, hidden = scratch(units), scratch(whole_vectors(4 * units))
     inputs, projected = scratch(width), scratch(whole_vectors(3 * units))
@@ -111,7 +113,7 @@ def forward(
         clear(state)
         for step in range(lengths[group[0]]):
             running = count_running(lengths, group, step)
-            matmul(hidden, state, packed_state, running)
+            apply_weight(hidden, state, packed_state, running, integers, spare_state)
             for row in range(running):
                 sequence = group[row]
                 token = token_at(starts, lengths, sequence, step, reverse)
@@ -141,7 +143,7 @@ def forward(
                     copy_row(saved_queries, token, query, 0)
                     copy_row(saved_weights, token, weights, 0)
                     copy_row(saved_inputs, token, inputs, row)
-            matmul(projected, inputs, packed_inputs, running)
+            apply_weight(projected, inputs, packed_inputs, running, integers, spare_inputs)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
                 gru_step(projected, row, hidden, row, biases, state, out, saved, token, ahead)

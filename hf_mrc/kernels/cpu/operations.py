@@ -1,4 +1,4 @@
-"""The fused operations: matrix products in torch, and between them the kernels, with their gradients."""
+"""The fused operations: matrix products, and between them the kernels, with their gradients."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,6 +10,7 @@ from torch.autograd.function import once_differentiable
 
 from hf_mrc.kernels.cpu import attention_kernel, gru_kernel, matching_kernel, rows_kernel
 from hf_mrc.kernels.cpu.gru_kernel import PREVIOUS, SAVED
+from hf_mrc.kernels.cpu.products import Linear, linear, weight_gradient
 from hf_mrc.kernels.gradients import Saved, needs_backward
 from hf_mrc.kernels.host_layout import HostLayout
 from hf_mrc.kernels.threads import run_all, run_side_by_side, shares
@@ -31,11 +32,11 @@ def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences
     for cell in operations.matching_cells(cells):
         gates, values = words.new_empty(len(words), 0), questions
         if cell.gate is not None:
-            gates = words @ cell.gate.weight[:, :width].T
+            gates = Linear.apply(words, cell.gate.weight[:, :width])
             values = torch.cat([questions, questions @ cell.gate.weight[:, width:].T], dim=1)
         tensors += [
             words if cell.reads_passage else words.new_empty(len(words), 0),
-            words @ cell.passage_key.weight.T,
+            Linear.apply(words, cell.passage_key.weight),
             gates,
             questions @ cell.question_key.weight.T,
             values,
@@ -98,11 +99,6 @@ def _both_directions(work: Callable[..., list[Tensor]], tensors: Sequence[Tensor
     return results[0] + results[1]
 
 
-def _weight_gradient(d_outputs: Tensor, inputs: Tensor) -> Tensor:
-    """MKL is faster with the narrower matrix on the left."""
-    return (inputs.T @ d_outputs).T if inputs.shape[1] < d_outputs.shape[1] else d_outputs.T @ inputs
-
-
 def _bias_gradients(d_inputs: Tensor, d_hidden: Tensor) -> Tensor:
     """For a GRU's two biases, which differ in the candidate's gate alone."""
     units = d_inputs.shape[1] // 3
@@ -123,8 +119,8 @@ class _GRUScan(torch.autograd.Function):
 
         def scan(direction: int, input_weight: Tensor, weight: Tensor, biases: Tensor) -> list[Tensor]:
             saved = out.new_empty(len(numbers) if training else 0, SAVED, units)
-            inputs, half = table @ input_weight.T, out.chunk(2, dim=1)[direction]
-            arguments = (direction == 1, inputs, numbers, weight, biases, half, saved)
+            inputs, half = linear(table, input_weight), out.chunk(2, dim=1)[direction]
+            arguments = (direction == 1, inputs, numbers, weight, biases, half, saved, False)
             run_all([gru_kernel.forward.bind(*share, *arguments) for share in shares(layout)])
             return [input_weight, weight, saved]
 
@@ -143,8 +139,8 @@ class _GRUScan(torch.autograd.Function):
             arguments = (direction == 1, weight, saved, d_outs[direction], d_inputs, d_hidden, d_hidden.flatten(1))
             run_all([gru_kernel.backward.bind(*share, *arguments) for share in shares(ctx.layout)])
             d_inputs, d_hidden = _sum_by_row(d_inputs.flatten(1), ctx.rows, len(table)), d_hidden.flatten(1)
-            d_weights = _weight_gradient(d_inputs, table), _weight_gradient(d_hidden, saved[:, PREVIOUS])
-            return [d_inputs @ input_weight, *d_weights, _bias_gradients(d_inputs, d_hidden)]
+            d_weights = weight_gradient(d_inputs, table), weight_gradient(d_hidden, saved[:, PREVIOUS])
+            return [linear(d_inputs, input_weight.T), *d_weights, _bias_gradients(d_inputs, d_hidden)]
 
         (d_table, *forward), (d_other, *backward) = _halves(_both_directions(scan, kept))
         return None, None, None, d_table.add_(d_other), *forward, *backward
@@ -165,7 +161,7 @@ class _MatchingScan(torch.autograd.Function):
             shapes = [(SAVED, units), (units,), (question.lengths.max(),), gates.shape[1:], input_weight.shape[1:]]
             saved = [out.new_empty(len(numbers) if training else 0, *shape) for shape in shapes]
             arguments = (direction == 1, question.starts, question.lengths, numbers, *inputs)
-            outputs = (out.chunk(2, dim=1)[direction], *saved)
+            outputs = (out.chunk(2, dim=1)[direction], *saved, False)
             run_all([matching_kernel.forward.bind(*share, *arguments, *outputs) for share in shares(layout)])
             return [keys, values, score, input_weight, state_weight, *saved]
 
@@ -194,8 +190,8 @@ class _MatchingScan(torch.autograd.Function):
             return [
                 *(_sum_by_row(part, ctx.rows, row_count) for part in d_passage),
                 *(d_keys, d_values, d_score.sum(0)),
-                _weight_gradient(d_projected, inputs),
-                _weight_gradient(d_hidden, saved[:, PREVIOUS]),
+                weight_gradient(d_projected, inputs),
+                weight_gradient(d_hidden, saved[:, PREVIOUS]),
                 _bias_gradients(d_projected, d_hidden),
             ]
 
@@ -209,7 +205,7 @@ class _Attention(torch.autograd.Function):
     def forward(ctx: Saved, training: bool, layout: HostLayout, *tensors: Tensor) -> Tensor:
         out = torch.empty_like(tensors[3])
         weights = out.new_empty(len(out) if training else 0, layout.lengths.max())
-        run_all([attention_kernel.forward.bind(*share, *tensors, out, weights) for share in shares(layout)])
+        run_all([attention_kernel.forward.bind(*share, *tensors, out, weights, False) for share in shares(layout)])
         ctx.save_for_backward(*tensors, weights)
         ctx.layout = layout
         return out

@@ -20,6 +20,13 @@ from numba.extending import intrinsic, models, overload, register_model
 _FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
+# The instruction that multiplies 16-bit integers and adds each two neighbours. LLVM joins it with a sum where it can.
+_PAIR_PRODUCTS = {
+    16: ("+avx512bw", "llvm.x86.avx512.pmaddw.d.512"),
+    8: ("+avx2", "llvm.x86.avx2.pmadd.wd"),
+    4: ("+sse2", "llvm.x86.sse2.pmadd.wd"),
+}[LANES]
+HAS_INTEGERS = _PAIR_PRODUCTS[0] in _FEATURES
 
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
@@ -58,6 +65,22 @@ def broadcast(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
 
 def multiply_add(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, addend: ir.Value) -> ir.Value:
     return call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, left, right, addend)
+
+
+def multiply_add_pairs(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, addend: ir.Value) -> ir.Value:
+    """`multiply_add` for the bits of `paired` vectors, and of a sum in 32-bit integers."""
+    halves = (builder.bitcast(value, ir.VectorType(ir.IntType(16), 2 * LANES)) for value in (left, right))
+    products = call(builder, _PAIR_PRODUCTS[1], INTS, *halves)
+    return builder.bitcast(builder.add(builder.bitcast(addend, INTS), products), FLOATS)
+
+
+def transposed(builder: ir.IRBuilder, rows: list[ir.Value]) -> list[ir.Value]:
+    """The columns of LANES vectors, by interleaving their two halves again and again."""
+    half = LANES // 2
+    orders = [INTS([first + lane // 2 + lane % 2 * LANES for lane in range(LANES)]) for first in (0, half)]
+    for _ in range(half.bit_length()):
+        rows = [builder.shuffle_vector(rows[at], rows[at + half], order) for at in range(half) for order in orders]
+    return rows
 
 
 def _first_lanes(builder: ir.IRBuilder, count: ir.Value) -> ir.Value:
@@ -182,6 +205,28 @@ def load_column(typing_context: Context, matrix: types.Array, row: types.Integer
 
 
 @intrinsic
+def copy_transposed(
+    typing_context: Context, target: types.Array, place: types.BaseTuple, source: types.Array, corner: types.BaseTuple
+) -> Typed:
+    """Copy a square of LANES rows, for which both matrices have room."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]) -> None:
+        def rows(at: int) -> list[ir.Value]:
+            first, _ = _locate(context, builder, types.void(*signature.args[at : at + 2]), arguments[at : at + 2])
+            stride = builder.extract_value(
+                context.make_array(signature.args[at])(context, builder, arguments[at]).strides, 0
+            )
+            offsets = (builder.mul(stride, stride.type(row)) for row in range(LANES))
+            return [cgutils.pointer_add(builder, first, offset, FLOATS.as_pointer()) for offset in offsets]
+
+        columns = transposed(builder, [builder.load(address, typ=FLOATS, align=4) for address in rows(2)])
+        for address, column in zip(rows(0), columns, strict=True):
+            builder.store(column, address, align=4)
+
+    return types.void(target, place, source, corner), generate
+
+
+@intrinsic
 def store(typing_context: Context, array: types.Array, index: types.BaseTuple, value: types.Type) -> Typed:
     """Write a vector from `array[index]` on, up to the row's end."""
 
@@ -253,11 +298,18 @@ def _maximum(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-def _reciprocal(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+def _rough_reciprocal(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """AVX-512 divides slowly, and has an estimate of 14 bits."""
     if LANES != 16:
         return builder.fdiv(FLOATS(1.0), value)
-    # AVX-512 divides slowly: refine its 14-bit estimate by one Newton step instead.
-    estimate = call(builder, "llvm.x86.avx512.rcp14.ps.512", FLOATS, value, FLOATS(None), ir.IntType(16)(-1))
+    return call(builder, "llvm.x86.avx512.rcp14.ps.512", FLOATS, value, FLOATS(None), ir.IntType(16)(-1))
+
+
+def _reciprocal(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """An estimate is refined by one Newton step."""
+    estimate = _rough_reciprocal(builder, value)
+    if LANES != 16:
+        return estimate
     error = multiply_add(builder, builder.fneg(value), estimate, FLOATS(1.0))
     return multiply_add(builder, error, estimate, estimate)
 
@@ -279,6 +331,14 @@ def _exp(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return builder.fmul(series, builder.bitcast(builder.shl(builder.bitcast(shifted, INTS), INTS(23)), FLOATS))
 
 
+def _paired(builder: ir.IRBuilder, low: ir.Value, high: ir.Value) -> ir.Value:
+    """Both as 16-bit integers, in the bits of one vector. Adding 1.5 * 2^23 leaves such an integer in the low bits."""
+    low, high = (
+        builder.bitcast(builder.fadd(value, FLOATS(1.5 * 2**23), flags=["contract"]), INTS) for value in (low, high)
+    )
+    return builder.bitcast(builder.or_(builder.and_(low, INTS(0xFFFF)), builder.shl(high, INTS(16))), FLOATS)
+
+
 def _across_lanes(combine: Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value]) -> Callable:
     def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
         distance = LANES // 2
@@ -297,7 +357,10 @@ def _logistic(builder: ir.IRBuilder, value: ir.Value, slope: float) -> ir.Value:
 splat = _lanewise(lambda builder, value: value)
 maximum = _lanewise(_maximum)
 reciprocal = _lanewise(_reciprocal)
+rough_reciprocal = _lanewise(_rough_reciprocal)
 exp = _lanewise(_exp)
+paired = _lanewise(_paired)
+rounded = _lanewise(lambda builder, value: call(builder, f"llvm.rint.v{LANES}f32", FLOATS, value))
 sigmoid = _lanewise(lambda builder, value: _logistic(builder, value, 1.0))
 tanh = _lanewise(
     lambda builder, value: multiply_add(builder, _logistic(builder, value, 2.0), FLOATS(2.0), FLOATS(-1.0))

@@ -1,0 +1,63 @@
+"""Products in 16-bit integers, which x86 processors do twice as fast as those in float32.
+
+Each row of both sides is scaled to the length NORM and rounded. No sum of products can then pass NORM², which fits
+32 bits, and a result depends on its own two rows alone. Its error is about 1e-5 of the product of their lengths.
+
+Such a row is stored as floats, so that it is packed like any other: each holds the bits of two integers, and a last
+one holds the scale.
+"""
+
+import numpy as np
+
+from hf_mrc.kernels.cpu.linalg import Array, empty, integer_matmul, matmul, pack_transposed, routine
+from hf_mrc.kernels.cpu.simd import HAS_INTEGERS, LANES, helper, lane_sum, load, paired, splat, store_whole
+
+NORM = 32_000
+_SHORTEST = 1e-30
+
+
+@helper
+def _pairs(columns: int) -> int:
+    return (columns + 2 * LANES - 1) // (2 * LANES) * LANES
+
+
+@routine
+def room(rows: int, columns: int) -> Array:
+    """For that many rows as integers."""
+    return empty(rows, _pairs(columns) + LANES)[:, : _pairs(columns) + 1]
+
+
+@routine
+def _round_rows(out: Array, matrix: Array, rows: int) -> None:
+    pairs = _pairs(matrix.shape[1])
+    for row in range(rows):
+        one = two = splat(0)
+        for j in range(0, 2 * pairs, 2 * LANES):
+            low, high = load(matrix, (row, j)), load(matrix, (row, min(j + LANES, matrix.shape[1])))
+            one, two = one + low * low, two + high * high
+        step = (np.sqrt(lane_sum(one + two)) + np.float32(_SHORTEST)) * np.float32(1 / NORM)
+        scale = np.float32(1) / step
+        for j in range(0, 2 * pairs, 2 * LANES):
+            low, high = load(matrix, (row, j)), load(matrix, (row, min(j + LANES, matrix.shape[1])))
+            store_whole(out, (row, j // 2), paired(low * scale, high * scale))
+        out[row, pairs] = step
+
+
+@routine
+def pack_weight(weight: Array, integers: bool) -> Array:
+    """A linear layer's weight, for `apply_weight` with the same choice."""
+    if not (HAS_INTEGERS and integers):
+        return pack_transposed(weight)
+    rounded = room(len(weight), weight.shape[1])
+    _round_rows(rounded, weight, len(weight))
+    return pack_transposed(rounded)
+
+
+@helper
+def apply_weight(out: Array, inputs: Array, packed: Array, rows: int, integers: bool, spare: Array) -> None:
+    """`out[:rows] = inputs[:rows] @ weight.T`. `spare` is `room` for those rows."""
+    if HAS_INTEGERS and integers:
+        _round_rows(spare, inputs, rows)
+        integer_matmul(out, spare, packed, rows)
+    else:
+        matmul(out, inputs, packed, rows)

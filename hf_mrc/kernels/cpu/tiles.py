@@ -1,0 +1,104 @@
+"""The inner loop of a matrix product: a tile of ROWS rows by PANEL columns, whose sums all stay in registers."""
+
+from collections.abc import Callable
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
+from numba.extending import intrinsic
+
+from hf_mrc.kernels.cpu import simd
+from hf_mrc.kernels.cpu.simd import FLOATS, INTS, LANES, Typed
+
+ROWS = simd.REGISTERS // 4
+VECTORS = 3
+PANEL = VECTORS * LANES
+
+_Addresses = Callable[[ir.Value, ir.Value], tuple[ir.Value, ir.Value]]
+
+
+def _emit_tile(
+    builder: ir.IRBuilder,
+    rows: int,
+    vectors: int,
+    out: _Addresses,
+    left: _Addresses,
+    panel: ir.Value,
+    column: ir.Value,
+    depth: ir.Value,
+    integers: bool,
+) -> None:
+    """`out` and `left` are functions from two indices to an address and the room that is left in its row."""
+    index, multiply_add = column.type, simd.multiply_add_pairs if integers else simd.multiply_add
+    sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(vectors)] for _ in range(rows)]
+
+    def combine(k: ir.Value, operation: Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]) -> None:
+        panel_row = builder.gep(panel, [builder.mul(k, index(PANEL))])
+        addresses = (builder.gep(panel_row, [index(vector * LANES)]) for vector in range(vectors))
+        weights = [builder.load(builder.bitcast(at, FLOATS.as_pointer()), typ=FLOATS, align=4) for at in addresses]
+        for row in range(rows):
+            factor = simd.broadcast(builder, builder.load(left(index(row), k)[0]))
+            for total, weight in zip(sums[row], weights, strict=True):
+                builder.store(operation(builder, factor, weight, builder.load(total)), total)
+
+    terms = builder.sub(depth, index(1)) if integers else depth
+    with cgutils.for_range(builder, terms) as loop:
+        combine(loop.index, multiply_add)
+    if integers:
+        combine(terms, _scaled)
+    for row in range(rows):
+        for vector in range(vectors):
+            address, room = out(index(row), builder.add(column, index(vector * LANES)))
+            if vector < vectors - 1:
+                builder.store(builder.load(sums[row][vector]), builder.bitcast(address, FLOATS.as_pointer()), align=4)
+            else:
+                simd.store_at(builder, address, room, builder.load(sums[row][vector]))
+
+
+def _scaled(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, total: ir.Value) -> ir.Value:
+    return builder.fmul(builder.fmul(builder.sitofp(builder.bitcast(total, INTS), FLOATS), left), right)
+
+
+@intrinsic(prefer_literal=True)
+def tile(
+    typing_context: Context,
+    out: types.Array,
+    left: types.Array,
+    packed: types.Array,
+    top: types.Integer,
+    column: types.Integer,
+    rows: types.Integer,
+    vectors: types.Integer,
+    integers: types.BooleanLiteral,
+) -> Typed:
+    """One tile of `matmul`, by a switch over an unrolled loop for each shape."""
+    as_integers = integers.literal_value and simd.HAS_INTEGERS  # Without the instruction, that code is never run.
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]) -> None:
+        arrays = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(3)]
+        top, column, rows, vectors = arguments[3:7]
+
+        def addresses(array: cgutils.Structure) -> _Addresses:
+            shape, strides = (cgutils.unpack_tuple(builder, values) for values in (array.shape, array.strides))
+            return lambda i, j: (
+                cgutils.get_item_pointer2(context, builder, array.data, shape, strides, "A", [builder.add(top, i), j]),
+                builder.sub(shape[1], j),
+            )
+
+        out, left = addresses(arrays[0]), addresses(arrays[1])
+        depth = builder.extract_value(arrays[1].shape, 1)
+        panel = builder.gep(arrays[2].data, [builder.mul(column, depth)])
+        done = builder.append_basic_block("done")
+        switch = builder.switch(builder.add(builder.mul(rows, rows.type(VECTORS + 1)), vectors), done)
+        for height in range(1, ROWS + 1):
+            for width in range(1, VECTORS + 1):
+                block = builder.append_basic_block("tile")
+                switch.add_case(ir.Constant(rows.type, height * (VECTORS + 1) + width), block)
+                builder.position_at_end(block)
+                _emit_tile(builder, height, width, out, left, panel, column, depth, as_integers)
+                builder.branch(done)
+        builder.position_at_end(done)
+
+    return types.void(out, left, packed, types.intp, types.intp, types.intp, types.intp, integers), generate

@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks import ceiling
-from benchmarks.contenders import BUNDLED, FLOAT32, INT8, NAMES, PAPER, TEXTBOOK, load_pipeline
+from benchmarks.contenders import BUNDLED, FLOAT32, INT8, NAMES, PAPER, TEXTBOOK, TRAINED, load_pipeline
 from benchmarks.measuring import Times, alternate, milliseconds, print_table, ratio, threads
 from hf_mrc import GloveCharTokenizer
 from hf_mrc.answering import metrics
@@ -43,7 +43,7 @@ def run(dev: list[Example], count: int) -> None:
             for name, ask in pipelines.items()
         }
         _report(f"A list of {len(examples)} questions, {title}", alternate(calls, ROUNDS), pipelines, examples)
-        for name in (BUNDLED, FLOAT32, INT8):
+        for name in TRAINED:
             scores = metrics.score([answers[name].get(index) for index in range(len(examples))], examples)
             print(f"\n{name}: F1 {scores['f1']:.1f} on this list.", end="")
         same = sum(answers[PAPER][index] == text for index, text in answers[TEXTBOOK].items())
@@ -92,15 +92,16 @@ def _list(ask: Any, examples: list[Example], plan: list[list[int]], answers: dic
 
 
 def _report(title: str, times: Times, pipelines: dict[str, Any], examples: list[Example]) -> None:
-    rows, speed = [], ceiling.flops_per_second()
+    rows = []
     for name in NAMES:
         row = [name, milliseconds(times, name), "", "", "", ""]
         if name in (BUNDLED, PAPER):
             ask = pipelines[name]
+            speed = ceiling.flops_per_second(ask.model.config.integer_products)
             least = ceiling.flops_per_question(ask.model.config, ask.tokenizer, examples) / speed
             row[2:] = [
                 *(ratio(times, other, name) for other in (FLOAT32, INT8, TEXTBOOK)),
-                f"{least / median(times[name]):.0%}",
+                f"{least / median(times[name]):.0%} of {speed / 1e9:.0f} G/s",
             ]
         rows.append(row)
     header = [
@@ -109,6 +110,6 @@ def _report(title: str, times: Times, pipelines: dict[str, Any], examples: list[
         "against float32",
         "against int8",
         "against textbook",
-        f"of {speed / 1e9:.0f} GFLOP/s",
+        "share of the ceiling",
     ]
     print_table(f"{title}, one thread", header, rows)

@@ -1,18 +1,31 @@
-"""How fast R-Net could be if it did nothing but its arithmetic, at the speed of a large matrix product."""
+"""How fast R-Net could be if it did nothing but its arithmetic, at the speed of the core's best product."""
 
-from statistics import mean, median
+from statistics import mean
 from typing import Any
 
+import numpy as np
 import torch
 
 from benchmarks.measuring import alternate
 from hf_mrc.data.schema import Example
+from hf_mrc.kernels.cpu import dense_kernel
 
 
-def flops_per_second() -> float:
-    matrix = torch.randn(1024, 1024)
-    times = alternate({"product": lambda _: 2 * len(matrix @ matrix) ** 3}, rounds=21)
-    return 1 / median(times["product"])
+def flops_per_second(integers: bool = False) -> float:
+    """The better of torch's product and our own, on matrices that stay in the cache. Only ours has 16-bit integers."""
+    inputs, weight = np.ones((1536, 512), np.float32), np.ones((384, 512), np.float32)
+    out = np.empty((len(inputs), len(weight)), np.float32)
+    left, right, result = map(torch.from_numpy, (inputs, weight.T, out))
+
+    def torchs(_: int) -> int:
+        torch.mm(left, right, out=result)
+        return 2 * len(inputs) * weight.size
+
+    def ours(_: int) -> int:
+        dense_kernel.linear(inputs, weight, False, integers, out)
+        return 2 * len(inputs) * weight.size
+
+    return 1 / min(map(min, alternate({"torch": torchs, "ours": ours}, rounds=41).values()))
 
 
 def flops_per_question(config: Any, tokenizer: Any, examples: list[Example]) -> float:

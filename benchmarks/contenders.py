@@ -13,18 +13,26 @@ from transformers.modeling_outputs import QuestionAnsweringModelOutput
 import hf_mrc
 from benchmarks.textbook import TextbookRNet
 
-DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 BUNDLED, PAPER, TEXTBOOK = "R-Net, bundled", "R-Net, paper size", "Textbook R-Net"
 FLOAT32, INT8 = "DistilBERT float32", "DistilBERT int8"
-NAMES = (BUNDLED, PAPER, TEXTBOOK, FLOAT32, INT8)
+TINYROBERTA, MINILM = "tinyroberta int8", "MiniLM-L6 int8"
+DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
+# MiniLM gets an untrained head, so it has a time and no F1.
+QUANTIZED = {
+    INT8: DISTILBERT,
+    TINYROBERTA: "deepset/tinyroberta-squad2",
+    MINILM: "sentence-transformers/all-MiniLM-L6-v2",
+}
+NAMES = (BUNDLED, PAPER, TEXTBOOK, FLOAT32, *QUANTIZED)
+TRAINED = (BUNDLED, FLOAT32, INT8, TINYROBERTA)
 
 
 def load(name: str) -> tuple[Any, Any]:
     """A model and its tokenizer. The paper-size ones are untrained, which their speed does not depend on."""
-    source = DISTILBERT if name in (FLOAT32, INT8) else hf_mrc.DEFAULT_MODEL
+    source = DISTILBERT if name == FLOAT32 else QUANTIZED.get(name, hf_mrc.DEFAULT_MODEL)
     tokenizer = AutoTokenizer.from_pretrained(source)
-    if name == INT8:
-        return OnnxModel(AutoConfig.from_pretrained(source), _int8_file()), tokenizer
+    if name in QUANTIZED:
+        return OnnxModel(AutoConfig.from_pretrained(source), _int8_file(source)), tokenizer
     if name in (BUNDLED, FLOAT32):
         return AutoModelForQuestionAnswering.from_pretrained(source), tokenizer
     torch.manual_seed(0)
@@ -34,7 +42,8 @@ def load(name: str) -> tuple[Any, Any]:
 
 def load_pipeline(name: str) -> hf_mrc.QuestionAnsweringPipeline:
     ask = hf_mrc.QuestionAnsweringPipeline(*load(name), device="cpu")
-    ask(question="Who is warming up?", context="The contender is warming up.")
+    for _ in range(2):  # The first answer never compiles a kernel.
+        ask(question="Who is warming up?", context="The contender is warming up.")
     return ask
 
 
@@ -56,17 +65,17 @@ class OnnxModel(PreTrainedModel):
         return QuestionAnsweringModelOutput(start_logits=starts, end_logits=ends)
 
 
-def _int8_file() -> Path:
-    """DistilBERT after ONNX Runtime's transformer optimiser and dynamic quantization, made once."""
-    path = cached_assets_path("hf-mrc", subfolder="benchmarks") / "distilbert-int8.onnx"
+def _int8_file(source: str) -> Path:
+    """The model after ONNX Runtime's transformer optimiser and dynamic quantization, made once."""
+    path = cached_assets_path("hf-mrc", subfolder="benchmarks") / f"{source.rpartition('/')[2]}-int8.onnx"
     if path.exists():
         return path
     import onnx
     from onnxruntime.quantization import QuantType, quantize_dynamic
     from onnxruntime.transformers.optimizer import optimize_model
 
-    model = AutoModelForQuestionAnswering.from_pretrained(DISTILBERT, attn_implementation="eager")
-    example = AutoTokenizer.from_pretrained(DISTILBERT)(
+    model = AutoModelForQuestionAnswering.from_pretrained(source, attn_implementation="eager")
+    example = AutoTokenizer.from_pretrained(source)(
         ["Who?"] * 2, ["Ida.", "Bo sang."], padding=True, return_tensors="pt"
     )
     inputs, outputs = ["input_ids", "attention_mask"], ["start_logits", "end_logits"]
@@ -77,7 +86,8 @@ def _int8_file() -> Path:
         torch.onnx.export(
             model, arguments, exported, input_names=inputs, output_names=outputs, dynamic_axes=axes, dynamo=False
         )
-        optimize_model(exported, "bert", model.config.n_heads, model.config.dim).save_model_to_file(fused)
+        heads, width = model.config.num_attention_heads, model.config.hidden_size
+        optimize_model(exported, "bert", heads, width).save_model_to_file(fused)
         # Seven-bit weights keep processors without VNNI from saturating, at the same speed.
         extra = {"DefaultTensorType": onnx.TensorProto.FLOAT}
         quantize_dynamic(

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from statistics import median
 from typing import Any
@@ -14,6 +13,7 @@ from benchmarks.answering import draw
 from benchmarks.contenders import BUNDLED, NAMES, PAPER, load, load_pipeline
 from benchmarks.measuring import alternate, in_new_process, peak_megabytes, print_table, ratio, resident_megabytes
 from benchmarks.training import stepper
+from hf_mrc import export
 from hf_mrc.data.schema import Example
 
 QUESTION = "Who won the game?"
@@ -64,26 +64,39 @@ def training_memory(text: str) -> tuple[int, int]:
     return round(loaded), round(peak_megabytes())
 
 
-def run_startup() -> None:
-    # The command skips the garbage collection at exit, so the imports that it is compared with do too.
-    imports = [sys.executable, "-c", "import gc, torch, transformers.pipelines; gc.freeze()"]
-    answer = [sys.executable, "-m", "hf_mrc", "answer", "--question", QUESTION, "--context", "Ida won the game."]
+# From a small parent, since a child's peak of memory starts at its parent's.
+_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == 'darwin' else 1024))"
+)
 
+
+def run_startup() -> None:
     def launch(command: list[str], _: int = 0) -> int:
         subprocess.run(command, check=True, capture_output=True)
         return 1
 
-    with tempfile.TemporaryDirectory() as empty:
-        start = time.perf_counter()
-        launch(["env", f"NUMBA_CACHE_DIR={empty}", *answer])
-        first = time.perf_counter() - start
-    launch(answer)
-    times = alternate({"imports": partial(launch, imports), "answer": partial(launch, answer)}, rounds=7)
-    extra = [ours - theirs for ours, theirs in zip(times["answer"], times["imports"], strict=True)]
-    rows = [
-        ["Importing torch and transformers.pipelines", f"{median(times['imports']):.1f}"],
-        ["hf-mrc answer", f"{median(times['answer']):.1f}"],
-        ["The difference", f"{median(extra):.1f} ({min(extra):.1f} to {max(extra):.1f})"],
-        ["hf-mrc answer, the first time on a machine", f"{first:.1f}"],
-    ]
-    print_table("Start-up, from launch to exit", ["", "s"], rows)
+    def megabytes(command: list[str]) -> str:
+        return f"{int(subprocess.check_output([sys.executable, '-c', _PEAK, *command]).split()[-1]) / 1e6:.0f}"
+
+    load_pipeline(BUNDLED)  # Fills the usual cache.
+    flags = ["--question", QUESTION, "--context", "Ida won the game."]
+    answer = [sys.executable, "-m", "hf_mrc", "answer", *flags]
+    with tempfile.TemporaryDirectory() as folder:
+        cold = ["env", f"NUMBA_CACHE_DIR={folder}/cache", *answer]
+        commands = {
+            # The command skips the garbage collection at exit, so the imports that it is compared with do too.
+            "Importing torch and transformers": [
+                sys.executable,
+                "-c",
+                "import gc, torch, transformers.pipelines; gc.freeze()",
+            ],
+            "hf-mrc answer": answer,
+            "hf-mrc answer, with an empty kernel cache": cold,
+            "An export's answer.py": [sys.executable, str(export("default", f"{folder}/export") / "answer.py"), *flags],
+        }
+        times = alternate({name: partial(launch, command) for name, command in commands.items()}, rounds=5)
+        rows = [[name, f"{median(times[name]):.2f}", megabytes(command)] for name, command in commands.items()]
+        compiling = alternate({"two": partial(launch, [*cold, "--question", QUESTION])}, rounds=1)["two"][0]
+    rows.append(["Two questions with an empty cache, which compiles", f"{compiling:.0f}", ""])
+    print_table("Start-up, from launch to exit", ["", "s", "MB at the peak"], rows)

@@ -23,7 +23,7 @@ from hf_mrc.modeling.reader_inputs import ReaderInputs
 from hf_mrc.modeling.word_match import KIND_FEATURES
 
 _ROWS_WORTH_A_THREAD = 64
-_ROWS_WORTH_ALIGNING = 500
+_MANY_ROWS = 500  # From which it pays to align a matrix, and to join weights.
 _NO_MATRIX, _NO_STEPS = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.float32)  # Nothing is saved.
 _FEATURES = np.array(KIND_FEATURES, np.float32)
 _MASKED = masked_logit(torch.float32)
@@ -52,7 +52,7 @@ class _Pass:
 
         # 4. Self-matching.
         if layer := getattr(rnet, "self_matching", None):
-            both = linear(states, np.concatenate([layer.query.weight, layer.key.weight]))
+            both = linear(states, layer.query.weight, layer.key.weight)
             if not max(both.max(), -both.min()) <= attention_kernel.LIMIT:
                 return None
             arguments = (*_halves(both), layer.score, states, joined[:, width:], _NO_MATRIX, self.integers)
@@ -111,8 +111,8 @@ class _Pass:
         no_weights, own_shares = _empty(0, asked.lengths.max()), self.scan_shares(self.batch.passages)
         for cell, reverse, half in zip(vars(cells).values(), (False, True), _halves(out), strict=True):
             units, gate = len(cell.score), cell.gate.weight if hasattr(cell, "gate") else _empty(0, 2 * width)
-            of_words = linear(words, np.concatenate([cell.passage_key.weight, gate[:, :width]]))
-            of_questions = linear(questions, np.concatenate([cell.question_key.weight, gate[:, width:]]))
+            of_words = linear(words, cell.passage_key.weight, gate[:, :width])
+            of_questions = linear(questions, cell.question_key.weight, gate[:, width:])
             arguments = (
                 *(reverse, asked.starts, asked.lengths, rows),
                 words[:, : cell.gru.weight_ih.shape[1] - width],
@@ -148,7 +148,7 @@ class _Pass:
     def bigru(self, gru: SimpleNamespace, table: Array, layout: HostLayout, rows: Array | None = None) -> Array:
         rows, own_shares = np.arange(len(table)) if rows is None else rows, self.scan_shares(layout)
         out, calls = _empty(len(rows), 2 * gru.weight_hh_l0.shape[1]), []
-        inputs = _halves(self.linear(table, np.concatenate([gru.weight_ih_l0, gru.weight_ih_l0_reverse])))
+        inputs = _halves(self.linear(table, gru.weight_ih_l0, gru.weight_ih_l0_reverse))
         directions = (
             (False, gru.weight_hh_l0, gru.bias_ih_l0, gru.bias_hh_l0),
             (True, gru.weight_hh_l0_reverse, gru.bias_ih_l0_reverse, gru.bias_hh_l0_reverse),
@@ -163,15 +163,21 @@ class _Pass:
         """The two directions of a scan already fill two threads."""
         return shares(layout, (self.threads + 1) // 2)
 
-    def linear(self, inputs: Array, weight: Array, gate: bool = False) -> Array:
-        if inputs.shape[1] != weight.shape[1]:  # The kernel refuses this too, in its own terms.
-            raise InputError(f"A layer that takes {weight.shape[1]} features was given {inputs.shape[1]}.")
-        out, parts = _empty(len(inputs), len(weight)), min(self.threads, len(inputs) // _ROWS_WORTH_A_THREAD)
-        if parts <= 1:
-            dense_kernel.linear(inputs, weight, gate, self.integers, out)
-        else:
-            bounds = pairwise(len(inputs) * part // parts for part in range(parts + 1))
-            run_all([dense_kernel.linear.ready(inputs[a:b], weight, gate, self.integers, out[a:b]) for a, b in bounds])
+    def linear(self, inputs: Array, *weights: Array, gate: bool = False) -> Array:
+        """The products with each weight, side by side."""
+        if inputs.shape[1] != weights[0].shape[1]:  # The kernel refuses this too, in its own terms.
+            raise InputError(f"A layer that takes {weights[0].shape[1]} features was given {inputs.shape[1]}.")
+        out, first = _empty(len(inputs), sum(map(len, weights))), 0
+        parts = min(self.threads, len(inputs) // _ROWS_WORTH_A_THREAD)
+        for weight in [np.concatenate(weights)] if len(inputs) >= _MANY_ROWS else weights:
+            own, first = out[:, first : first + len(weight)], first + len(weight)
+            if parts <= 1:
+                dense_kernel.linear(inputs, weight, gate, self.integers, own)
+            else:
+                bounds = pairwise(len(inputs) * part // parts for part in range(parts + 1))
+                run_all(
+                    [dense_kernel.linear.ready(inputs[a:b], weight, gate, self.integers, own[a:b]) for a, b in bounds]
+                )
         return out
 
 
@@ -183,7 +189,7 @@ def _pool(layout: HostLayout, queries: Array, keys: Array, score: Array, values:
 
 def _empty(rows: int, columns: int) -> Array:
     """A matrix. A large one starts on a cache line, so that vectors do not span two."""
-    if rows < _ROWS_WORTH_ALIGNING:
+    if rows < _MANY_ROWS:
         return np.empty((rows, columns), np.float32)
     memory = np.empty(rows * columns + 16, np.float32)
     skip = -memory.__array_interface__["data"][0] % 64 // 4

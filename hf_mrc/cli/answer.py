@@ -8,6 +8,7 @@ from hf_mrc.answering.options import Options
 from hf_mrc.answering.ranking import rank_answers
 from hf_mrc.cli import answer_files, answer_input
 from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, load_pipeline
+from hf_mrc.cli.reading import add_reading_arguments
 from hf_mrc.data.texts import read_contexts
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import note, shown
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show-features", action="store_true", help="show what an AoA model ranked each answer by")
     parser.add_argument("--top-k", type=int, default=1, metavar="N", help="how many answers to print (1)")
     parser.add_argument("--allow-overlap", action="store_true", help="let a runner-up overlap a better answer")
+    add_reading_arguments(parser)
     add_pipeline_arguments(parser)
 
 
@@ -38,9 +40,11 @@ def run(arguments: argparse.Namespace) -> None:
         return answer_input.run(arguments, **options)
     if arguments.output is not None:
         raise InputError("--output is for the answers to --input.")
+    if arguments.column:
+        raise InputError("--column is for the columns of --input.")
     contexts = {"": arguments.context}
     if arguments.context_file is not None:
-        contexts = read_contexts(arguments.context_file, lambda error: note(f"skipped: {error}"))
+        contexts = read_contexts(arguments.context_file, lambda error: note(f"skipped: {error}"), arguments.encoding)
     pipeline, several = load_pipeline(arguments, **options), len(arguments.question) > 1
     for question in arguments.question:
         for file, answer in rank_answers(pipeline, question, contexts, arguments.candidates):

@@ -15,6 +15,7 @@ from hf_mrc.answering.question_answering import ROUND_CHARACTERS, ROUND_SAMPLES,
 from hf_mrc.cli import answer_files
 from hf_mrc.cli.answer_files import Record
 from hf_mrc.cli.loading import load_pipeline
+from hf_mrc.cli.reading import reading_options
 from hf_mrc.data.columns import is_header
 from hf_mrc.data.rows import fields_of, id_of, to_example
 from hf_mrc.data.schema import Example, describe_ids
@@ -33,7 +34,7 @@ def run(arguments: argparse.Namespace, **options: object) -> None:
         source = Path(arguments.input).expanduser()
         if output.exists() and source.exists() and output.samefile(source):
             raise InputError(f"--output {output} is the input file. Choose another name.")
-    rounds = _rounds(Rows(arguments.input), arguments.candidates)
+    rounds = _rounds(Rows(arguments.input, **reading_options(arguments)), arguments.candidates)
     first = next(rounds)  # A file of the wrong kind is refused before the model is loaded.
     pipeline, failed = load_pipeline(arguments, **options), []
     pipeline([], candidates=arguments.candidates)  # Options that the model cannot take are no row's fault.

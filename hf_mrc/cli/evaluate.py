@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hf_mrc.answering.metrics import describe_scores
 from hf_mrc.cli.loading import add_pipeline_arguments, load_pipeline
+from hf_mrc.cli.reading import add_reading_arguments, reading_options
 from hf_mrc.data.examples import load_examples
 from hf_mrc.errors import InputError
 from hf_mrc.evaluation.evaluating import evaluate
@@ -17,13 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="questions with their answers")
     parser.add_argument("--predictions", type=Path, metavar="FILE", help="JSON that maps each id to an answer")
     parser.add_argument("--strict", action="store_true", help="refuse wrong offsets and absent answers")
+    add_reading_arguments(parser)
     add_pipeline_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.predictions and arguments.model:
         raise InputError("Give --model or --predictions, not both.")
-    examples = load_examples(arguments.file, arguments.strict)  # A bad file is refused before the model is loaded.
+    # A bad file is refused before the model is loaded.
+    examples = load_examples(arguments.file, arguments.strict, **reading_options(arguments))
     if arguments.predictions:
         report = evaluate(examples, predictions=arguments.predictions)
     else:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hf_mrc.cli.answer_files import check_output, describe
 from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, load_pipeline
+from hf_mrc.cli.reading import add_encoding_argument
 from hf_mrc.data.texts import read_context
 from hf_mrc.terminal import note
 
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--context-file", action=GivenOnce, type=Path, metavar="PATH")
     parser.add_argument("--output", required=True, type=Path, metavar="PAGE.html")
     parser.add_argument("--candidates", nargs="+", action="extend", metavar="WORD", help="what may fill the blank")
+    add_encoding_argument(parser)
     add_pipeline_arguments(parser)
 
 
@@ -24,7 +26,8 @@ def run(arguments: argparse.Namespace) -> None:
     from hf_mrc.explaining.explanation import explain
 
     check_output(arguments.output, (".html", ".htm"))
-    context = arguments.context if arguments.context_file is None else read_context(arguments.context_file)
+    file = arguments.context_file
+    context = arguments.context if file is None else read_context(file, arguments.encoding)
     explanation = explain(load_pipeline(arguments), arguments.question, context, arguments.candidates)
     explanation.save(arguments.output)
     best = dict(explanation.answers[0])

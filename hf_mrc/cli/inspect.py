@@ -4,6 +4,7 @@ import argparse
 import json
 from dataclasses import asdict
 
+from hf_mrc.cli.reading import add_reading_arguments, reading_options
 from hf_mrc.data.schema import describe_ids
 from hf_mrc.terminal import shown
 from hf_mrc.training.inspection import Inspection, inspect_data
@@ -14,6 +15,7 @@ _STATES = {
     "skipped": "the answer is not in the context, so training skips them",
     "unanswerable": "marked as having no answer",
     "unlabelled": "no answer is given",
+    "rejected": "the annotation was rejected, ignored or not submitted, so they are left out",
     "repeated_ids": "an earlier question has the same id",
     "unreadable": "training and scoring refuse the file until these are mended",
 }
@@ -23,10 +25,11 @@ _FIRST_IDS = 5
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("--model", help="a folder, a Hub name or default, to compare the text with its vocabulary")
+    add_reading_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    found = inspect_data(arguments.file, arguments.model)
+    found = inspect_data(arguments.file, arguments.model, **reading_options(arguments))
     print(json.dumps(_as_json(found)) if arguments.json else _describe(found))
 
 
@@ -37,6 +40,7 @@ def _counts(found: Inspection) -> dict[str, int]:
 def _as_json(found: Inspection) -> dict[str, object]:
     return {
         "format": found.format,
+        "encoding": found.encoding,
         "questions": found.questions,
         "contexts": found.contexts,
         **_counts(found),
@@ -48,7 +52,8 @@ def _as_json(found: Inspection) -> dict[str, object]:
 
 
 def _describe(found: Inspection) -> str:
-    lines = [f"format: {found.format}", f"questions: {found.questions}, on {found.contexts} contexts"]
+    lines = [f"format: {found.format}", *[f"encoding: {found.encoding}"] * bool(found.encoding)]
+    lines.append(f"questions: {found.questions}, on {found.contexts} contexts")
     for state, count in _counts(found).items():
         if count:
             lines.append(

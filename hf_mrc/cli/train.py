@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from hf_mrc.cli.evaluate import print_scores
+from hf_mrc.cli.reading import add_reading_arguments, reading_options
 from hf_mrc.training.running.recipes import RECIPES
 
 _OPTIONS = (
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-steps", type=int, metavar="N")
     parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint in DIR")
     parser.add_argument("--strict", action="store_true", help="refuse wrong offsets, and ambiguous or absent answers")
+    add_reading_arguments(parser)
     parser.add_argument(
         "--set",
         dest="settings",
@@ -72,7 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from hf_mrc.training.running.run import train
 
-    options = {name: getattr(arguments, name) for name in _OPTIONS}
+    options = {name: getattr(arguments, name) for name in _OPTIONS} | reading_options(arguments)
     with redirect_stdout(sys.stderr):  # Trainer prints its logs.
         result = train(arguments.architecture, arguments.train, settings=dict(arguments.settings), **options)
     if result.scores and PartialState().is_main_process:

@@ -1,4 +1,4 @@
-"""Reads the text formats of the Children's Book Test and of CNN / Daily Mail."""
+"""Reads the text formats of the Children's Book Test, of People's Daily and its kin, and of CNN / Daily Mail."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,11 +10,18 @@ from hf_mrc.errors import InputError
 
 _NUMBERED = re.compile(r"([0-9]{1,4})(?:[ \t](.*))?", re.DOTALL)
 _CBT_START = re.compile(r"1 [^\r\n]*[\r\n]+2 ")
+_BARRED_START = re.compile(r"1[ \t]*\|\|\|")
+_FIRST_LINE = re.compile(r"1[ \t|]")
+_QUERY_ID = re.compile(r"<(qid_\w+)>")
 _CNN_START = re.compile(r"\w+://\S*\s*\n\s*\n")
 
 
 def is_cbt(start: str) -> bool:
     return bool(_CBT_START.match(start))
+
+
+def is_barred(start: str) -> bool:
+    return bool(_BARRED_START.match(start))
 
 
 def is_cnn(start: str) -> bool:
@@ -38,6 +45,22 @@ def cbt_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
         yield {"context": sentences, "question": question, "answer": fields[0] or None, "candidates": candidates}
 
 
+def barred_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
+    """`n ||| sentence`, and last `n ||| query ||| answer`. A test set ends in `<qid_n> ||| query` instead."""
+    for first, block in _blocks(lines, name):
+        where = f"{name}, line {first}"
+        *sentences, last = ([part.strip() for part in line.split("|||")] for line in block)
+        query_id = _QUERY_ID.fullmatch(last[0])
+        numbers = [line[0] for line in (sentences if query_id else [*sentences, last])]
+        if numbers != [str(number + 1) for number in range(len(numbers))] or any(len(one) != 2 for one in sentences):
+            yield InputError(f"{where}: a question's sentences must look like `n ||| sentence`, numbered from 1.")
+        elif not (len(last) == 3 and last[2]) and not (len(last) == 2 and query_id):
+            yield InputError(f"{where}: the question's last line must look like `n ||| query ||| answer`.")
+        else:
+            row = {"context": [sentence for _, sentence in sentences], "question": last[1], "candidates": []}
+            yield {**row, "id": query_id and query_id[1], "answer": last[2] if len(last) == 3 else None}
+
+
 def _blocks(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
     """Each question's first line number and its lines."""
     block: list[str] = []
@@ -45,7 +68,7 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
     for number, raw in enumerate(lines, start=1):
         if not (line := raw.strip()):
             continue
-        if block and line.startswith("1 "):
+        if block and _FIRST_LINE.match(line):
             yield first, block
             block = []
         if not block:

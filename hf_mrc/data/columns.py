@@ -1,10 +1,12 @@
 """The names that files give to the fields of an example."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from hf_mrc.errors import InputError
+
+Named = tuple[tuple[str, str], ...]  # Fields with the user's own names for them.
 
 # Each field's names, without case, spaces or underscores. Its own name wins over the others.
 _NAMES = {
@@ -18,35 +20,84 @@ _NAMES = {
     "candidates": ("candidates", "options", "choices"),
     "is_impossible": ("isimpossible",),
 }
-EXPECTED = "a question (or query) and a context (or passage, paragraph, document)"
+ANSWER_FIELDS = frozenset({"answer", "answers"})
+_USUAL = {"question": "a question (or query)", "context": "a context (or passage, paragraph, document)"}
+
+
+def checked_columns(columns: Mapping[str, str] | None) -> Named:
+    if columns is None:
+        return ()
+    if not isinstance(columns, Mapping) or not all(isinstance(name, str) and name for name in columns.values()):
+        raise InputError(f'columns must look like {{"question": "Frage"}}, not {columns!r:.80}.')
+    if unknown := [field for field in columns if field not in _NAMES]:
+        raise InputError(f"{unknown[0]!r} is no field. The field comes before your name for it: {', '.join(_NAMES)}.")
+    if columns.keys() >= ANSWER_FIELDS:
+        raise InputError("Name a column for answer or for answers, not both.")
+    if columns.get("question", 0) == columns.get("context"):
+        raise InputError(f"The column {columns['question']} cannot be both the question and the context.")
+    return tuple(columns.items())
+
+
+def plain_name(key: object) -> str:
+    return re.sub(r"[\W_]", "", str(key)).lower()
 
 
 @lru_cache(256)
-def find_columns(keys: tuple[object, ...]) -> dict[str, int]:
-    """The place among `keys` of each field that is there."""
-    plain = [re.sub(r"[\W_]", "", str(key)).lower() for key in keys]
-    found = {}
-    for field, names in _NAMES.items():
-        places = [place for place, key in enumerate(keys) if key == field]
-        places = places or [place for place, key in enumerate(plain) if key == names[0]]
-        places = places or [place for place, key in enumerate(plain) if key in names]
-        if len(places) > 1 and field not in ("id", "title", "candidates"):
-            rivals = describe_keys(keys[place] for place in places)
-            raise InputError(f"Each of {rivals} could be the {field}. Give that name to one of them alone.")
+def find_columns(keys: tuple[object, ...], named: Named = ()) -> dict[str, int]:
+    """The place among `keys` of each field that is there. A `named` field goes by that name alone."""
+    plain, found = list(map(plain_name, keys)), {}
+    for field, name in named:
+        places = [place for place, key in enumerate(keys) if str(key) == name]
+        places = places or [place for place, key in enumerate(plain) if key and key == plain_name(name)]
+        if len(places) > 1:
+            raise InputError(f"{len(places)} columns are called {name}. Give that name to one of them alone.")
         if places:
             found[field] = places[0]
-    if "text" in plain:  # The context in annotation tools, and the answer in a flattened SQuAD.
-        if "context" not in found:
-            found["context"] = plain.index("text")
-        elif "answer_start" in found:
-            found.setdefault("answer", plain.index("text"))
+    free = [place for place in range(len(keys)) if place not in found.values()]
+    settled = {field for field, _ in named}
+    settled |= ANSWER_FIELDS if settled & ANSWER_FIELDS else set()
+    for field, names in _NAMES.items():
+        if field in settled:
+            continue
+        places = [place for place in free if keys[place] == field]
+        places = places or [place for place in free if plain[place] == names[0]]
+        places = places or [place for place in free if plain[place] in names]
+        if len(places) > 1 and field not in ("id", "title", "candidates"):
+            rivals = describe_keys(keys[place] for place in places)
+            raise InputError(f"Each of {rivals} could be the {field}. {how_to_name(field, keys[places[0]])}")
+        if places:
+            found[field] = places[0]
+    for place in (place for place in free if plain[place] == "text"):
+        # The context in annotation tools, and the answer in a flattened SQuAD.
+        if "context" not in found and "context" not in settled:
+            found["context"] = place
+        elif "answer_start" in found and "answer" not in settled:
+            found.setdefault("answer", place)
+        break
     return found
 
 
-def is_header(cells: Iterable[object]) -> bool:
-    return {"question", "context"} <= find_columns(tuple(cells)).keys()
+def is_header(cells: Iterable[object], named: Named = ()) -> bool:
+    return {"question", "context"} <= find_columns(tuple(cells), named).keys()
 
 
 def describe_keys(keys: Iterable[object]) -> str:
     shown = [str(key)[:40] for key in keys if key not in (None, "")]
-    return ", ".join(shown[:20]) + ", ..." * (len(shown) > 20)
+    return ", ".join(shown[:30]) + ", ..." * (len(shown) > 30)
+
+
+def expected(named: Named = ()) -> str:
+    """What a row cannot do without."""
+    own = dict(named)
+    return " and ".join(f"a {field} called {own[field]}" if field in own else text for field, text in _USUAL.items())
+
+
+def how_to_name(field: str = "question", name: object = "NAME") -> str:
+    return f'Name the column, as in --column {field}={name} or columns={{"{field}": "{name}"}}.'
+
+
+def lacks_columns(where: str, keys: Iterable[object], named: Named = (), kind: str = "keys") -> InputError:
+    keys = tuple(keys)
+    missing = "context" if "question" in find_columns(keys, named) else "question"
+    found = f"the {kind} {describe_keys(keys)}" if describe_keys(keys) else f"no {kind}"
+    return InputError(f"{where} must have {expected(named)}, but found {found}. {how_to_name(missing)}")

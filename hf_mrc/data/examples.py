@@ -1,11 +1,12 @@
 """Reads a source's examples, whole or not at all."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from hf_mrc.data import limits
 from hf_mrc.data.repairs import Repairs
 from hf_mrc.data.rows import to_example
-from hf_mrc.data.schema import Examples
+from hf_mrc.data.schema import Examples, Rejected
 from hf_mrc.data.sources import Rows, Source
 from hf_mrc.errors import InputError
 
@@ -15,17 +16,21 @@ if TYPE_CHECKING:
 _ROWS_IN_A_TABLE = 10_000  # Arrow needs several times a table's size to build it.
 
 
-def read_examples(source: Source, strict: bool = False) -> "datasets.Dataset":
+def read_examples(
+    source: Source, strict: bool = False, *, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> "datasets.Dataset":
     """A dataset with the columns `id`, `title`, `context`, `question` and `answers`, and for cloze data `candidates`.
 
     Args:
         source: A JSON, JSON Lines, CSV, TSV, xlsx, Parquet or cloze file, plain or packed; a folder of
             `.question` files; a Hub dataset, as in `rajpurkar/squad:train` or `cam-cst/cbt:NE:train`; or the rows.
         strict: Refuse wrong offsets, ambiguous answers and absent ones, instead of repairing and reporting them.
+        columns: The source's own names for fields, as in `{"question": "Frage"}`.
+        encoding: That of a text file. By default it is guessed.
     """
     from datasets import Dataset, Features, List, Value, concatenate_datasets
 
-    examples = load_examples(source, strict)
+    examples = load_examples(source, strict, columns=columns, encoding=encoding)
     text = Value("string")
     answers = {"text": List(text), "answer_start": List(Value("int32"))}
     features = Features({"id": text, "title": text, "context": text, "question": text, "answers": answers})
@@ -33,8 +38,8 @@ def read_examples(source: Source, strict: bool = False) -> "datasets.Dataset":
         features["candidates"] = List(text)
     try:
         parts = (examples[first : first + _ROWS_IN_A_TABLE] for first in range(0, len(examples), _ROWS_IN_A_TABLE))
-        columns = ({name: [example.get(name) for example in part] for name in features} for part in parts)
-        dataset = concatenate_datasets([Dataset.from_dict(part, features=features) for part in columns])
+        tables = ({name: [example.get(name) for example in part] for name in features} for part in parts)
+        dataset = concatenate_datasets([Dataset.from_dict(part, features=features) for part in tables])
     except UnicodeEncodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end]
         raise InputError(f"A dataset cannot hold the half of a surrogate pair in {near!a}.") from None
@@ -42,11 +47,13 @@ def read_examples(source: Source, strict: bool = False) -> "datasets.Dataset":
     return dataset
 
 
-def load_examples(source: Source, strict: bool = False) -> Examples:
+def load_examples(
+    source: Source, strict: bool = False, *, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> Examples:
     """`read_examples` as a list, without importing `datasets`."""
     if isinstance(source, Examples) and source:
         return source
-    examples, repairs = collect(Rows(source))
+    examples, repairs = collect(Rows(source, columns, encoding))
     repairs.report(strict)
     return examples
 
@@ -72,9 +79,14 @@ def collect(rows: Rows, errors: list[str] | None = None) -> tuple[Examples, Repa
                 ) from None
             continue
         last_good = index
+        if isinstance(row, Rejected):
+            repairs.rejected.append(example["id"])
+            continue
         example["context"] = contexts.setdefault(example["context"], example["context"])
         repairs.repair(example)
         examples.append(example)
+    if repairs.rejected and not examples:
+        raise InputError(f"Every annotation in {rows.name} was rejected, ignored or not submitted.")
     if not examples:
         raise InputError(errors[0] if errors else f"There are no questions in {rows.name}.")
     examples.names = rows.public_names()

@@ -1,13 +1,12 @@
 """Opens a file as bytes or as text, whatever it is packed in and however it is encoded."""
 
-import codecs
+import bz2
 import gzip
 import io
-import json
-import logging
 import lzma
 import re
 import shutil
+import tarfile
 import tempfile
 import zipfile
 import zlib
@@ -18,37 +17,45 @@ from pathlib import Path
 from typing import IO, cast
 
 from hf_mrc.data import limits
+from hf_mrc.data.archives import Archive, is_tar, tar_archive, zip_archive
+from hf_mrc.data.encodings import guess_encoding, undecodable
 from hf_mrc.errors import InputError
-from hf_mrc.terminal import shown
-
-logger = logging.getLogger(__name__)
 
 ZIP_MAGIC = b"PK\x03\x04"
 _CHUNK = 2**20
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, UnicodeError)
-# Western words never have this many accents in a row. Cyrillic, Greek and East Asian encodings always do.
-_NOT_WESTERN = re.compile(rb"[\xc0-\xff]{4}|(?:[\x81-\xfe][\x40-\xfe]){3}(?:[\x81-\xfe][\x80-\xfe]){2}")
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, UnicodeError)
 
 
 @contextmanager
-def open_bytes(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
-    """A seekable stream of a file's content, out of its gzip, xz or zip packing. A workbook stays as it is.
-
-    `member` names the file in a zip archive that has several.
-    """
+def open_packed(path: Path) -> Iterator[IO[bytes] | Archive]:
+    """A file's content out of its gzip, xz or bzip2 packing: a seekable stream or an archive. A workbook is a stream."""
     with ExitStack() as stack, _named_damage(path):
         stream: IO[bytes] = stack.enter_context(path.open("rb"))
         if not stream.seekable():  # A pipe.
             copy = stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(stream, copy)
             stream = copy
-        magic = peek(stream, 6)
+        magic = peek(stream, 10)
+        if magic.startswith(ZIP_MAGIC):
+            archive = zip_archive(stream, path)
+            yield stream if "[Content_Types].xml" in archive.sizes else archive
+            return
         if magic.startswith(b"\x1f\x8b"):
             stream = cast(IO[bytes], stack.enter_context(gzip.open(stream)))
-        elif magic == b"\xfd7zXZ\0":
+        elif magic.startswith(b"\xfd7zXZ\0"):
             stream = stack.enter_context(lzma.open(stream))
-        elif magic.startswith(ZIP_MAGIC):
-            stream = _from_archive(stream, path, member, stack)
+        elif re.match(rb"BZh[1-9]1AY&SY", magic):
+            stream = stack.enter_context(bz2.open(stream))
+        if is_tar(peek(stream, tarfile.BLOCKSIZE)):
+            yield tar_archive(stack.enter_context(unpacked_copy(stream, path)), path)
+        else:
+            yield stream
+
+
+@contextmanager
+def open_bytes(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
+    """A seekable stream of a file's content. `member` names the file in an archive that has several."""
+    with open_packed(path) as content, content.open(member) if isinstance(content, Archive) else content as stream:
         yield stream
 
 
@@ -64,6 +71,8 @@ def peek(stream: IO[bytes], count: int) -> bytes:
 def _named_damage(path: Path) -> Iterator[None]:
     try:
         yield
+    except UnicodeDecodeError as error:
+        raise undecodable(error, path) from None
     except _DAMAGE as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
@@ -77,39 +86,6 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
         raise
     except Exception as error:  # These libraries have no one error for a damaged file.
         raise InputError(f"Cannot read {path} as {kind}: {str(error).strip() or type(error).__name__}") from error
-
-
-def _from_archive(stream: IO[bytes], path: Path, member: str | None, stack: ExitStack) -> IO[bytes]:
-    try:
-        archive = stack.enter_context(zipfile.ZipFile(stream))
-        names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|(^|/)\.DS_Store$", name)]
-        if "[Content_Types].xml" in names:
-            return stream
-        chosen = [name for name in names if member in (None, name)]
-        if len(chosen) == 1:
-            return stack.enter_context(archive.open(chosen[0]))
-    except (RuntimeError, ValueError) as error:  # A password, or a method or an offset that makes no sense.
-        raise InputError(f"Cannot read {path}: {error}.") from None
-    listed = ", ".join(names[:10]) + ", ..." * (len(names) > 10)
-    raise InputError(f"{path} holds {listed or 'no file'}. Name one of them, as in {path}/FILE.")
-
-
-def is_archive(path: Path) -> bool:
-    with _named_damage(path), path.open("rb") as stream:
-        return stream.read(len(ZIP_MAGIC)) == ZIP_MAGIC
-
-
-@contextmanager
-def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
-    """For reading many of its files."""
-    try:
-        with _named_damage(path), zipfile.ZipFile(path) as archive:
-            limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()), path.stat().st_size, path)
-            yield archive
-    except InputError:
-        raise
-    except (RuntimeError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
 
 
 def split_member(path: Path) -> tuple[Path, str | None]:
@@ -139,7 +115,7 @@ def chunks(stream: IO[bytes], path: Path) -> Iterator[bytes]:
 @contextmanager
 def unpacked_copy(stream: IO[bytes], path: Path) -> Iterator[IO[bytes]]:
     """For readers that jump about. In a packed stream each jump would start anew."""
-    if isinstance(stream, io.BufferedReader):
+    if type(stream) is io.BufferedReader:
         yield stream
         return
     with tempfile.TemporaryFile() as copy:
@@ -147,47 +123,27 @@ def unpacked_copy(stream: IO[bytes], path: Path) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def as_text(stream: IO[bytes], path: Path) -> IO[str]:
-    """UTF-8, UTF-16, UTF-32 or Windows-1252. Line ends stay, so that offsets hold.
-
-    The whole stream is checked first, so that a wrong guess cannot surface after half of it has been used.
-    """
-    encoding: str = json.detect_encoding(peek(stream, 4))
-    decoder, size, accented = codecs.getincrementaldecoder(encoding)(), 0, False
-    try:
-        for chunk in chunks(stream, path):
-            accented |= not decoder.decode(chunk).isascii()
-            size += len(chunk)
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        if encoding != "utf-8" or accented or not all(map(_is_western, chunks(stream, path))):
-            raise InputError(f"{path} is not UTF-8 text (see byte {size + error.start}). Save it as UTF-8.") from None
-        logger.warning("%s is not UTF-8, and is read as Windows-1252.", shown(path))
-        encoding = "cp1252"
+def as_text(stream: IO[bytes], path: Path, encoding: str | None = None) -> io.TextIOWrapper:
+    """Line ends stay, so that offsets hold. The whole stream is held to the limits before any of it is used."""
+    unpacked = chunks(stream, path)
+    encoding = encoding or guess_encoding(unpacked, path)
+    for _ in unpacked:
+        pass
     stream.seek(0)
     return io.TextIOWrapper(stream, encoding, newline="")
 
 
-def _is_western(data: bytes) -> bool:
-    """Whether bytes look like Windows-1252, and not like another legacy encoding, damaged UTF-8 or no text."""
-    if b"\0" in data or _NOT_WESTERN.search(data) or "\ufffd" in data.decode("cp1252", "replace"):
-        return False
-    # An accent before a curly quote can happen to be valid UTF-8, but only rarely.
-    as_utf8 = data.decode(errors="replace")
-    invalid = as_utf8.count("\ufffd")
-    return len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - invalid <= invalid // 4
-
-
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
     """A whole file as one context."""
     with open_bytes(path) as stream:
-        return read_limited(as_text(stream, path), path)
+        return read_limited(as_text(stream, path, encoding), path)
 
 
-def read_member(archive: zipfile.ZipFile, name: str, path: Path) -> str:
-    """A whole file of the open archive at `path` as one context."""
-    with _named_damage(path / name), archive.open(name) as stream:
-        return read_limited(as_text(stream, path / name), path / name)
+def read_member(archive: Archive, name: str, encoding: str | None) -> str:
+    """A whole file of an archive as one context."""
+    path = archive.path / name
+    with _named_damage(path), archive.open(name) as stream:
+        return read_limited(as_text(stream, path, encoding), path)
 
 
 def read_limited(stream: IO[str], path: Path) -> str:

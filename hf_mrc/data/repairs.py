@@ -28,6 +28,7 @@ class Repairs:
     moved: list[str] = field(default_factory=list)  # An offset was wrong.
     ambiguous: list[str] = field(default_factory=list)  # There was no offset, and the text occurs several times.
     absent: list[str] = field(default_factory=list)  # No reference is in the context.
+    rejected: list[str] = field(default_factory=list)  # Left out, as the annotation tool's verdict asks.
 
     def repair(self, example: Example) -> None:
         """Strip each reference and find it. One that is not in the context gets the offset -1."""
@@ -66,6 +67,7 @@ class Repairs:
         problem = "The answer has no answer_start and occurs several times"
         report(self.ambiguous, problem, "The one nearest the question's words is used.", strict)
         report(self.absent, "The answer is not in the context", "They are scored, but not trained on.", strict)
+        report(self.rejected, "The annotation was rejected, ignored or not submitted", "They are left out.", False)
 
 
 def report(ids: list[str], problem: str, remedy: str, strict: bool) -> None:

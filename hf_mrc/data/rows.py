@@ -1,23 +1,23 @@
 """Checks a flat row, and gives it the shape of an example."""
 
-import ast
 import datetime
-import json
 import math
 import re
 from collections.abc import Mapping
-from contextlib import suppress
+from typing import Any
 
 from hf_mrc.checks import checked, checked_candidates
 from hf_mrc.data import limits
-from hf_mrc.data.columns import EXPECTED, describe_keys, find_columns
-from hf_mrc.data.schema import UNCALCULATED, UNKNOWN_START, Answers, Example
+from hf_mrc.data.cells import literal, plain, to_offset
+from hf_mrc.data.columns import expected, find_columns, lacks_columns
+from hf_mrc.data.schema import UNCALCULATED, Answers, Example
 from hf_mrc.errors import InputError
 from hf_mrc.tokenization.splitting import BLANK
 
 _NUMBER = re.compile(r"(?<![\w.,])-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?%?")
-_QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
-_LONGEST_LITERAL = 100_000
+# SubjQA and QuAC end each context with one of these words, and give it as the answer where there is none.
+_NO_ANSWER_WORDS = ("ANSWERNOTFOUND", "CANNOTANSWER")
+_NOT_COMPARED = re.compile(r"\\[nrt]|[\W_]")
 
 
 def fields_of(row: object) -> dict[str, object]:
@@ -26,15 +26,7 @@ def fields_of(row: object) -> dict[str, object]:
         return {}
     keys = tuple(row)
     fields = {field: row[keys[place]] for field, place in find_columns(keys).items()}
-    return {field: _plain(value) for field, value in fields.items()}
-
-
-def _plain(value: object) -> object:
-    """Python's own values for those of NumPy and pandas."""
-    if isinstance(value, Mapping):
-        return {key: part.tolist() if hasattr(part, "tolist") else part for key, part in value.items()}
-    value = value.tolist() if hasattr(value, "tolist") else value
-    return None if isinstance(value, float) and math.isnan(value) else value
+    return {field: plain(value) for field, value in fields.items()}
 
 
 def id_of(fields: Mapping[str, object], index: int) -> str:
@@ -44,18 +36,16 @@ def id_of(fields: Mapping[str, object], index: int) -> str:
 
 def to_example(row: object, index: int, source: str, labelled: bool = True) -> Example:
     """Unless `labelled`, the row's answers are neither read nor checked."""
+    if not isinstance(row, Mapping):
+        raise InputError(f"Item {index} of {source} must have {expected()}, but is a {type(row).__name__}.")
     fields = fields_of(row)
     if "question" not in fields or "context" not in fields:
-        found = f"the keys {describe_keys(row)}" if isinstance(row, Mapping) else f"a {type(row).__name__}"
-        raise InputError(
-            f"Item {index} of {source} must have {EXPECTED}, or SQuAD's paragraphs, MRQA's qas or "
-            f"Label Studio's data, but found {found}."
-        )
+        raise lacks_columns(f"Item {index} of {source}", row)
     name = id_of(fields, index)
     where = f" of {name} in {source}"
     context, question = fields["context"], fields["question"]
     if isinstance(question, str) and BLANK.search(question):  # A table's cell may hold a list of sentences.
-        sentences = _literal(context, where)
+        sentences = literal(context, where)
         context = (
             sentences if isinstance(sentences, list) and all(isinstance(one, str) for one in sentences) else context
         )
@@ -63,7 +53,7 @@ def to_example(row: object, index: int, source: str, labelled: bool = True) -> E
         context = "\n".join(context)
     if UNCALCULATED in (question, context):
         raise InputError(f"The row{where} has a formula without a saved value. Open and save the workbook.")
-    question, context = checked(question, context, where)
+    question, context = checked(question, _without_last_word(context), where)
     for field, text, limit in (
         ("context", context, limits.CONTEXT_CHARACTERS),
         ("question", question, limits.QUESTION_CHARACTERS),
@@ -82,42 +72,23 @@ def to_example(row: object, index: int, source: str, labelled: bool = True) -> E
     return example
 
 
+def _without_last_word(text: Any) -> Any:
+    """Without the word for "no answer", if that follows the text."""
+    if isinstance(text, str) and (stripped := text.rstrip()).endswith(_NO_ANSWER_WORDS):
+        before, _, word = stripped.rpartition(" ")
+        return before if word in _NO_ANSWER_WORDS and before else text
+    return text
+
+
 def _as_typed(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def _candidates(value: object, where: str) -> list[str]:
-    value = _literal(value, where)
+    value = literal(value, where)
     if isinstance(value, str):
         value = [word.strip() for word in re.split(r"\|" if "|" in value else r"[,;]\s", value) if word.strip()]
     return checked_candidates(value, where) or []
-
-
-def _literal(cell: object, where: str) -> object:
-    """The list or dict that a cell holds as JSON or as pandas prints it, or else the cell."""
-    if not isinstance(cell, str):
-        return cell
-    limits.check_values(cell, f"A cell{where}")
-    if not re.match(r"""\s*(\[\s*[\]{"']|\{\s*["'])""", cell):
-        return cell
-    with suppress(ValueError, RecursionError):
-        return json.loads(cell)
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        if len(cell) <= _LONGEST_LITERAL:
-            return ast.literal_eval(_WithoutArrays().visit(ast.parse(_with_commas(cell.strip()), mode="eval")))
-    return cell
-
-
-def _with_commas(literal: str) -> str:
-    """NumPy prints a list of texts without commas, and Python would join those into one."""
-    return _QUOTED.sub(lambda match: match[1] + "," * bool(match[2]), literal)
-
-
-class _WithoutArrays(ast.NodeTransformer):
-    """Turns `array([0], dtype=int32)` into `[0]`."""
-
-    def visit_Call(self, node: ast.Call) -> ast.expr:
-        return node.args[0] if ast.unparse(node.func) == "array" and node.args else node
 
 
 def _answers(fields: Mapping[str, object], context: str, where: str) -> Answers | None:
@@ -128,12 +99,12 @@ def _answers(fields: Mapping[str, object], context: str, where: str) -> Answers 
     if value is None:
         return None
     if not (isinstance(value, str) and value in context):  # An answer may itself look like a list.
-        value = _literal(value, where)
-    starts = _literal(fields.get("answer_start"), where)
+        value = literal(value, where)
+    starts = literal(fields.get("answer_start"), where)
     if isinstance(value, Mapping):
         texts, starts = value.get("text"), value.get("answer_start")
     elif isinstance(value, list) and all(isinstance(answer, Mapping) for answer in value):
-        texts = [_text_of(answer, context) for answer in value]
+        texts = [_text_of(answer, context, where) for answer in value]
         starts = [answer.get("answer_start", answer.get("start")) for answer in value]
     elif isinstance(value, str) and not value.strip():
         return Answers(text=[], answer_start=[])
@@ -147,16 +118,34 @@ def _answers(fields: Mapping[str, object], context: str, where: str) -> Answers 
         raise InputError(f"The answers{where} need one answer_start for each text.")
     offsets = [to_offset(start, where) for start in starts]
     typed = [(_to_text(text, start, context, where), start) for text, start in zip(texts, offsets, strict=True)]
-    kept = [(text, start) for text, start in typed if text]  # Some exports write "no answer" as one empty text.
-    return Answers(text=[text for text, _ in kept], answer_start=[start for _, start in kept])
+    # Some exports write "no answer" as one empty text.
+    kept = [(_without_last_word(text), start) for text, start in typed if text]
+    spans = [(text, start) for text, start in kept if text not in _NO_ANSWER_WORDS or text in context]
+    if 2 * len(spans) <= len(kept):  # As QuAC's scorer has it: no answer, if half of the references say so.
+        spans = []
+    return Answers(text=[text for text, _ in spans], answer_start=[start for _, start in spans])
 
 
-def _text_of(answer: Mapping[str, object], context: str) -> object:
-    """Label Studio can leave the text out of a span."""
-    start, end = answer.get("start"), answer.get("end")
+def _text_of(answer: Mapping[str, object], context: str, where: str) -> object:
+    """Annotation tools may leave a span's text out, or write it with other spaces, escapes or brackets."""
+    text, start, end = answer.get("text"), answer.get("answer_start", answer.get("start")), answer.get("end")
     if "text" not in answer and isinstance(start, int) and isinstance(end, int):
+        if not 0 <= start < end <= len(context) or context[start:end].isspace():
+            raise InputError(f"The span {start}:{end}{where} marks no text in a context of {len(context)} characters.")
         return context[start:end]
-    return answer.get("text")
+    end = answer.get("answer_end", end)
+    if not isinstance(text, str) or (end is None and "\u2039" not in text):  # Haystack writes that for "<".
+        return text
+    start = to_offset(start, where)
+    end = start + len(text) if end is None else plain(end)
+    if start < 0 or not isinstance(end, int | float) or not math.isfinite(end):
+        return text
+    marked, around = context[start : int(end)], context[max(start - len(text), 0) : int(end) + len(text)]
+    if text.strip() in around:  # The text is right, even if an offset is not.
+        return text
+    letters = _NOT_COMPARED.sub("", text)
+    is_same = letters == _NOT_COMPARED.sub("", marked) if letters else text.replace("\u2039", "<") == marked
+    return marked if is_same else text
 
 
 def _to_text(value: object, start: int, context: str, where: str) -> str:
@@ -180,14 +169,3 @@ def _to_text(value: object, start: int, context: str, where: str) -> str:
 def _has_value(text: str, value: float) -> bool:
     number = float(text.replace(",", "").rstrip("%")) / (100 if text.endswith("%") else 1)
     return abs(value) < 1e300 and math.isclose(number, value, rel_tol=1e-14)
-
-
-def to_offset(start: object, where: str) -> int:
-    """Exports also write 14 as 14.0, "14" or 1.4E+01, and a missing offset as NA or NaN."""
-    if str(start).strip().lower() in ("", "none", "null", "na", "n/a", "nan"):
-        return UNKNOWN_START
-    if isinstance(start, str) and re.fullmatch(r"\s*[0-9]([.,][0-9]+)?[eE]\+?0*[0-8]\s*", start):
-        start = float(start.replace(",", "."))
-    if not (match := re.fullmatch(r"(-?[0-9]{1,9})([.,]0{0,2}|\.0*)?", str(start).strip())):
-        raise InputError(f"An answer_start{where} is {start!r}, not a character offset.")
-    return int(match[1])

@@ -21,6 +21,10 @@ class RowError(InputError):
 Row = dict[str, object] | InputError  # As a table gives it, or the reason why it cannot.
 
 
+class Rejected(dict[str, object]):
+    """A row whose annotation was rejected or never submitted. It can be answered, but is no example."""
+
+
 class Answers(TypedDict):
     text: list[str]
     answer_start: list[int]

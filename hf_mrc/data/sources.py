@@ -7,8 +7,12 @@ from pathlib import Path
 from typing import IO
 
 from hf_mrc.data import cloze_files, files, layouts, limits, tables
-from hf_mrc.data.columns import EXPECTED
+from hf_mrc.data.archives import Archive
+from hf_mrc.data.columns import checked_columns, expected, lacks_columns
+from hf_mrc.data.encodings import checked_encoding
 from hf_mrc.data.json_records import JsonRecords
+from hf_mrc.data.layouts.frames import is_split
+from hf_mrc.data.layouts.layout import Reading
 from hf_mrc.data.parquet_files import parquet_rows
 from hf_mrc.data.schema import Row
 from hf_mrc.data.workbooks import workbook_rows
@@ -25,10 +29,10 @@ _CNN, _HUB = "CNN / Daily Mail", "Hub dataset"
 class Rows:
     """Iterates over a source's flat rows. One that cannot be read is given as an `InputError`, and the rest follow.
 
-    `format` is known once the first row has been taken.
+    `format` and `encoding` are known once the first row has been taken.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, columns: Mapping[str, str] | None = None, encoding: str | None = None) -> None:
         if isinstance(source, Mapping):
             raise InputError(
                 f"Expected examples, but got a mapping with {', '.join(map(str, source))}. Pick one split."
@@ -36,6 +40,8 @@ class Rows:
         self._source = source
         self.name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the data"
         self.format = "rows"
+        self.encoding: str | None = None  # Of a text file.
+        self._named, self._named_encoding = checked_columns(columns), checked_encoding(encoding)
         self._packed = limits.UNPACKED_BYTES  # The size of the file, once there is one.
 
     def __iter__(self) -> Iterator[object]:
@@ -45,12 +51,12 @@ class Rows:
             yield row
 
     def _flat_rows(self) -> Iterator[object]:
-        for number, record in enumerate(self._records()):
-            self.format = layouts.layout_of(record) or self.format
-            try:
-                yield from layouts.flatten(record, f"Item {number} of {self.name}")
-            except InputError as error:
-                yield error
+        reading = Reading(self.name, self._named)
+        for reading.number, record in enumerate(self._records()):
+            for row in layouts.flatten(record, reading):
+                self.format = reading.layout or self.format
+                yield row
+        reading.require_named_columns()
 
     def public_names(self) -> list[str]:
         """For a model card, which should not show the folders of this machine."""
@@ -67,8 +73,6 @@ class Rows:
         path, member = files.split_member(Path(self.name).expanduser())
         if self.name and path.is_dir():
             return self._from_folder(path)
-        if self.name and path.is_file() and _question_files(path, member):
-            return self._from_archive(path, member)
         if self.name and path.exists():
             return self._from_file(path, member)
         if not (match := _HUB_NAME.fullmatch(self.name)):
@@ -91,43 +95,61 @@ class Rows:
         self.format = _CNN
         for path in paths:
             try:
-                yield cloze_files.cnn_row(files.read_text(path), path)
+                yield cloze_files.cnn_row(files.read_text(path, self._named_encoding), path)
             except InputError as error:
                 yield error
 
-    def _from_archive(self, path: Path, folder: str | None) -> Iterator[Row]:
-        self.format = _CNN
-        with files.open_archive(path) as archive:
-            for name in _question_files(path, folder):
-                try:
-                    yield cloze_files.cnn_row(files.read_member(archive, name, path), path / name)
-                except InputError as error:
-                    yield error
-
     def _from_file(self, path: Path, member: str | None) -> Iterator[object]:
         self._packed = files.packed_size(path)
-        with files.open_bytes(path, member) as stream:
-            magic = files.peek(stream, 4)
-            if magic in (b"PAR1", files.ZIP_MAGIC):
-                self.format = "Parquet" if magic == b"PAR1" else "xlsx"
-                with files.unpacked_copy(stream, path) as copy:
-                    yield from (parquet_rows if magic == b"PAR1" else workbook_rows)(copy, path, self._packed)
-            elif magic == _OLD_OFFICE_MAGIC:
-                raise InputError(f"{path} is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
+        with files.open_packed(path) as content:
+            if not isinstance(content, Archive):
+                yield from self._from_stream(content, path)
+            elif names := _question_files(content, member):
+                yield from self._from_questions(content, names)
             else:
-                yield from self._from_text(files.as_text(stream, path), path)
+                with content.open(member) as stream:
+                    yield from self._from_stream(stream, path)
+
+    def _from_questions(self, archive: Archive, names: list[str]) -> Iterator[Row]:
+        self.format = _CNN
+        limits.check_unpacked(sum(map(archive.sizes.__getitem__, names)), self._packed, archive.path)
+        for name in names:
+            try:
+                yield cloze_files.cnn_row(files.read_member(archive, name, self._named_encoding), archive.path / name)
+            except InputError as error:
+                yield error
+
+    def _from_stream(self, stream: IO[bytes], path: Path) -> Iterator[object]:
+        magic = files.peek(stream, 4)
+        if magic == b"PAR1":
+            self.format = "Parquet"
+            with files.unpacked_copy(stream, path) as copy:
+                yield from parquet_rows(copy, path, self._packed)
+        elif magic == files.ZIP_MAGIC:
+            self.format = "xlsx"
+            with files.unpacked_copy(stream, path) as copy:
+                yield from workbook_rows(copy, path, self._packed, self._named)
+        elif magic == _OLD_OFFICE_MAGIC:
+            raise InputError(f"{path} is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
+        else:
+            text = files.as_text(stream, path, self._named_encoding)
+            self.encoding = text.encoding.removesuffix("-sig")
+            yield from self._from_text(text, path)
 
     def _from_text(self, text: IO[str], path: Path) -> Iterator[object]:
         start = text.read(_START).lstrip("\ufeff \t\r\n")
         # A title above a table may start with a bracket too.
         is_json = re.match(r'\{\s*["}]|\[\s*[\[\]{]', start)
-        table = None if is_json or cloze_files.is_cbt(start) else tables.find_delimiter(text)
+        table = None if is_json or cloze_files.is_cbt(start) else tables.find_delimiter(text, self._named)
         text.seek(0)
         if table:
             self.format = "TSV" if table[0] == "\t" else "CSV"
-            yield from tables.delimited_rows(text, self.name, *table)
+            yield from tables.delimited_rows(text, self.name, self._named, *table)
         elif start.startswith(("{", "[")):
             yield from self._from_json(JsonRecords(text, self.name))
+        elif cloze_files.is_barred(start):
+            self.format = "||| cloze"
+            yield from cloze_files.barred_rows(files.lines(text, self.name), self.name)
         elif cloze_files.is_cbt(start):
             self.format = "CBT"
             yield from cloze_files.cbt_rows(files.lines(text, self.name), self.name)
@@ -136,10 +158,13 @@ class Rows:
             yield cloze_files.cnn_row(files.read_limited(text, path), path)
         elif not start:
             raise InputError(f"{self.name} is empty.")
+        elif header := tables.likely_header(text):
+            raise lacks_columns(self.name, header, self._named, "columns")
         else:
             raise InputError(
-                f"{self.name} is not JSON, Parquet, xlsx or a cloze file, and has no header with {EXPECTED}. "
-                f"It starts with {start.splitlines()[0][:200]!r}."
+                f"{self.name} is not JSON, Parquet, xlsx or a cloze file, and has no header with "
+                f"{expected(self._named)}. It starts with {start.splitlines()[0][:200]!r}. "
+                "Plain passages, such as LAMBADA's, hold no questions."
             )
 
     def _from_json(self, records: JsonRecords) -> Iterator[object]:
@@ -148,13 +173,14 @@ class Rows:
                 limits.check_proportion(count, "rows", self._packed, self.name)
             if self.format == "rows":
                 self.format = "JSON Lines" if records.is_lines else "JSON"
-            inner = record.get("data") if isinstance(record, dict) and "question" not in record else None
+            inner = record.get("data") if isinstance(record, dict) and _is_wrapper(record) else None
             yield from inner if isinstance(inner, list) else [record]
 
 
-def _question_files(path: Path, folder: str | None) -> list[str]:
-    if not files.is_archive(path):
-        return []
-    with files.open_archive(path) as archive:
-        names = {name for name in archive.namelist() if name.startswith(f"{folder}/" if folder else "")}
-        return sorted(name for name in names if name.endswith(".question") and not name.startswith("__MACOSX/"))
+def _is_wrapper(record: dict[str, object]) -> bool:
+    return "question" not in record and not is_split(record)
+
+
+def _question_files(archive: Archive, folder: str | None) -> list[str]:
+    start = f"{folder}/" if folder else ""
+    return sorted(name for name in archive.sizes if name.startswith(start) and name.endswith(".question"))

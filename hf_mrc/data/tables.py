@@ -1,7 +1,7 @@
 """Reads the rows of CSV and TSV files. A row that cannot be read is given as an `InputError`."""
 
 import importlib.util
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,14 +10,15 @@ from types import ModuleType
 from typing import IO
 
 from hf_mrc.data import limits
-from hf_mrc.data.columns import find_columns, is_header
+from hf_mrc.data.columns import Named, find_columns
 from hf_mrc.data.files import lines
+from hf_mrc.data.layouts import is_known_header
 from hf_mrc.data.schema import Row, RowError
 from hf_mrc.errors import InputError
 
 DELIMITERS = ",\t;|"
 MOST_ROWS_ABOVE_HEADER = 30
-_LONGEST_HEADER = 100_000
+_LONGEST_HEADER, _LONGEST_NAME = 100_000, 60
 
 Reader = Callable[[Iterable[str]], Iterator[list[str]]]
 
@@ -35,19 +36,31 @@ def _own_csv() -> ModuleType:
 csv = _own_csv()
 
 
-def find_delimiter(text: IO[str]) -> tuple[str, int] | None:
+def find_delimiter(text: IO[str], named: Named) -> tuple[str, int] | None:
     """The delimiter with which one of the first lines is a header, and the number of lines above that."""
+    return next(((mark, above) for above, mark, cells in _top_rows(text) if is_known_header(cells, named)), None)
+
+
+def likely_header(text: IO[str]) -> list[str]:
+    """For a refusal: the first row of the shape that most rows have, if its cells could be names."""
+    rows = [(mark, cells) for _, mark, cells in _top_rows(text) if len(cells) > 1 and any(cells)]
+    shapes = Counter((mark, len(cells)) for mark, cells in rows)
+    short = [row for row in rows if max(map(len, row[1])) <= _LONGEST_NAME and sum(map(bool, row[1])) > 1]
+    mark, cells = max(short, key=lambda row: shapes[row[0], len(row[1])], default=("", []))
+    return [] if any(cell.endswith((".", "?", "!")) for cell in cells) else cells
+
+
+def _top_rows(text: IO[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each of the first lines, by its number from 0, as each delimiter splits it."""
     text.seek(0)
     for above in range(MOST_ROWS_ABOVE_HEADER):
         line = text.readline(_LONGEST_HEADER)
         for delimiter in DELIMITERS:
             with suppress(csv.Error):
-                if is_header(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])):
-                    return delimiter, above
-    return None
+                yield above, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def delimited_rows(text: IO[str], name: str, delimiter: str, above: int) -> Iterator[Row]:
+def delimited_rows(text: IO[str], name: str, named: Named, delimiter: str, above: int) -> Iterator[Row]:
     def table() -> Iterator[str]:
         text.seek(0)
         return islice(lines(text, name), above, None)
@@ -60,7 +73,7 @@ def delimited_rows(text: IO[str], name: str, delimiter: str, above: int) -> Iter
     rows = enumerate(_cells(table(), name, above, read), start=above + 1)
     if isinstance(header := next(rows)[1], InputError):
         raise header
-    yield from named_rows(header, rows, name)
+    yield from named_rows(header, rows, name, named)
 
 
 def _cells(source: Iterator[str], name: str, above: int, read: Reader) -> Iterator[list[str] | InputError]:
@@ -116,10 +129,17 @@ def _is_unquoted(table: Callable[[], Iterator[str]]) -> bool:
 
 
 def named_rows(
-    header: Sequence[object], rows: Iterable[tuple[int, Sequence[object] | InputError]], name: str, whole: bool = False
+    header: Sequence[object],
+    rows: Iterable[tuple[int, Sequence[object] | InputError]],
+    name: str,
+    named: Named,
+    whole: bool = False,
 ) -> Iterator[Row]:
     """In a workbook, rows are `whole`: their cells cannot have slipped into the next column."""
-    columns = find_columns(tuple(header))
+    columns, places = find_columns(tuple(header), named), dict[str, int]()
+    for place, key in enumerate(header):
+        if key != "":
+            places.setdefault(str(key), place)
     for number, cells in rows:
         if isinstance(cells, InputError):
             yield cells
@@ -134,4 +154,4 @@ def named_rows(
             )
         else:
             missing = "" if whole else None
-            yield {field: cells[place] if place < len(cells) else missing for field, place in columns.items()}
+            yield {key: cells[place] if place < len(cells) else missing for key, place in places.items()}

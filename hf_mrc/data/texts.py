@@ -8,14 +8,16 @@ from hf_mrc.data.files import read_text, visible_files
 from hf_mrc.errors import InputError
 
 
-def read_context(file: Path) -> str:
-    text = read_text(file)
+def read_context(file: Path, encoding: str | None = None) -> str:
+    text = read_text(file, encoding)
     if "\0" in text or is_blank(text):
         raise InputError(f"{file} is {'binary' if chr(0) in text else 'empty'}.")
     return text
 
 
-def read_contexts(paths: Iterable[Path], on_skipped: Callable[[InputError], None]) -> dict[str, str]:
+def read_contexts(
+    paths: Iterable[Path], on_skipped: Callable[[InputError], None], encoding: str | None = None
+) -> dict[str, str]:
     """Each file's text, by its name. Among several files, one that holds no text is skipped."""
     files, paths = [], list(paths)
     for path in paths:
@@ -25,7 +27,7 @@ def read_contexts(paths: Iterable[Path], on_skipped: Callable[[InputError], None
     texts = {}
     for file in files:
         try:
-            texts[str(file)] = read_context(file)
+            texts[str(file)] = read_context(file, encoding)
         except InputError as error:
             if len(files) == 1:
                 raise

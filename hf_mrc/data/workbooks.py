@@ -12,8 +12,9 @@ from typing import IO, TYPE_CHECKING
 from xml.parsers import expat
 
 from hf_mrc.data import limits
-from hf_mrc.data.columns import EXPECTED, describe_keys, find_columns, is_header
+from hf_mrc.data.columns import Named, find_columns, lacks_columns
 from hf_mrc.data.files import parsing
+from hf_mrc.data.layouts import is_known_header
 from hf_mrc.data.schema import UNCALCULATED, Row
 from hf_mrc.data.tables import MOST_ROWS_ABOVE_HEADER, named_rows
 from hf_mrc.errors import InputError
@@ -28,7 +29,7 @@ logger = logging.getLogger(__name__)
 _PARTS_READ = re.compile(r"worksheets/|sharedStrings|styles|workbook", re.IGNORECASE)
 
 
-def workbook_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[Row]:
+def workbook_rows(stream: IO[bytes], path: Path, packed: int, named: Named) -> Iterator[Row]:
     """The rows of every sheet that has a header."""
     import openpyxl
 
@@ -41,23 +42,23 @@ def workbook_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[Row]:
         with closing(workbook), closing(formulas):
             skipped, size = {}, 0
             for sheet in workbook.worksheets:
-                number, header = _find_header(sheet, formulas[sheet.title])
+                number, header = _find_header(sheet, formulas[sheet.title], named)
                 if not number:
                     skipped[sheet.title] = header
                     continue
                 name = f"{path}, sheet {sheet.title}"
-                if max(find_columns(tuple(header)).values()) >= limits.SHEET_COLUMNS:
+                if max(find_columns(tuple(header), named).values(), default=0) >= limits.SHEET_COLUMNS:
                     raise _too_wide(name)
                 width = max(at for at, cell in enumerate(header[: limits.SHEET_COLUMNS], start=1) if cell != "")
                 rows = enumerate(_sheet_cells(sheet, formulas[sheet.title], number + 1, width), start=number + 1)
-                for row in named_rows(header[:width], rows, name, whole=True):
+                for row in named_rows(header[:width], rows, name, named, whole=True):
                     if isinstance(row, dict):
                         size += sum(len(cell) for cell in row.values() if isinstance(cell, str))
                         limits.check_unpacked(size, packed, path, "bytes of cells")
                     yield row
             if len(skipped) == len(workbook.worksheets):
-                found = describe_keys(cell for top in skipped.values() for cell in top)
-                raise InputError(f"{path} needs columns for {EXPECTED}, but found {found or 'none'}.")
+                found = dict.fromkeys(cell for top in skipped.values() for cell in top)
+                raise lacks_columns(str(path), found, named, "columns")
             if titles := [title for title, top in skipped.items() if top]:
                 names = shown(", ".join(titles))
                 logger.warning("%s: skipped the sheets without a question and a context: %s.", shown(path), names)
@@ -95,12 +96,12 @@ def _too_wide(name: object) -> InputError:
     return InputError(f"{name} is wider than the limit of {limits.SHEET_COLUMNS:,} columns. Delete those not needed.")
 
 
-def _find_header(sheet: "ReadOnlyWorksheet", formulas: "ReadOnlyWorksheet") -> tuple[int, list[object]]:
+def _find_header(sheet: "ReadOnlyWorksheet", formulas: "ReadOnlyWorksheet", named: Named) -> tuple[int, list[object]]:
     """The header's row number and cells. Without one, 0 and the filled cells of the row that has most."""
     fullest: list[object] = []
     for number, cells in enumerate(islice(_sheet_cells(sheet, formulas), MOST_ROWS_ABOVE_HEADER), start=1):
         filled = [cell for cell in cells if cell != ""]
-        if is_header(filled):
+        if is_known_header(filled, named):
             return number, cells
         fullest = max(fullest, filled, key=len)
     return 0, fullest

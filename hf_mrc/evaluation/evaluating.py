@@ -29,6 +29,8 @@ def evaluate(
     *,
     predictions: Predictions | None = None,
     strict: bool = False,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """`exact_match` and `f1` in per cent, or for cloze questions `accuracy`, and the `total` of questions.
@@ -42,11 +44,12 @@ def evaluate(
         model: A pipeline, a folder or a Hub name. By default the bundled reader.
         predictions: In place of a model, a map from ids to answers, or a JSON file that holds one.
         strict: Refuse wrong offsets and absent answers.
+        columns, encoding: As for `read_examples`.
         options: The pipeline's. If some questions have no answer, the model may abstain unless these say how.
     """
     if predictions is not None and (model is not None or options):
         raise InputError("Give a model with its options, or predictions, not both.")
-    examples = load_examples(data, strict)
+    examples = load_examples(data, strict, columns=columns, encoding=encoding)
     require_answers(examples, "Scoring")
     task = task_of_data(examples)
     if predictions is not None:

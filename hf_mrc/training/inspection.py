@@ -1,6 +1,7 @@
 """What a file of questions holds, and how well it suits a model."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -28,6 +29,7 @@ class Fit:
 @dataclass(frozen=True)
 class Inspection:
     format: str
+    encoding: str | None  # Of a text file.
     questions: int
     contexts: int
     ids: dict[str, list[str]]  # Of the questions in each state that is worth knowing of.
@@ -36,9 +38,11 @@ class Inspection:
     fit: Fit | None
 
 
-def inspect_data(source: Source, model: str | None = None) -> Inspection:
+def inspect_data(
+    source: Source, model: str | None = None, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> Inspection:
     """Reads on past bad rows. `model` is a checkpoint to compare the text with."""
-    rows, errors = Rows(source), list[str]()
+    rows, errors = Rows(source, columns, encoding), list[str]()
     examples, repairs = collect(rows, errors)
     ids = {
         "repaired": repairs.moved,
@@ -46,13 +50,15 @@ def inspect_data(source: Source, model: str | None = None) -> Inspection:
         "skipped": repairs.absent,
         "unanswerable": [one["id"] for one in examples if one["answers"] and not one["answers"]["text"]],
         "unlabelled": [one["id"] for one in examples if one["answers"] is None],
+        "rejected": repairs.rejected,
         "repeated_ids": [
             name for name, count in Counter(one["id"] for one in examples).items() for _ in range(count - 1)
         ],
     }
     contexts = list(dict.fromkeys(example["context"] for example in examples))
     fit = None if model is None else _fit(examples, *load_checkpoint(model))
-    return Inspection(rows.format, len(examples), len(contexts), ids, errors, _lengths(examples, contexts), fit)
+    words = _lengths(examples, contexts)
+    return Inspection(rows.format, rows.encoding, len(examples), len(contexts), ids, errors, words, fit)
 
 
 def _lengths(examples: list[Example], contexts: list[str]) -> dict[str, dict[str, int]]:

@@ -80,7 +80,7 @@ def test_a_wrong_layout_is_named(tmp_path, value, message):
         (b"", "empty"),
         (json.dumps(ROWS[0]).encode() + b'\n{"a": ', "line 2"),
         (b"[" * 100_000, "not JSON"),
-        ('["Зоря"]'.encode("cp1251"), "not UTF-8"),
+        (bytes(range(256)), "is no text"),
         (gzip.compress(b"[1, 2]")[:-5], "Cannot read"),
     ],
     ids=range(5),

@@ -196,7 +196,7 @@ def test_a_bad_question_in_an_archive_is_named_and_the_rest_follow(tmp_path):
         archive.writestr("a.question", "Иван встретил Анну".encode("cp1251"))
         archive.writestr("b.question", "http://news.example/1\n\n@entity1 sang .\n\n@placeholder sang\n\n@entity1\n")
     bad, good = Rows(tmp_path / "cnn.zip")
-    assert isinstance(bad, InputError) and "cnn.zip/a.question is not UTF-8" in str(bad)
+    assert isinstance(bad, InputError) and "cnn.zip/a.question must hold a URL" in str(bad)
     assert good["id"] == "b"
 
 
@@ -223,19 +223,16 @@ def test_json_reads_alike_wherever_its_chunks_end(load, monkeypatch, name):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ("prompt,reply\na,b\n", "question .or query.*starts with 'prompt,reply'"),
-        (workbook([["prompt", "reply"]]), "found prompt, reply"),
+        ("prompt,reply\na,b\n", "question .or query.*found the columns prompt, reply"),
+        (workbook([["prompt", "reply"]]), "found the columns prompt, reply"),
         ("question,context\nWho?,Ida, of course\n", "row 2, has 3 cells"),
         ('question,context\nWho?,Bo\nWho?,"Ida\nWho?,Al\n', "line 3, has a stray quote"),
         ("question,passage,document\nWho?,a,b\n", "passage, document could be the context"),
-        ("question,context\nКто пел?,Ида пела\n".encode("cp1251"), "not UTF-8"),
-        ("question,context\n誰が歌った?,井田さんが歌った\n".encode("shift_jis"), "not UTF-8"),
-        ("question,context\nWho?,Zoë\n".encode() + "Who?,Zoë\n".encode("cp1252"), "not UTF-8"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "plain xlsx"),
         (b"PAR1 and no more", "as Parquet"),
         (WRITERS["SQuAD"](ROWS) + b" 5", "Extra data"),
     ],
-    ids=range(11),
+    ids=range(8),
 )
 def test_what_cannot_be_read_is_named(load, data, message):
     with pytest.raises(InputError, match=message):

@@ -1,10 +1,12 @@
 """Writes examples in each format that the package reads."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
 import lzma
+import tarfile
 import zipfile
 from functools import partial
 
@@ -88,6 +90,16 @@ def zipped(data):
     return packed.getvalue()
 
 
+def tarred(members, mode="w:gz"):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode=mode) as archive:
+        for name, data in members.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    return packed.getvalue()
+
+
 WRITERS = {
     "SQuAD": squad,
     "JSON": lambda rows: json.dumps(rows).encode(),
@@ -99,4 +111,11 @@ WRITERS = {
     "xlsx": lambda rows: workbook(cells(rows)),
     "Parquet": columnar,
 }
-PACKINGS = {"plain": bytes, "gz": gzip.compress, "xz": partial(lzma.compress, preset=0), "zip": zipped}
+PACKINGS = {
+    "plain": bytes,
+    "gz": gzip.compress,
+    "xz": partial(lzma.compress, preset=0),
+    "bz2": bz2.compress,
+    "zip": zipped,
+    "tgz": lambda data: tarred({"./folder/._data": b"\0", "./folder/data": data}),
+}

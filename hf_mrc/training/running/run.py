@@ -1,7 +1,7 @@
 """One run of training: from a recipe and data files to a folder with the best model."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from hf_mrc.training.running.stages import Stages
 from hf_mrc.training.tasks import TaskTraining, training_for
 
 Name = str | os.PathLike[str]
+Loader = Callable[[Source], Examples]
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ def train(
     max_steps: int | None = None,
     resume: bool = False,
     strict: bool = False,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> TrainingResult:
     """Do what `hf-mrc train` does. Notes on the way go to stderr.
@@ -65,6 +68,7 @@ def train(
         rerank: Fit an AoA model's re-ranker.
         resume: Go on from the last whole checkpoint in `output`.
         strict: Refuse wrong offsets, and ambiguous or absent answers.
+        columns, encoding: As for `read_examples`. They hold for all of `data` and for `validation`.
         settings: Fields of the model's config or of `TrainingArguments`, and the trainer's options, as with `--set`.
     """
     vectors, start, teacher = (None if name is None else os.fspath(name) for name in (vectors, start, teacher))
@@ -76,9 +80,10 @@ def train(
     folder.check(resume)
     earlier = record.load(folder.path) if resume and folder.has_checkpoints() else None
 
-    everything = _read(data, task, strict)
+    load = partial(load_examples, strict=strict, columns=columns, encoding=encoding)
+    everything = _read(data, task, load)
     plan = plan.for_run(len(everything), earlier[record.EDITION] if earlier else None)
-    examples, held_out = _split(everything, validation, plan, strict)
+    examples, held_out = _split(everything, validation, plan, load)
     plan = plan.sized(len(examples))
     arguments = training_arguments(folder.path, plan.arguments | chosen.arguments, bool(held_out), task.metrics)
     processes = Processes(arguments)
@@ -119,7 +124,7 @@ def train(
     return TrainingResult(folder.path, len(held_out), best.scores, before, kept_start=best is baseline)
 
 
-def _read(data: Source | Sequence[Name] | None, task: TaskTraining, strict: bool) -> Examples:
+def _read(data: Source | Sequence[Name] | None, task: TaskTraining, load: Loader) -> Examples:
     if data is None:
         if task.default_data is None:
             raise InputError("Name the questions to train on with --train. This reader has no default.")
@@ -127,17 +132,17 @@ def _read(data: Source | Sequence[Name] | None, task: TaskTraining, strict: bool
     listed = data if isinstance(data, list | tuple) else []
     files = [one for one in listed if isinstance(one, str | os.PathLike)]
     sources: Sequence[Source] = files if files and len(files) == len(listed) else [cast(Source, data)]
-    parts = [load_examples(source, strict) for source in sources]
+    parts = [load(source) for source in sources]
     examples = Examples([one for part in parts for one in part], [name for part in parts for name in part.names[:1]])
     require_answers(examples, "Training")
     return examples
 
 
-def _split(examples: Examples, validation: Source | None, plan: Recipe, strict: bool) -> tuple[Examples, Examples]:
+def _split(examples: Examples, validation: Source | None, plan: Recipe, load: Loader) -> tuple[Examples, Examples]:
     if validation is None:
         training, held_out = hold_out(examples, 0, plan.held_out_share)
         names = [f"held out of {', '.join(examples.names) or 'the training data'}"]
         return Examples(training, examples.names), Examples(held_out, names)
-    given = load_examples(validation, strict)
+    given = load(validation)
     require_answers(given, "Validation")
     return examples, given

@@ -1,0 +1,71 @@
+"""From bytes to text. chardet names the encoding, unless the user has."""
+
+import codecs
+import io
+import logging
+from collections.abc import Iterable
+
+import numpy as np
+
+from hf_mrc.errors import InputError
+from hf_mrc.terminal import shown
+
+logger = logging.getLogger(__name__)
+
+HOW_TO_NAME = 'name its encoding, as in --encoding cp1250 or encoding="cp1250"'
+_BLOCK, _SAMPLE = (
+    64,
+    200_000,
+)  # Bytes. Larger blocks drown a few foreign words in ASCII, and smaller ones lose their language.
+# What programs still write. Apart from UTF-16 and UTF-32, each reads ASCII as ASCII.
+_GUESSABLE = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
+    *("gb18030", "big5hkscs", "euc_jis_2004", "koi8-r", "iso8859-2"),
+)
+
+
+def checked_encoding(encoding: str | None) -> str | None:
+    """Python's name for the encoding that a user has named."""
+    if encoding is None:
+        return None
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+        name = codecs.lookup(encoding).name
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"{encoding!r} is no encoding of text. Some are utf-8, cp1252, shift_jis and gbk.") from None
+    return "utf-8-sig" if name == "utf-8" else name  # A byte-order mark is no part of the text.
+
+
+def guess_encoding(chunks: Iterable[bytes], name: object) -> str:
+    """What chardet takes for no text is left to UTF-8, whose decoder refuses it with the bytes at fault."""
+    import chardet
+
+    sample = _sample(chunks)
+    found = chardet.detect(sample, include_encodings=_GUESSABLE, compat_names=False, no_match_encoding=None)
+    encoding = codecs.lookup(found["encoding"] or "utf-8").name
+    if not encoding.startswith("utf") and not sample.isascii():
+        logger.warning(
+            "%s is not UTF-8, and is read as %s. If that garbles it, %s.", shown(name), encoding, HOW_TO_NAME
+        )
+    return encoding
+
+
+def _sample(chunks: Iterable[bytes]) -> bytes:
+    """A file's first block, and those that are not ASCII. chardet reads 200 kB, and the first accent may come later."""
+    sample, last = bytearray(), b""
+    for chunk in chunks:
+        if len(sample) < _SAMPLE and not (sample and chunk.isascii() and last.isascii()):
+            data = np.frombuffer(chunk, np.uint8)
+            # A character that starts in one block may end in the next, with a byte that looks like ASCII.
+            before = np.append(not last.isascii(), data[_BLOCK - 1 : -1 : _BLOCK] > 127)
+            kept = before | (np.maximum.reduceat(data, np.arange(0, len(data), _BLOCK)) > 127)
+            kept[0] |= not sample
+            sample += data[kept.repeat(_BLOCK)[: len(data)]].tobytes()
+        last = chunk[-1:]
+    return bytes(sample)
+
+
+def undecodable(error: UnicodeDecodeError, name: object) -> InputError:
+    near = bytes(error.object[max(error.start - 20, 0) : error.end + 10])
+    return InputError(f"{name} is no text, or not all in one encoding: see {near!r}. Mend it, or {HOW_TO_NAME}.")

@@ -1,0 +1,59 @@
+"""From a record, however its tool nests it, to one flat row for each question."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+
+from hf_mrc.data.columns import Named, is_header
+from hf_mrc.data.layouts import argilla, doccano, frames, haystack, label_studio, mrqa, others, prodigy, squad, subjqa
+from hf_mrc.data.layouts.layout import Layout, Reading
+from hf_mrc.errors import InputError
+
+# The first that fits a record reads it. A record that none fits is a flat row.
+LAYOUTS = (
+    *others.REFUSED,
+    frames.SPLIT,
+    frames.BY_COLUMN,
+    frames.BY_INDEX,
+    mrqa.HEADER,
+    mrqa.NESTED,
+    mrqa.FLAT,
+    squad.NESTED,
+    squad.QUAC_DIALOGUE,
+    subjqa.TABLE,
+    haystack.TABLE,
+    label_studio.FULL,
+    prodigy.TASK,
+    argilla.NESTED,
+    argilla.FLAT,
+    doccano.DOCUMENT,
+    label_studio.MINIMAL,
+)
+
+
+def flatten(record: object, reading: Reading) -> Iterator[object]:
+    """What cannot be read is given as an `InputError`."""
+    if not isinstance(record, Mapping):
+        yield record
+        return
+    try:
+        for layout in _candidates(tuple(record)):
+            if layout.has_values(record, reading):
+                reading.layout = layout.name
+                for row in layout.rows(record, reading):
+                    yield from flatten(row, reading) if layout.holds_records else [row]
+                return
+        yield reading.renamed(record)
+    except InputError as error:
+        yield error
+
+
+@lru_cache(64)
+def _candidates(keys: tuple[object, ...]) -> list[Layout]:
+    names = frozenset(map(str, keys))
+    return [layout for layout in LAYOUTS if layout.has_keys(names)]
+
+
+def is_known_header(cells: Iterable[object], named: Named) -> bool:
+    """Whether a table with this header has a question and a context, by any name or in any layout."""
+    cells = tuple(cells)
+    return is_header(cells, named) or any(layout.has_own_header for layout in _candidates(cells))

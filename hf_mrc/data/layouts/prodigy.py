@@ -1,0 +1,49 @@
+"""What Prodigy's `db-out` writes. Its `answer` is the annotator's verdict on the task."""
+
+from collections.abc import Iterator, Mapping
+
+from hf_mrc.data.columns import find_columns
+from hf_mrc.data.layouts.layout import Keys, Layout, Reading, Record, references
+from hf_mrc.data.schema import Rejected
+
+_OWN_KEYS = frozenset({"_input_hash", "_task_hash", "_view_id"})
+_VERDICTS = ("accept", "reject", "ignore")
+_SPAN_VIEWS = ("ner_manual", "spans_manual")
+
+
+def _may_be_task(keys: Keys) -> bool:
+    return bool(keys & _OWN_KEYS or (keys >= {"text", "answer"} and keys & {"spans", "tokens", "meta"}))
+
+
+def _is_task(record: Record, _: Reading) -> bool:
+    """A task without a verdict is one that nobody has seen, unless its `answer` is a text of the user's."""
+    verdict = record.get("answer")
+    return verdict is None or (isinstance(verdict, str) and verdict in _VERDICTS)
+
+
+def _rows(task: Record, reading: Reading) -> Iterator[Record]:
+    own = {key: value for key, value in task.items() if key != "answer"}
+    meta = task["meta"] if isinstance(task.get("meta"), Mapping) else {}
+    if "question" not in find_columns(tuple(own), reading.named):
+        own = {**meta, **own}
+    if task.get("spans") is not None and "text" in task:  # Spans count in the text, whatever else there is.
+        own["context"] = task["text"]
+    row = reading.unlabelled(own)
+    spans = reading.children(task, "spans") if task.get("spans") is not None else []
+    accepted = [span for span in spans if span.get("answer", "accept") == "accept"]
+    typed = reading.answer_key(own) if reading.answer_name else "user_input"
+    if task.get("answer") is None:
+        yield row
+    elif task["answer"] != "accept" or (spans and not accepted):
+        yield Rejected(row)
+    elif typed != "spans" and (reading.answer_name or (typed in own and not spans)):
+        yield row | {"answer": own.get(typed) or ""}
+    elif not spans and own.get("answers") is not None:  # The task was to check these.
+        yield reading.fields(own)
+    elif "spans" in task or "tokens" in task or task.get("_view_id") in _SPAN_VIEWS:
+        yield row | {"answers": references(accepted, reading)}
+    else:
+        yield row
+
+
+TASK = Layout("Prodigy", _may_be_task, _rows, _is_task)

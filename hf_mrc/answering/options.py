@@ -1,5 +1,6 @@
 """The options of question answering, which the pipeline, the trainer and the commands share."""
 
+import warnings
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
@@ -17,6 +18,17 @@ _LOWEST = {
 }
 _SWITCHES = ("handle_impossible_answer", "align_to_words", "allow_overlap", "rerank", "show_features")
 _OLD_NAMES = {"topk": "top_k"}
+# What callers took over from tokenizers and training scripts, and the removed pipeline let pass. Each has the option
+# that does what it seems to do.
+_WITHOUT_EFFECT = {
+    "max_seq_length": "max_seq_len",
+    "max_length": "max_seq_len",
+    "max_query_length": "max_question_len",
+    "max_answer_length": "max_answer_len",
+    "stride": "doc_stride",
+    "n_best_size": "top_k",
+    "truncation": None,
+}
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,11 @@ class Options:
         """A copy with the changes that are not None."""
         changes = {_OLD_NAMES.get(name, name): value for name, value in changes.items()}
         changes.pop("padding", None)  # Old callers pass it, and it cannot change an answer.
+        for name in [name for name in changes if name in _WITHOUT_EFFECT]:
+            if changes.pop(name) is not None:
+                meant = _WITHOUT_EFFECT[name]
+                advice = f"Use {meant}." if meant else "A long context is read whole, in windows."
+                warnings.warn(f"{name} has no effect, and had none in transformers' pipeline. {advice}", stacklevel=3)
         if unknown := [name for name in changes if name not in NAMES]:
             raise InputError(f"Unknown option {', '.join(unknown)}. The options are {', '.join(NAMES)}.")
         given = {name: value for name, value in changes.items() if value is not None}

@@ -1,8 +1,8 @@
 """The `question-answering` pipeline, for any extractive model with a fast tokenizer."""
 
 import warnings
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -11,6 +11,7 @@ from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_mrc.answering.call_forms import Sample, read_call, with_candidates
 from hf_mrc.answering.decoding import Answer, ScoredWindow, sure_enough
+from hf_mrc.answering.old_outputs import OLD_PARAMETERS, from_old_output, is_old_style, old_outputs
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.scoring import WindowScorer
 from hf_mrc.answering.tasks import task_of
@@ -29,6 +30,7 @@ FEWEST_WORDS_TO_JUDGE = 6  # A shorter context may be all names.
 
 # What `transformers.pipeline` passes on to a pipeline's constructor, beside the options.
 _BASE_ARGUMENTS = ("task", "device", "dtype", "torch_dtype", "binary_output", "args_parser")
+_PROCESSORS = ("feature_extractor", "image_processor", "processor")
 _LOADING_ARGUMENTS = ("local_files_only", "framework", "modelcard")
 
 
@@ -64,13 +66,14 @@ class QuestionAnsweringPipeline(Pipeline):
     _load_tokenizer = True  # type: ignore[assignment]  # The base class leaves these as None.
     _load_processor = _load_image_processor = _load_feature_extractor = _load_video_processor = False  # type: ignore[assignment]
     _pipeline_calls_generate = False
+    framework = "pt"  # Subclasses of the removed pipeline ask.
 
     def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase | None = None, **kwargs: Any) -> None:
-        base = {name: kwargs.pop(name) for name in _BASE_ARGUMENTS if name in kwargs}
+        base = {name: kwargs.pop(name) for name in _BASE_ARGUMENTS + _PROCESSORS if name in kwargs}
         self._warned_of_unknown_words = False
-        self.options = Options.of(model.config).updated(
-            **{name: kwargs[name] for name in kwargs if name not in _LOADING_ARGUMENTS}
-        )
+        given = {name: kwargs[name] for name in kwargs if name not in _LOADING_ARGUMENTS}
+        self._has_old_postprocess = is_old_style(type(self).postprocess)
+        self.options = Options.of(model.config).updated(**{} if self._has_old_postprocess else given)
         # One question is thousands of small operations, which a GPU runs more slowly than our CPU kernels.
         if isinstance(model.config, ReaderConfig) and base.get("device") is None:
             base["device"] = None if getattr(model, "hf_device_map", None) else model.device
@@ -79,6 +82,8 @@ class QuestionAnsweringPipeline(Pipeline):
         self.encoder.check_model(model)
         self.reader_task = task_of(model.config)(self.encoder)
         self.model.eval()
+        if self._has_old_postprocess:
+            self.options, self._postprocess_params = self._old_parameters(given)
 
     @staticmethod
     def create_sample(question: str | list[str], context: str | list[str]) -> Sample | list[Sample]:
@@ -90,7 +95,11 @@ class QuestionAnsweringPipeline(Pipeline):
         self, *inputs: Any, question: Any = None, context: Any = None, candidates: Any = None, **kwargs: Any
     ) -> Any:
         inputs += tuple(kwargs.pop(name) for name in ("inputs", "data", "X") if name in kwargs)
-        options = self.options.updated(**kwargs)
+        if self._has_old_postprocess:
+            options, parameters = self._old_parameters(kwargs)
+            finish = partial(self._finish_as_of_old, parameters=parameters)
+        else:
+            options, finish = self.options.updated(**kwargs), None
         samples, shape = read_call(inputs, question, context)
         self.reader_task.check_call(self.model, options, candidates is not None)
         samples = with_candidates(samples, shape, candidates)
@@ -100,7 +109,7 @@ class QuestionAnsweringPipeline(Pipeline):
                 "answer, so it will hardly ever abstain.",
                 stacklevel=2,
             )
-        results = self._answer(samples, options)
+        results = self._answer(samples, options, finish)
         return next(results) if shape == "one" else list(results) if shape == "list" else results
 
     @property
@@ -116,7 +125,9 @@ class QuestionAnsweringPipeline(Pipeline):
         options = options or self.options
         return self._forward(self.preprocess(samples, options=options), options=options)
 
-    def _answer(self, samples: Iterator[Sample], options: Options) -> Iterator[Answer | list[Answer]]:
+    def _answer(
+        self, samples: Iterator[Sample], options: Options, finish: Callable[[Prepared, Options], Any] | None = None
+    ) -> Iterator[Answer | list[Answer]]:
         while True:
             taken, characters = [], 0
             try:
@@ -126,14 +137,29 @@ class QuestionAnsweringPipeline(Pipeline):
                     if characters >= ROUND_CHARACTERS:
                         break
             except InputError:  # A stream's items before a bad one still get their answers.
-                yield from self._answer(iter(taken), options)
+                yield from self._answer(iter(taken), options, finish)
                 raise
             if not taken:
                 return
-            yield from self.postprocess(self.read(taken, options), options=options)
+            if finish:
+                yield from (finish(prepared, options) for prepared in self.preprocess(taken, options=options))
+            else:
+                yield from self.postprocess(self.read(taken, options), options=options)
 
-    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Options], ...]:
-        return ({"options": self.options.updated(**kwargs)},) * 3
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
+        options = self.options.updated(**kwargs)
+        if not self._has_old_postprocess:
+            return ({"options": options},) * 3
+        given = {"top_k" if name == "topk" else name for name in kwargs if kwargs[name] is not None}
+        return {"options": options}, {}, {name: getattr(options, name) for name in OLD_PARAMETERS if name in given}
+
+    def _old_parameters(self, given: dict[str, Any]) -> tuple[Options, dict[str, Any]]:
+        """The options, and what an old `postprocess` is passed. Its class may add to that in `_sanitize_parameters`."""
+        before, _, after = self._sanitize_parameters(**given)
+        return before.pop("options", self.options).updated(**before), self._postprocess_params | after
+
+    def _finish_as_of_old(self, prepared: Prepared, options: Options, parameters: dict[str, Any]) -> Any:
+        return self.postprocess(old_outputs(self.scorer, *prepared, options), **parameters)
 
     def preprocess(self, samples: list[Sample], options: Options) -> list[Prepared]:  # type: ignore[override]
         """Each sample with its windows. Equal texts are tokenized once."""
@@ -163,9 +189,14 @@ class QuestionAnsweringPipeline(Pipeline):
         scored = iter(self.scorer.score([window for _, own in prepared for window in own], options.batch_size))
         return [(sample, list(islice(scored, len(own)))) for sample, own in prepared]
 
-    def postprocess(self, scored: list[Scored], options: Options) -> list[Answer | list[Answer]]:  # type: ignore[override]
-        results = (
-            sure_enough(self.reader_task.decode(self.model, sample, windows, options), windows, options.min_score)
-            for sample, windows in scored
-        )
-        return [answers[0] if options.top_k == 1 else answers for answers in results]
+    def postprocess(self, model_outputs: list[Any], *old: Any, options: Options | None = None, **named: Any) -> Any:  # type: ignore[override]
+        """The answers to what `read` gives. From a subclass of the removed pipeline, those to one sample's windows."""
+        if model_outputs and isinstance(model_outputs[0], dict):
+            options = model_outputs[0]["options"].updated(**dict(zip(OLD_PARAMETERS, old, strict=False)), **named)
+            return self._decode(model_outputs[0]["example"], list(map(from_old_output, model_outputs)), options)
+        options = options or (old[0] if old else self.options)
+        return [self._decode(sample, windows, options) for sample, windows in model_outputs]
+
+    def _decode(self, sample: Sample, windows: list[ScoredWindow], options: Options) -> Answer | list[Answer]:
+        answers = sure_enough(self.reader_task.decode(self.model, sample, windows, options), windows, options.min_score)
+        return answers[0] if options.top_k == 1 else answers

@@ -48,7 +48,7 @@ class _WithoutArrays(ast.NodeTransformer):
     """Turns `array([0], dtype=int32)` into `[0]`."""
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        return node.args[0] if ast.unparse(node.func) == "array" and node.args else node
+        return self.visit(node.args[0]) if ast.unparse(node.func) == "array" and node.args else node
 
 
 def to_offset(start: object, where: str) -> int:

@@ -100,4 +100,5 @@ def lacks_columns(where: str, keys: Iterable[object], named: Named = (), kind: s
     keys = tuple(keys)
     missing = "context" if "question" in find_columns(keys, named) else "question"
     found = f"the {kind} {describe_keys(keys)}" if describe_keys(keys) else f"no {kind}"
-    return InputError(f"{where} must have {expected(named)}, but found {found}. {how_to_name(missing)}")
+    nested = ", or SQuAD's paragraphs" if kind == "keys" and not named else ""
+    return InputError(f"{where} must have {expected(named)}{nested}, but found {found}. {how_to_name(missing)}")

@@ -28,7 +28,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, ta
 
 @contextmanager
 def open_packed(path: Path) -> Iterator[IO[bytes] | Archive]:
-    """A file's content out of its gzip, xz or bzip2 packing: a seekable stream or an archive. A workbook is a stream."""
+    """A file out of its gzip, xz or bzip2 packing: a seekable stream, or an archive that is no workbook."""
     with ExitStack() as stack, _named_damage(path):
         stream: IO[bytes] = stack.enter_context(path.open("rb"))
         if not stream.seekable():  # A pipe.

@@ -136,7 +136,7 @@ def _text_of(answer: Mapping[str, object], context: str, where: str) -> object:
     end = answer.get("answer_end", end)
     if not isinstance(text, str) or (end is None and "\u2039" not in text):  # Haystack writes that for "<".
         return text
-    start = to_offset(start, where)
+    text, start = _without_last_word(text), to_offset(start, where)
     end = start + len(text) if end is None else plain(end)
     if start < 0 or not isinstance(end, int | float) or not math.isfinite(end):
         return text

@@ -8,7 +8,7 @@ from typing import IO
 
 from hf_mrc.data import cloze_files, files, layouts, limits, tables
 from hf_mrc.data.archives import Archive
-from hf_mrc.data.columns import checked_columns, expected, lacks_columns
+from hf_mrc.data.columns import checked_columns, expected, how_to_name, lacks_columns
 from hf_mrc.data.encodings import checked_encoding
 from hf_mrc.data.json_records import JsonRecords
 from hf_mrc.data.layouts.frames import is_split
@@ -164,7 +164,7 @@ class Rows:
             raise InputError(
                 f"{self.name} is not JSON, Parquet, xlsx or a cloze file, and has no header with "
                 f"{expected(self._named)}. It starts with {start.splitlines()[0][:200]!r}. "
-                "Plain passages, such as LAMBADA's, hold no questions."
+                f"Plain passages, such as LAMBADA's, hold no questions. Is it a table? {how_to_name()}"
             )
 
     def _from_json(self, records: JsonRecords) -> Iterator[object]:

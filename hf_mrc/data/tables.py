@@ -1,6 +1,7 @@
 """Reads the rows of CSV and TSV files. A row that cannot be read is given as an `InputError`."""
 
 import importlib.util
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -18,7 +19,8 @@ from hf_mrc.errors import InputError
 
 DELIMITERS = ",\t;|"
 MOST_ROWS_ABOVE_HEADER = 30
-_LONGEST_HEADER, _LONGEST_NAME = 100_000, 60
+_LONGEST_HEADER = 100_000
+_PROSE = re.compile(r".{60}|\s[.?!]|\w{4}[.?!](\s|$)")  # In a cell that is no name.
 
 Reader = Callable[[Iterable[str]], Iterator[list[str]]]
 
@@ -42,12 +44,11 @@ def find_delimiter(text: IO[str], named: Named) -> tuple[str, int] | None:
 
 
 def likely_header(text: IO[str]) -> list[str]:
-    """For a refusal: the first row of the shape that most rows have, if its cells could be names."""
+    """For a refusal: among the first rows whose cells could be names, the one whose shape most rows have."""
     rows = [(mark, cells) for _, mark, cells in _top_rows(text) if len(cells) > 1 and any(cells)]
     shapes = Counter((mark, len(cells)) for mark, cells in rows)
-    short = [row for row in rows if max(map(len, row[1])) <= _LONGEST_NAME and sum(map(bool, row[1])) > 1]
-    mark, cells = max(short, key=lambda row: shapes[row[0], len(row[1])], default=("", []))
-    return [] if any(cell.endswith((".", "?", "!")) for cell in cells) else cells
+    named = [(mark, cells) for mark, cells in rows if sum(map(bool, cells)) > 1 and not any(map(_PROSE.search, cells))]
+    return max(named, key=lambda row: shapes[row[0], len(row[1])], default=("", []))[1]
 
 
 def _top_rows(text: IO[str]) -> Iterator[tuple[int, str, list[str]]]:

@@ -118,17 +118,19 @@ def _answers(fields: Mapping[str, object], context: str, where: str) -> Answers 
         raise InputError(f"The answers{where} need one answer_start for each text.")
     offsets = [to_offset(start, where) for start in starts]
     typed = [(_to_text(text, start, context, where), start) for text, start in zip(texts, offsets, strict=True)]
-    # Some exports write "no answer" as one empty text.
-    kept = [(_without_last_word(text), start) for text, start in typed if text]
-    spans = [(text, start) for text, start in kept if text not in _NO_ANSWER_WORDS or text in context]
-    if 2 * len(spans) <= len(kept):  # As QuAC's scorer has it: no answer, if half of the references say so.
-        spans = []
-    return Answers(text=[text for text, _ in spans], answer_start=[start for _, start in spans])
+    kept = [(text, start) for text, start in typed if text]  # Some exports write "no answer" as one empty text.
+    if any(text.endswith(_NO_ANSWER_WORDS) for text, _ in kept):
+        spans = [(_without_last_word(text), at) for text, at in kept if text not in _NO_ANSWER_WORDS or text in context]
+        kept = spans if 2 * len(spans) > len(kept) else []  # As in QuAC's scorer, half of the references decide.
+    return Answers(text=[text for text, _ in kept], answer_start=[start for _, start in kept])
 
 
 def _text_of(answer: Mapping[str, object], context: str, where: str) -> object:
     """Annotation tools may leave a span's text out, or write it with other spaces, escapes or brackets."""
-    text, start, end = answer.get("text"), answer.get("answer_start", answer.get("start")), answer.get("end")
+    text, start = answer.get("text"), answer.get("answer_start", answer.get("start"))
+    if type(text) is str and type(start) is int and context.startswith(text, start):
+        return text
+    end = answer.get("end")
     if "text" not in answer and isinstance(start, int) and isinstance(end, int):
         if not 0 <= start < end <= len(context) or context[start:end].isspace():
             raise InputError(f"The span {start}:{end}{where} marks no text in a context of {len(context)} characters.")

@@ -23,7 +23,7 @@ Source = str | os.PathLike[str] | Iterable[Mapping[str, object]]
 _HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*):(?:(?P<config>\w[\w.-]*):)?(?P<split>\w.*)")
 _START = 2**16  # The characters that a format is recognised by.
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
-_CNN, _HUB = "CNN / Daily Mail", "Hub dataset"
+_CNN = "CNN / Daily Mail"
 
 
 class Rows:
@@ -39,7 +39,7 @@ class Rows:
             )
         self._source = source
         self.name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the data"
-        self.format = "rows"
+        self.format, self._is_on_hub = "rows", False
         self.encoding: str | None = None  # Of a text file.
         self._named, self._named_encoding = checked_columns(columns), checked_encoding(encoding)
         self._packed = limits.UNPACKED_BYTES  # The size of the file, once there is one.
@@ -61,7 +61,7 @@ class Rows:
     def public_names(self) -> list[str]:
         """For a model card, which should not show the folders of this machine."""
         if isinstance(self._source, str | os.PathLike):
-            return [self.name if self.format == _HUB else Path(self.name).absolute().name]
+            return [self.name if self._is_on_hub else Path(self.name).absolute().name]
         name = getattr(getattr(self._source, "info", None), "dataset_name", None)
         return [name] if name else []
 
@@ -82,7 +82,7 @@ class Rows:
     def _from_hub(self, name: str, config: str | None, split: str) -> Iterable[object]:
         from datasets import load_dataset
 
-        self.format = _HUB
+        self.format, self._is_on_hub = "Hub dataset", True
         try:
             return load_dataset(name, *[config] * bool(config), split=split)
         except Exception as error:  # The client's network errors share no narrower base class.

@@ -20,7 +20,7 @@ from hf_mrc.errors import InputError
 DELIMITERS = ",\t;|"
 MOST_ROWS_ABOVE_HEADER = 30
 _LONGEST_HEADER = 100_000
-_PROSE = re.compile(r".{60}|\s[.?!]|\w{4}[.?!](\s|$)")  # In a cell that is no name.
+_PROSE = re.compile(r".{60}|[{}]|\s[.?!]|\w{4}[.?!](\s|$)")  # In a cell that is no name.
 
 Reader = Callable[[Iterable[str]], Iterator[list[str]]]
 

@@ -133,10 +133,10 @@ def test_label_studios_flat_exports(read):
 @pytest.mark.parametrize("question", [{"question": "Who?"}, {"meta": {"question": "Who?"}}])
 def test_prodigys_answer_is_a_verdict(read, caplog, question):
     base = {"text": TEXT + " We accept or reject.", **question, "_task_hash": 7, "_view_id": "spans_manual"}
-    bo, al = {"start": 20, "end": 22, "label": "A"}, {"start": 7, "end": 9, "label": "A", "answer": "reject"}
+    bo, al = {"start": 20.0, "end": "22", "label": "A"}, {"start": 7, "end": 9, "label": "A", "answer": "reject"}
     tasks = [
         {"answer": "accept", "spans": [al, bo]},
-        {"answer": "accept"},
+        {"answer": "Accept "},
         {"answer": "reject", "spans": [bo]},
         {"answer": "ignore"},
         {"answer": "accept", "spans": [al]},
@@ -148,6 +148,8 @@ def test_prodigys_answer_is_a_verdict(read, caplog, question):
     assert read(lines, "Prodigy") == [BO, [], None, AL, None] and read.repairs.rejected == ["2", "3", "4"]
     assert "not submitted in 3 questions (2, 3, 4). They are left out." in caplog.text
     assert read(json_lines([base | tasks[-1]]), answer="typed") == [AL]
+    with pytest.raises(InputError, match="must be accept, reject or ignore"):
+        read(json_lines([base | {"answer": "Bo"}]))
     with pytest.raises(InputError, match="Every annotation in .* was rejected"):
         read(json_lines([base | tasks[2]]))
 
@@ -218,6 +220,12 @@ def test_mrqa_as_the_hub_has_it(read, tmp_path, form):
     getattr(dataset, form)(tmp_path / "written")
     assert read((tmp_path / "written").read_bytes(), "MRQA") == [[*BO, ("bo", -1), ("Bob", -1)]]
     assert collect(Rows(dataset.to_pandas()))[0] == read.examples
+
+
+def test_a_hub_dataset_in_a_layout_keeps_its_name(monkeypatch):
+    row = {"context": TEXT, "question": "Who?", "detected_answers": {"text": [], "char_spans": []}}
+    monkeypatch.setattr(datasets, "load_dataset", lambda *_, split: [row])
+    assert collect(Rows("some/set:train"))[0].names == ["some/set:train"]
 
 
 def test_subjqa(read):

@@ -33,7 +33,9 @@ def _is_document(record: Record, reading: Reading) -> bool:
 
 def _rows(document: Record, reading: Reading) -> Iterator[Record]:
     """doccano also exports what nobody has looked at, so a document without a span is unlabelled."""
-    imported = next((document[key] for key in ("meta", "metadata") if isinstance(document.get(key), Mapping)), {})
+    imported: Record = next(
+        (document[key] for key in ("meta", "metadata") if isinstance(document.get(key), Mapping)), {}
+    )
     own, key = {**imported, **document}, _span_key(document)
     text = document.get("text", document.get("data"))
     row = reading.unlabelled({**own, "context": text} if key else {"text": text, **own})

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from hf_mrc.data.cells import to_offset
 from hf_mrc.data.columns import ANSWER_FIELDS, Named, describe_keys, find_columns, lacks_columns, plain_name
 from hf_mrc.errors import InputError
 
@@ -112,9 +113,10 @@ def answer_spans(spans: list[Record]) -> list[Record]:
 
 def references(spans: list[Record], reading: Reading, start: str = "start", end: str = "end") -> list[Record]:
     """References from the spans of a tool that may write no text."""
-    if not all(isinstance(span.get(key), int) for span in spans for key in (start, end)):
-        raise InputError(f"{reading.where} needs whole numbers for {start} and {end} in each span.")
-    return [
-        {"start": span[start], "end": span[end], **({"text": span["text"]} if span.get("text") else {})}
-        for span in answer_spans(spans)
-    ]
+    found: list[Record] = []
+    for span in answer_spans(spans):
+        first, last = (to_offset(span.get(key), f" of {reading.where}") for key in (start, end))
+        if min(first, last) < 0:
+            raise InputError(f"{reading.where} needs {start} and {end} in each span.")
+        found.append({"start": first, "end": last, **({"text": span["text"]} if span.get("text") else {})})
+    return found

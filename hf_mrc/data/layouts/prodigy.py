@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from hf_mrc.data.columns import find_columns
 from hf_mrc.data.layouts.layout import Keys, Layout, Reading, Record, references
 from hf_mrc.data.schema import Rejected
+from hf_mrc.errors import InputError
 
 _OWN_KEYS = frozenset({"_input_hash", "_task_hash", "_view_id"})
 _VERDICTS = ("accept", "reject", "ignore")
@@ -15,13 +16,19 @@ def _may_be_task(keys: Keys) -> bool:
     return bool(keys & _OWN_KEYS or (keys >= {"text", "answer"} and keys & {"spans", "tokens", "meta"}))
 
 
+def _verdict(task: Record) -> str | None:
+    """None for a task that nobody has seen."""
+    return None if task.get("answer") is None else str(task["answer"]).strip().lower()
+
+
 def _is_task(record: Record, _: Reading) -> bool:
-    """A task without a verdict is one that nobody has seen, unless its `answer` is a text of the user's."""
-    verdict = record.get("answer")
-    return verdict is None or (isinstance(verdict, str) and verdict in _VERDICTS)
+    """Hashes alone may have stayed on a row that someone has given a real `answer`."""
+    return "_view_id" in record or _verdict(record) in (None, *_VERDICTS)
 
 
 def _rows(task: Record, reading: Reading) -> Iterator[Record]:
+    if (verdict := _verdict(task)) not in (None, *_VERDICTS):
+        raise InputError(f"{reading.where} is a Prodigy task, whose answer must be accept, reject or ignore.")
     own = {key: value for key, value in task.items() if key != "answer"}
     meta = task["meta"] if isinstance(task.get("meta"), Mapping) else {}
     if "question" not in find_columns(tuple(own), reading.named):
@@ -32,9 +39,9 @@ def _rows(task: Record, reading: Reading) -> Iterator[Record]:
     spans = reading.children(task, "spans") if task.get("spans") is not None else []
     accepted = [span for span in spans if span.get("answer", "accept") == "accept"]
     typed = reading.answer_key(own) if reading.answer_name else "user_input"
-    if task.get("answer") is None:
+    if verdict is None:
         yield row
-    elif task["answer"] != "accept" or (spans and not accepted):
+    elif verdict != "accept" or (spans and not accepted):
         yield Rejected(row)
     elif typed != "spans" and (reading.answer_name or (typed in own and not spans)):
         yield row | {"answer": own.get(typed) or ""}

@@ -128,10 +128,10 @@ def _answers(fields: Mapping[str, object], context: str, where: str) -> Answers 
 def _text_of(answer: Mapping[str, object], context: str, where: str) -> object:
     """Annotation tools may leave a span's text out, or write it with other spaces, escapes or brackets."""
     text, start = answer.get("text"), answer.get("answer_start", answer.get("start"))
-    if type(text) is str and type(start) is int and context.startswith(text, start):
+    if type(text) is str and text and type(start) is int and context.startswith(text, start):
         return text
     end = answer.get("end")
-    if "text" not in answer and isinstance(start, int) and isinstance(end, int):
+    if isinstance(start, int) and isinstance(end, int) and (text is None or (text == "" and 0 <= start < end)):
         if not 0 <= start < end <= len(context) or context[start:end].isspace():
             raise InputError(f"The span {start}:{end}{where} marks no text in a context of {len(context)} characters.")
         return context[start:end]

@@ -107,6 +107,7 @@ def test_label_studios_offsets_win_only_where_they_mark_the_same_words(read):
     data = {"question": "What?", "text": "Buy  red\tpens\nand $5 ink."}
     regions = region(0, 8, "Buy red"), region(5, 17, "red\\tpens\\nand")
     assert read([task(result(one), data=data) for one in regions]) == [[("Buy  red", 0)], [("red\tpens\nand", 5)]]
+    assert read([task(result(region(20, 22, text))) for text in (None, "")]) == [BO, BO]
     for one, message in ((region(19, 21, "$5"), "answer_start is wrong"), (region(0, 3, "Sell"), "not in the context")):
         with pytest.raises(InputError, match=message):
             read([task(result(one), data=data)])

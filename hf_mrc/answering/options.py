@@ -69,6 +69,8 @@ class Options:
 
     def updated(self, **changes: Any) -> "Options":
         """A copy with the changes that are not None."""
+        if not changes:
+            return self
         changes = {_OLD_NAMES.get(name, name): value for name, value in changes.items()}
         changes.pop("padding", None)  # Old callers pass it, and it cannot change an answer.
         for name in [name for name in changes if name in _WITHOUT_EFFECT]:

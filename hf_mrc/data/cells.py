@@ -18,6 +18,8 @@ _LONGEST_LITERAL = 100_000
 
 def plain(value: object) -> Any:
     """Python's own values for those of NumPy and pandas."""
+    if type(value) is str:
+        return value
     if isinstance(value, Mapping):
         return {key: part.tolist() if hasattr(part, "tolist") else part for key, part in value.items()}
     value = value.tolist() if hasattr(value, "tolist") else value
@@ -53,6 +55,8 @@ class _WithoutArrays(ast.NodeTransformer):
 
 def to_offset(start: object, where: str) -> int:
     """Exports also write 14 as 14.0, "14" or 1.4E+01, and a missing offset as NA or NaN."""
+    if type(start) is int and 0 <= start < 10**9:
+        return start
     if str(start).strip().lower() in ("", "none", "null", "na", "n/a", "nan"):
         return UNKNOWN_START
     if isinstance(start, str) and re.fullmatch(r"\s*[0-9]([.,][0-9]+)?[eE]\+?0*[0-8]\s*", start):

@@ -11,7 +11,6 @@ from hf_mrc.errors import InputError
 _NUMBERED = re.compile(r"([0-9]{1,4})(?:[ \t](.*))?", re.DOTALL)
 _CBT_START = re.compile(r"1 [^\r\n]*[\r\n]+2 ")
 _BARRED_START = re.compile(r"1[ \t]*\|\|\|")
-_FIRST_LINE = re.compile(r"1[ \t|]")
 _QUERY_ID = re.compile(r"<(qid_\w+)>")
 _CNN_START = re.compile(r"\w+://\S*\s*\n\s*\n")
 
@@ -68,7 +67,7 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
     for number, raw in enumerate(lines, start=1):
         if not (line := raw.strip()):
             continue
-        if block and _FIRST_LINE.match(line):
+        if block and line.startswith(("1 ", "1\t", "1|")):
             yield first, block
             block = []
         if not block:

@@ -56,12 +56,12 @@ def _sample(chunks: Iterable[bytes]) -> bytes:
     sample, last = bytearray(), b""
     for chunk in chunks:
         if len(sample) < _SAMPLE and not (sample and chunk.isascii() and last.isascii()):
-            data = np.frombuffer(chunk, np.uint8)
+            high = np.flatnonzero(np.frombuffer(chunk, np.uint8) > 127)
+            kept = np.zeros(len(chunk) // _BLOCK + 1, bool)
             # A character that starts in one block may end in the next, with a byte that looks like ASCII.
-            before = np.append(not last.isascii(), data[_BLOCK - 1 : -1 : _BLOCK] > 127)
-            kept = before | (np.maximum.reduceat(data, np.arange(0, len(data), _BLOCK)) > 127)
-            kept[0] |= not sample
-            sample += data[kept.repeat(_BLOCK)[: len(data)]].tobytes()
+            kept[high // _BLOCK] = kept[(high + 1) // _BLOCK] = True
+            kept[0] |= not sample or not last.isascii()
+            sample += b"".join(chunk[at : at + _BLOCK] for at in (np.flatnonzero(kept) * _BLOCK).tolist())
         last = chunk[-1:]
     return bytes(sample)
 

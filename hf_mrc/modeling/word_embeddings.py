@@ -42,6 +42,9 @@ class WordEmbeddings(nn.Module):
             raise InputError("torch.export cannot follow a reader's loops over its words.")
         config, checking = self.config, not torch.jit.is_tracing()
         if checking:
+            flat = (*input_ids.shape[:-1], input_ids.shape[-1:].numel() * config.max_word_bytes)
+            if char_ids is not None and char_ids.shape == flat:  # As SHAP's example shapes every input.
+                char_ids = char_ids.unflatten(-1, (-1, config.max_word_bytes))
             check_reader_inputs(input_ids, attention_mask, char_ids, word_identity, len(self.spellings))
         real = input_ids != config.pad_token_id if attention_mask is None else attention_mask.bool()
         separators = (input_ids == config.sep_token_id) & real

@@ -95,3 +95,13 @@ def test_a_subclass_of_this_packages_postprocess_still_gets_many_samples(ask):
             return [answer | {"of": len(scored)} for answer in super().postprocess(scored, options)]
 
     assert [(one["answer"], one["of"]) for one in Counting(ask.model, ask.tokenizer)([ITEM] * 2)] == [("Ida", 2)] * 2
+
+
+def test_shaps_example_flattens_every_input(reader):
+    model, tokenizer = reader
+    inputs = tokenizer("Who lives here?", "Zorvex lives in Oslo.")
+    flat = model.forward(**{name: torch.tensor(values).reshape(1, -1) for name, values in inputs.items()})
+    usual = model(**tokenizer("Who lives here?", "Zorvex lives in Oslo.", return_tensors="pt"))
+    assert torch.equal(flat.start_logits, usual.start_logits)
+    tokenizer.split_special_tokens = False  # Its masker tokenizes the two as one text.
+    assert tokenizer("Who lives here?[SEP]Zorvex lives in Oslo.")["input_ids"] == inputs["input_ids"]

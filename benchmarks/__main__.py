@@ -16,7 +16,7 @@ from hf_mrc.data.examples import load_examples
 def main() -> None:
     load = cache(load_examples)
     sections = {
-        "answering": lambda: answering.run(load(arguments.dev), arguments.questions),
+        "answering": lambda: answering.run(load(arguments.dev), arguments.questions, arguments.plot),
         "threads": lambda: answering.run_threads(load(arguments.dev), arguments.questions),
         "steps": lambda: training.run_steps(load(arguments.train)),
         "memory": lambda: footprint.run_memory(load(arguments.dev)),
@@ -33,6 +33,7 @@ def main() -> None:
     parser.add_argument("--cloze-valid", default="cam-cst/cbt:NE:validation", help="other ones (%(default)s)")
     parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
     parser.add_argument("--questions", type=int, default=1000, help="in each list, at least 160 (%(default)s)")
+    parser.add_argument("--plot", metavar="IMAGE", help="draw F1 against the time to answer")
     parser.add_argument("--whole-epoch", action="store_true", help="run the epoch instead of estimating it")
     arguments = parser.parse_args()
     if arguments.questions < 160:

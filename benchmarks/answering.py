@@ -26,15 +26,14 @@ def draw(dev: list[Example], count: int, whole_paragraphs: bool) -> list[Example
     return [example for group in groups for example in (group if whole_paragraphs else [rng.choice(group)])][:count]
 
 
-def run(dev: list[Example], count: int) -> None:
+def run(dev: list[Example], count: int, image: str | None) -> None:
     pipelines = {name: load_pipeline(name) for name in NAMES}
     distinct, whole = draw(dev, count, False), draw(dev, count, True)
 
     singles = distinct[: count // 5]
     calls = {name: partial(_one_at_a_time, ask, singles) for name, ask in pipelines.items()}
-    _report(
-        f"{len(singles)} questions one at a time, no passage repeated", alternate(calls, ROUNDS), pipelines, singles
-    )
+    alone = alternate(calls, ROUNDS)
+    _report(f"{len(singles)} questions one at a time, no passage repeated", alone, pipelines, singles)
 
     for title, examples in (("whole paragraphs", whole), ("no passage repeated", distinct)):
         answers: dict[str, dict[int, str]] = {name: {} for name in NAMES}
@@ -42,12 +41,17 @@ def run(dev: list[Example], count: int) -> None:
             name: partial(_list, ask, examples, _plan(ask, examples, name in (BUNDLED, PAPER)), answers[name])
             for name, ask in pipelines.items()
         }
-        _report(f"A list of {len(examples)} questions, {title}", alternate(calls, ROUNDS), pipelines, examples)
+        listed, f1 = alternate(calls, ROUNDS), {}
+        _report(f"A list of {len(examples)} questions, {title}", listed, pipelines, examples)
         for name in TRAINED:
-            scores = metrics.score([answers[name].get(index) for index in range(len(examples))], examples)
-            print(f"\n{name}: F1 {scores['f1']:.1f} on this list.", end="")
+            f1[name] = metrics.score([answers[name].get(index) for index in range(len(examples))], examples)["f1"]
+            print(f"\n{name}: F1 {f1[name]:.1f} on this list.", end="")
         same = sum(answers[PAPER][index] == text for index, text in answers[TEXTBOOK].items())
         print(f"\n{PAPER} gave the textbook version's answer {same} times out of {len(answers[TEXTBOOK])}.")
+    if image:
+        from benchmarks.plot import plot
+
+        plot({"one at a time": alone, "in a list": listed}, f1, image)
 
 
 def run_threads(dev: list[Example], count: int) -> None:

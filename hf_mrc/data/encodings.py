@@ -13,10 +13,8 @@ from hf_mrc.terminal import shown
 logger = logging.getLogger(__name__)
 
 HOW_TO_NAME = 'name its encoding, as in --encoding cp1250 or encoding="cp1250"'
-_BLOCK, _SAMPLE = (
-    64,
-    200_000,
-)  # Bytes. Larger blocks drown a few foreign words in ASCII, and smaller ones lose their language.
+_BLOCK = 64  # Bytes. Larger blocks drown a few foreign words in ASCII, and smaller ones lose their language.
+_SAMPLE = 200_000
 # What programs still write. Apart from UTF-16 and UTF-32, each reads ASCII as ASCII.
 _GUESSABLE = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),

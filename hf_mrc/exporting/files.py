@@ -1,6 +1,7 @@
 """The files of an export."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 import onnx
@@ -14,7 +15,7 @@ from hf_mrc.exporting.rnet_graph import rnet_graph
 from hf_mrc.hub.joining import SOURCE_ROOT, joined
 from hf_mrc.version import EXPORT_REQUIREMENTS, OLDEST_PYTHON, __version__
 
-GRAPHS = {"rnet": rnet_graph, "aoa": aoa_graph}
+GRAPHS: dict[str, Callable[..., onnx.ModelProto]] = {"rnet": rnet_graph, "aoa": aoa_graph}
 _TOKENS = "unk_token", "pad_token_id", "unk_token_id", "cls_token_id", "sep_token_id", "model_max_length"
 _HEADING = f'''"""Answers questions with the model in this folder: see README.md, and `Reader` near the end.
 

@@ -14,7 +14,7 @@ from tools.bundled.mixture import Mixture
 
 RATE, WEIGHT_DECAY, DROPOUT, BATCH = 2.5e-3, 0.05, 0.1, 64
 PUBLIC_ROUNDS = 1  # The first have no generated text.
-STEADY_ROUNDS, ROUNDS = 1, 5
+STEADY_ROUNDS, ROUNDS = 3, 8
 _WARM_UP = 30  # Steps. Each round has a new optimizer.
 
 

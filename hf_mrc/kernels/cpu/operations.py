@@ -161,8 +161,8 @@ class _MatchingScan(torch.autograd.Function):
             shapes = [(SAVED, units), (units,), (question.lengths.max(),), gates.shape[1:], input_weight.shape[1:]]
             saved = [out.new_empty(len(numbers) if training else 0, *shape) for shape in shapes]
             arguments = (direction == 1, question.starts, question.lengths, numbers, *inputs)
-            outputs = (out.chunk(2, dim=1)[direction], *saved, False)
-            run_all([matching_kernel.forward.bind(*share, *arguments, *outputs) for share in shares(layout)])
+            outputs = (out.chunk(2, dim=1)[direction], *saved)
+            run_all([matching_kernel.forward.bind(*share, *arguments, *outputs, False) for share in shares(layout)])
             return [keys, values, score, input_weight, state_weight, *saved]
 
         ctx.save_for_backward(*_both_directions(scan, tensors))

@@ -29,7 +29,8 @@ def is_surer_than_the_bundled_model(ask):
             one["score"] for one, row in zip(answers, rows, strict=True) if one["answer"] in row["answers"]["text"]
         )
 
-    assert belief(ask(rows)) > belief(pipeline("question-answering", device="cpu")(rows)) + 1
+    after, before = (len(rows) - belief(one(rows)) for one in (ask, pipeline("question-answering", device="cpu")))
+    assert after < before / 2  # The doubt that is left.
 
 
 def answers_with_places(ask):

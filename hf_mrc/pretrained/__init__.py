@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-BUNDLED = {"default": str(Path(__file__).with_name("rnet-squad"))}
+BUNDLED = {"default": str(Path(__file__).with_name("rnet-everyday"))}
 DEFAULT_MODEL = BUNDLED["default"]
 
 

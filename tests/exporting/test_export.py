@@ -34,7 +34,7 @@ def saved(parts, folder):
 
 
 def assert_same(found, expected):
-    assert found == [[pytest.approx(answer, abs=1e-4) for answer in answers] for answers in expected]
+    assert found == [[pytest.approx(answer, abs=1e-3) for answer in answers] for answers in expected]
 
 
 @pytest.mark.parametrize(

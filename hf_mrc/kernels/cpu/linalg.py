@@ -98,24 +98,25 @@ def pack_transposed(matrix: Array) -> Array:
     return packed
 
 
-@routine
-def matmul(out: Array, left: Array, packed: Array, rows: int) -> None:
-    """`out[:rows] = left[:rows] @ right`, given `pack(right)`. `left` may be a transposed view."""
+@njit(inline="always")  # Before types are inferred, since `tile` needs `integers` as a literal.
+def _all_tiles(out: Array, left: Array, packed: Array, rows: int, integers: bool) -> None:
     width = out.shape[1]
     for column in range(0, width, PANEL):
         vectors = min(VECTORS, (width - column + LANES - 1) // LANES)
         for top in range(0, rows, ROWS):
-            tile(out, left, packed, top, column, min(ROWS, rows - top), vectors, False)
+            tile(out, left, packed, top, column, min(ROWS, rows - top), vectors, integers)
+
+
+@routine
+def matmul(out: Array, left: Array, packed: Array, rows: int) -> None:
+    """`out[:rows] = left[:rows] @ right`, given `pack(right)`. `left` may be a transposed view."""
+    _all_tiles(out, left, packed, rows, False)
 
 
 @routine
 def integer_matmul(out: Array, left: Array, packed: Array, rows: int) -> None:
     """The same for the rows of `integers.py`."""
-    width = out.shape[1]
-    for column in range(0, width, PANEL):
-        vectors = min(VECTORS, (width - column + LANES - 1) // LANES)
-        for top in range(0, rows, ROWS):
-            tile(out, left, packed, top, column, min(ROWS, rows - top), vectors, True)
+    _all_tiles(out, left, packed, rows, True)
 
 
 @helper

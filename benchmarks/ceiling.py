@@ -9,6 +9,7 @@ import torch
 from benchmarks.measuring import alternate
 from hf_mrc.data.schema import Example
 from hf_mrc.kernels.cpu import dense_kernel
+from hf_mrc.kernels.cpu.packed import Packed
 
 
 def flops_per_second(integers: bool = False) -> float:
@@ -16,13 +17,14 @@ def flops_per_second(integers: bool = False) -> float:
     inputs, weight = np.ones((1536, 512), np.float32), np.ones((384, 512), np.float32)
     out = np.empty((len(inputs), len(weight)), np.float32)
     left, right, result = map(torch.from_numpy, (inputs, weight.T, out))
+    packed = Packed(weight, integers=integers).matrix
 
     def torchs(_: int) -> int:
         torch.mm(left, right, out=result)
         return 2 * len(inputs) * weight.size
 
     def ours(_: int) -> int:
-        dense_kernel.linear(inputs, weight, False, integers, out)
+        dense_kernel.linear(inputs, packed, len(weight), False, integers, out)
         return 2 * len(inputs) * weight.size
 
     return 1 / min(map(min, alternate({"torch": torchs, "ours": ours}, rounds=41).values()))

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
 import torch
 from transformers import PreTrainedModel
 
 from hf_mrc.answering.decoding import ScoredWindow, score_window
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import Window, collate
+from hf_mrc.kernels import logits_without_torch
 from hf_mrc.kernels.threads import run_side_by_side
 
 # Windows in a batch. An RNN gains from stepping many sequences together; a transformer on a CPU hardly does.
@@ -22,16 +24,26 @@ class WindowScorer:
         self.model, self.encoder, self.device = model, encoder, device
 
     def inputs(self, windows: Sequence[Window]) -> dict[str, torch.Tensor]:
-        return {name: torch.from_numpy(one).to(self.device) for name, one in collate(self.encoder, windows).items()}
+        return self._tensors(collate(self.encoder, windows))
+
+    def _tensors(self, arrays: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
+        return {name: torch.from_numpy(one).to(self.device) for name, one in arrays.items()}
+
+    def _logits(self, windows: Sequence[Window]) -> np.ndarray:
+        """(2, windows, length)"""
+        arrays = collate(self.encoder, windows)
+        if self.device.type == "cpu" and (logits := logits_without_torch(self.model, arrays)) is not None:
+            return logits
+        with torch.inference_mode():
+            output = self.model(**self._tensors(arrays), return_dict=True)
+        return torch.stack([output.start_logits, output.end_logits]).cpu().double().numpy()
 
     def score(self, windows: Sequence[Window], batch_size: int | None = None) -> list[ScoredWindow]:
         """In the order given."""
         scored: dict[int, ScoredWindow] = {}
 
         def read(batch: list[Window]) -> None:
-            with torch.inference_mode():
-                output = self.model(**self.inputs(batch), return_dict=True)
-            logits = torch.stack([output.start_logits, output.end_logits], dim=1).cpu().double().numpy()
+            logits = self._logits(batch).swapaxes(0, 1)
             scored.update({id(window): score_window(window, own) for window, own in zip(batch, logits, strict=True)})
 
         calls = [partial(read, batch) for batch in self._batches(windows, batch_size)]

@@ -13,6 +13,10 @@ def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
         call()
 
 
+def logits_without_torch(model: "PreTrainedModel", inputs: object) -> None:
+    return None
+
+
 def reranker_of(model: "PreTrainedModel") -> None:
     if getattr(model.config, "has_reranker", False):
         warnings.warn("Re-ranking needs the hf-mrc package. Without it, the reader answers alone.", stacklevel=2)

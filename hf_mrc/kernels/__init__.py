@@ -6,42 +6,35 @@ Numba is imported when the first kernel runs. `HF_MRC_KERNELS=plain` turns the k
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec
 from itertools import count
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.modules import module as all_modules
 
 from hf_mrc.errors import InputError
 from hf_mrc.kernels.host_layout import first_of_each_row
+from hf_mrc.kernels.views import is_unhooked, views_of
 from hf_mrc.modeling import operations
-from hf_mrc.modeling.matching_cell import MatchingCell
-from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel, rnet_logits
+from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, rnet_logits
 from hf_mrc.modeling.ragged import Sequences
 from hf_mrc.modeling.reader_inputs import ReaderInputs
-from hf_mrc.modeling.rnet_layers import Encoder, GatedMatching, Pointer, QuestionPooling, SelfMatching
-from hf_mrc.modeling.word_embeddings import WordEmbeddings
-from hf_mrc.modeling.word_match import WordMatch
 
 TRITON_DEVICE = "cuda"  # Triton's interpreter takes CPU tensors instead.
 MOST_TOKENS_UNCOMPILED = 4096  # In a process's first batch.
 _answered, _turned_off = count(), ContextVar("turned_off", default=False)
-_KNOWN_MODULES = {
-    *(nn.Embedding, nn.GRU, nn.GRUCell, nn.Linear, nn.ModuleList, operations.Dropout),
-    *(RNetModel, WordEmbeddings, Encoder, WordMatch, GatedMatching, MatchingCell),
-    *(SelfMatching, QuestionPooling, Pointer),
-}
 
 
 def install() -> None:
     """Give each of the models' operations its twin."""
-    for name in ("bigru", "gated_matching", "additive_attention", "dropout"):
+    for name in ("linear", "bigru", "gated_matching", "additive_attention", "dropout"):
         getattr(operations, name).twin = _twin(name)
     operations.distinct_rows.twin = _distinct_rows
     rnet_logits.twin = _rnet_logits
@@ -109,22 +102,18 @@ def _distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor] | None:
 
 
 def _rnet_logits(model: RNetForQuestionAnswering, inputs: ReaderInputs) -> tuple[Tensor, Tensor] | None:
-    if (
-        torch.is_grad_enabled()
-        or torch.is_autocast_enabled("cpu")
-        or not backend_for("rnet_logits", inputs.ids.device.type)
-        or _has_global_hooks()
-    ):
+    if torch.is_grad_enabled() or not _whole_pass_applies(inputs.ids.device.type):
         return None
-    weights = _views(model._modules, "cpu", inference=True)
-    if weights is None:
-        return None
-    from hf_mrc.kernels.cpu import compiling, rnet_inference
+    from hf_mrc.kernels.cpu import compiling, host_batch, kept, rnet_inference
 
     # A script that asks one question would wait far longer for the compiler than for the plain layers.
     can_wait = next(_answered) > 0 or inputs.ids.numel() > MOST_TOKENS_UNCOMPILED
     with suppress(compiling.NotCached), nullcontext() if can_wait else compiling.only_cached():
-        return rnet_inference.logits(model.config, weights, inputs)
+        if not (weights := kept.kept_weights(model) or kept.pack_weights(model)):
+            return None
+        fields = inputs.ids, inputs.real, inputs.separators, inputs.spellings.byte(), inputs.identities
+        logits = rnet_inference.logits(weights, host_batch.HostBatch(*(field.numpy() for field in fields)))
+        return None if logits is None else (torch.from_numpy(logits[0]), torch.from_numpy(logits[1]))
     token = _turned_off.set(True)
     try:
         return rnet_logits.plain(model, inputs)
@@ -132,39 +121,26 @@ def _rnet_logits(model: RNetForQuestionAnswering, inputs: ReaderInputs) -> tuple
         _turned_off.reset(token)
 
 
-def _views(members: Mapping[str, nn.Module | Tensor | None], device: str, inference: bool) -> SimpleNamespace | None:
-    """Modules and parameters as namespaces and arrays, or None if the kernels cannot stand in for one of them."""
-    views: dict[str, object] = {}
-    for name, member in members.items():
-        if member is None:
-            continue
-        if type(member) is nn.Parameter:
-            on_device = member.is_cpu if device == "cpu" else member.is_cuda
-            if not (on_device and member.dtype == torch.float32 and member.is_contiguous()):
-                return None
-            views[name] = member.numpy() if inference else member
-            continue
-        if not isinstance(member, nn.Module) or not _is_as_built(member):
-            return None
-        if inference and member.training and type(member) is operations.Dropout:
-            return None
-        views[name] = _views(member._parameters | member._modules, device, inference)
-        if views[name] is None:
-            return None
-    return SimpleNamespace(**views)
+def logits_without_torch(model: nn.Module, inputs: dict[str, np.ndarray]) -> np.ndarray | None:
+    """For the pipeline, whose inputs need no checks: an R-Net's (2, batch, length) logits, with no tensor between.
+
+    None unless an earlier call of the model took the kernels, and calling it again would do nothing else.
+    """
+    if type(model) is not RNetForQuestionAnswering or model.training or not is_unhooked(model):
+        return None
+    if rnet_logits.twin is None or not _whole_pass_applies("cpu"):
+        return None
+    from hf_mrc.kernels.cpu import host_batch, kept, rnet_inference
+
+    ids, real = inputs["input_ids"], inputs["attention_mask"] != 0
+    if not (weights := kept.kept_weights(model)) or ids.max() >= len(weights.words):
+        return None
+    fields = ids, real, ids == model.config.sep_token_id, inputs["char_ids"], inputs["word_identity"]
+    return rnet_inference.logits(weights, host_batch.HostBatch(*fields))
 
 
-def _is_as_built(module: nn.Module) -> bool:
-    """The kernels read a module's weights instead of calling it, so they must know all that it does."""
-    if type(module) not in _KNOWN_MODULES or "forward" in vars(module) or operations.is_replica(module):
-        return False
-    if module._forward_hooks or module._forward_pre_hooks or module._backward_hooks or module._backward_pre_hooks:
-        return False
-    if isinstance(module, nn.GRU):
-        return module.num_layers == 1 and module.bidirectional and module.bias
-    if type(module) in (MatchingCell, SelfMatching, Pointer):
-        return all(child.bias is None for child in module._modules.values() if type(child) is nn.Linear)
-    return True
+def _whole_pass_applies(device: str) -> bool:
+    return bool(backend_for("rnet_logits", device)) and not torch.is_autocast_enabled("cpu") and not _has_global_hooks()
 
 
 def _has_global_hooks() -> bool:
@@ -185,7 +161,7 @@ def _fits(argument: object, device: str) -> bool:
         plain = type(argument) in (Tensor, nn.Parameter)
         return argument.device.type == device and plain and (argument.dtype == torch.float32 or lowered)
     if isinstance(argument, nn.Module):
-        return not _has_global_hooks() and _views({"module": argument}, device, inference=False) is not None
+        return not _has_global_hooks() and views_of({"module": argument}, device, inference=False) is not None
     return True
 
 

@@ -17,6 +17,7 @@ class Saved(Protocol):
     question: HostLayout
     rows: Tensor | None
     passage_shape: torch.Size
+    integers: bool
     constants: dict[str, int]
 
     def save_for_backward(self, *tensors: Tensor) -> None: ...

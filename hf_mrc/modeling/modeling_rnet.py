@@ -1,4 +1,4 @@
-"""R-Net as a transformers model. `RNetModel.read` and `RNetForQuestionAnswering.point` are the paper's steps."""
+"""R-Net as a transformers model. `RNetModel._read` and `RNetForQuestionAnswering.point` are the paper's steps."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringMode
 
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.guided_matching import guidance_loss
-from hf_mrc.modeling.operations import Dropout, Operation, bigru
+from hf_mrc.modeling.operations import Dropout, Operation, bigru, integer_products
 from hf_mrc.modeling.outputs import IGNORED, aligned_states, checked_labels, gatherable
 from hf_mrc.modeling.ragged import Ragged, Sequences
 from hf_mrc.modeling.reader_inputs import ReaderInputs
@@ -84,6 +84,13 @@ class RNetModel(RNetPreTrainedModel):
         self.embeddings.replace_words(value)
 
     def read(self, inputs: ReaderInputs, with_attentions: bool = False) -> RNetReading:
+        before = integer_products.set(self.config.integer_products)
+        try:
+            return self._read(inputs, with_attentions)
+        finally:
+            integer_products.reset(before)
+
+    def _read(self, inputs: ReaderInputs, with_attentions: bool) -> RNetReading:
         config, batch = self.config, split_batch(inputs)
         layout = batch.passage.layout
 

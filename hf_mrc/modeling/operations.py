@@ -5,6 +5,7 @@ They call sub-modules and do not read their weights, so quantized, wrapped or ho
 
 import copy
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Generic, ParamSpec, TypeVar
 
 import torch
@@ -18,6 +19,9 @@ from hf_mrc.modeling.ragged import Ragged, Sequences, restore_order, unpadded
 # Additive attention takes as many queries at a time as keep their (queries, keys, units) activations within these.
 CPU_BUDGET = 2**20
 ACCELERATOR_BUDGET = 2**26
+
+# Whether the twins may multiply in 16-bit integers. A model sets it from its config.
+integer_products = ContextVar("integer_products", default=False)
 
 _Operands = ParamSpec("_Operands")
 _Outcome = TypeVar("_Outcome")
@@ -36,6 +40,12 @@ class Operation(Generic[_Operands, _Outcome]):
     def __call__(self, *args: _Operands.args, **kwargs: _Operands.kwargs) -> _Outcome:
         result = None if self.twin is None or torch.jit.is_tracing() else self.twin(*args, **kwargs)
         return self.plain(*args, **kwargs) if result is None else result
+
+
+@Operation
+def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
+    """For a layer that reads every token."""
+    return layer(inputs)
 
 
 @Operation

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.matching_cell import MatchingCell
-from hf_mrc.modeling.operations import Dropout, additive_attention, bigru, gated_matching, matching_cells
+from hf_mrc.modeling.operations import Dropout, additive_attention, bigru, gated_matching, linear, matching_cells
 from hf_mrc.modeling.outputs import masked_logit
 from hf_mrc.modeling.ragged import Ragged, Sequences, masked_softmax
 from hf_mrc.modeling.word_batch import Part
@@ -69,7 +69,7 @@ class SelfMatching(nn.Module):
 
     def forward(self, words: Tensor, layout: Ragged) -> Tensor:
         inputs = torch.cat([words, self._attend(words, words, layout)], dim=-1)  # (tokens, 4 * units)
-        return bigru(self.gru, Sequences(torch.sigmoid(self.gate(inputs)) * inputs, layout))
+        return bigru(self.gru, Sequences(torch.sigmoid(linear(self.gate, inputs)) * inputs, layout))
 
     def attention(self, words: Tensor, part: Part) -> Tensor:
         """The weights as (tokens, length). They are the attention's result for values that are one-hot positions."""
@@ -78,7 +78,7 @@ class SelfMatching(nn.Module):
         return self._attend(words, positions.to(words.dtype), part.layout)
 
     def _attend(self, words: Tensor, values: Tensor, layout: Ragged) -> Tensor:
-        return additive_attention(self.query(words), self.key(words), self.score, values, layout)
+        return additive_attention(linear(self.query, words), linear(self.key, words), self.score, values, layout)
 
 
 class QuestionPooling(nn.Module):

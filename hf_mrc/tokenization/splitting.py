@@ -5,7 +5,9 @@ backtracks further than a few characters. A tokenizer saves its pattern, so chan
 affects only new tokenizers.
 """
 
+import re
 import unicodedata
+from functools import cache
 
 import regex
 
@@ -67,7 +69,21 @@ _MOST_NORMALISED = 256  # Characters of a word. Putting combining marks in order
 MOST_WORD_CHARACTERS = 1_000_000
 _LONG_RUN = regex.compile(r"[\w\p{Cf}'’.,@/&-]{100,}+")
 _IS_BREAK = regex.compile(r"[\p{Z}\p{Cf}]*+[\t\n\r][\p{Z}\p{Cc}\p{Cf}]*+")
+_LATIN = "".join(map(chr, [*range(0x250), *range(0x2000, 0x20C0)]))  # With punctuation and currency signs.
+BEYOND_LATIN = re.compile("[^\0-\u024f\u2000-\u20bf]")
+_CHARACTER_CLASS = regex.compile(r"(?<!\\)\[[^\]]*\]|\\p\{\w+\}")
 _SURROGATE = regex.compile(r"\p{Cs}")
+
+
+@cache
+def latin_splitter(pattern: str) -> re.Pattern[str] | None:
+    """One of PATTERNS for a text without BEYOND_LATIN. Python's `re` lacks `\\p`, and is over twice as fast."""
+
+    def spelled_out(group: regex.Match[str]) -> str:
+        members = "".join(regex.findall(group[0], _LATIN))
+        return f"[{re.escape(members)}]" if members else "(?!)"
+
+    return re.compile(f"({_CHARACTER_CLASS.sub(spelled_out, pattern)})") if pattern in PATTERNS.values() else None
 
 
 def normalise(word: str) -> str:

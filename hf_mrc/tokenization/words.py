@@ -6,7 +6,14 @@ import numpy as np
 import regex
 
 from hf_mrc.errors import InputError
-from hf_mrc.tokenization.splitting import BLANK, normalise, refuse_endless_words, without_surrogates
+from hf_mrc.tokenization.splitting import (
+    BEYOND_LATIN,
+    BLANK,
+    latin_splitter,
+    normalise,
+    refuse_endless_words,
+    without_surrogates,
+)
 
 _MOST_CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 64
@@ -30,7 +37,10 @@ class WordReading:
         """A text's words as typed, and their (start, end) offsets."""
         refuse_endless_words(text)
         # Gaps and words in turn, with a gap at each end.
-        pieces = self._splitter.split(without_surrogates(text), concurrent=False)
+        if (text.isascii() or not BEYOND_LATIN.search(text)) and (quick := latin_splitter(self.split_pattern)):
+            pieces = quick.split(text)
+        else:
+            pieces = self._splitter.split(without_surrogates(text), concurrent=False)
         bounds = np.fromiter(map(len, pieces), np.int64, len(pieces)).cumsum()
         return pieces[1::2], bounds[:-1].reshape(-1, 2)
 

@@ -86,8 +86,17 @@ def test_a_weight_of_the_wrong_size_is_an_error(reader, name, gradients):
 
 
 def test_the_word_kernels_refuse_arrays_of_another_length(calls):
-    for kernel in (word_kernel.split, word_kernel.distinct, word_kernel.token_kinds, word_kernel.mark):
+    for kernel in (
+        word_kernel.split,
+        word_kernel.distinct,
+        word_kernel.token_kinds,
+        word_kernel.mark,
+        word_kernel.spell,
+    ):
         arguments = calls[kernel]
         for at, argument in enumerate(arguments):
             with pytest.raises(InputError, match="was given"):
                 kernel(*arguments[:at], argument[:1], *arguments[at + 1 :])
+    table, ids, *rest = calls[word_kernel.join]
+    with pytest.raises(InputError, match="out of range"):
+        word_kernel.join(table[: ids.max()], ids, *rest)

@@ -1,6 +1,8 @@
 """When the kernels run, and that threads and forks leave their answers alone."""
 
+import gc
 import threading
+import weakref
 
 import pytest
 import torch
@@ -8,7 +10,7 @@ import torch
 import hf_mrc
 from hf_mrc.kernels import threads
 from hf_mrc.kernels.cpu import operations as cpu
-from hf_mrc.kernels.cpu import rnet_inference
+from hf_mrc.kernels.cpu import kept, rnet_inference
 from tests.helpers import labelled_batch, run_python, tiny_reader
 
 
@@ -153,13 +155,47 @@ def test_vectors_of_the_wrong_width_are_refused(reader, width):
         model(**labelled_batch(tokenizer, [9]))
 
 
-def test_changed_weights_are_used_at_once(reader):
-    model, tokenizer = reader
-    batch = labelled_batch(tokenizer, [5])
-    with torch.no_grad():
-        before = model(**batch).loss
-        model.rnet.matching[0].gru.weight_ih.data.mul_(3)
-        assert model(**batch).loss != before
+def doubled(module, inputs, output):
+    return 2 * output
+
+
+CHANGES = {
+    "one number, through data": lambda model: model.pointer.key.weight.data[3, 5].add_(1),
+    "a bias, through NumPy": lambda model: model.rnet.matching[0].gru.bias_ih.detach().numpy().fill(1),
+    "the word table": lambda model: model.get_input_embeddings().weight.data.neg_(),
+    "other data": lambda model: setattr(model.pointer.score, "data", -model.pointer.score.data),
+    "a transposed view": lambda model: model.rnet.self_matching.gate.weight.detach_().t_(),
+    "another parameter": lambda model: setattr(model.pointer, "score", torch.nn.Parameter(-model.pointer.score)),
+    "another module": lambda model: setattr(model.pointer, "key", torch.nn.Linear(20, 10, bias=False)),
+    "a module less": lambda model: setattr(model.rnet, "self_matching", None),
+    "a hook inside": lambda model: model.pointer.key.register_forward_hook(doubled),
+    "a hook outside": lambda model: model.register_forward_hook(lambda *call: call[-1].end_logits.mul_(2).grad),
+    "shared memory": lambda model: model.share_memory().pointer.key.weight.data.neg_(),
+    "float64": lambda model: model.double().pointer.key.weight.data.neg_(),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_any_change_to_a_model_shows_in_its_next_answer(reader, change, monkeypatch):
+    ask = hf_mrc.QuestionAnsweringPipeline(*reader, device="cpu")
+    before = [ask("Who sang?", "Ida sang in Zorvex.")["score"] for _ in range(3)][-1]
+    CHANGES[change](ask.model)
+    after = ask("Who sang?", "Ida sang in Zorvex.")["score"]
+    monkeypatch.setenv("HF_MRC_KERNELS", "plain")
+    assert after == pytest.approx(ask("Who sang?", "Ida sang in Zorvex.")["score"], rel=1e-4)
+    assert after != pytest.approx(before, rel=1e-3)
+
+
+def test_weights_are_packed_once_and_do_not_keep_their_model_alive(monkeypatch):
+    packings, pack = [], kept.Weights
+    monkeypatch.setattr(kept, "Weights", lambda *arguments: packings.append(1) or pack(*arguments))
+    ask = hf_mrc.QuestionAnsweringPipeline(*tiny_reader(), device="cpu")
+    first = ask("Who sang?", ["Ida sang. " * 200] * 8)  # Large enough to wait for the compiler.
+    assert ask("Who sang?", ["Ida sang. " * 200] * 8) == first and len(packings) == 1
+    model = weakref.ref(ask.model)
+    del ask
+    gc.collect()
+    assert model() is None
 
 
 @pytest.mark.parametrize("openmp", [True, False])

@@ -42,6 +42,24 @@ def test_gated_matching(case, form):
     assert_same(cpu, "gated_matching", (cells, passage, question), [passage.table, question.table, *cells.parameters()])
 
 
+@pytest.mark.parametrize("part", ["question_key", "passage_key"])
+@pytest.mark.parametrize("scale", [4, 40])
+def test_gated_matching_is_exact_with_large_keys(part, scale):
+    torch.manual_seed(0)
+    rng, cells = np.random.default_rng(0), nn.ModuleList(MatchingCell(RNetConfig(hidden_size=17)) for _ in range(2))
+    for cell in cells:
+        nn.init.normal_(cell.score, std=0.2)
+        getattr(cell, part).weight.data *= scale
+    passage, question = sequences(rng, 3, 20, 34), sequences(rng, 3, 9, 34)
+    assert_same(cpu, "gated_matching", (cells, passage, question), [passage.table, question.table, *cells.parameters()])
+
+
+def test_linear(case):
+    rng, units, count = case
+    layer, inputs = nn.Linear(units, 2 * units + 1, bias=False), sequences(rng, count, 90, units).table
+    assert_same(cpu, "linear", (layer, inputs), [inputs, layer.weight])
+
+
 @pytest.mark.parametrize("scale", [1, 4])
 def test_additive_attention(case, scale):
     rng, units, count = case

@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from hf_mrc.kernels.cpu import dense_kernel, simd
+from hf_mrc.kernels.cpu import products, simd
+from hf_mrc.kernels.cpu.packed import Packed
 from tests.helpers import labelled_batch, tiny_reader
 
 pytestmark = pytest.mark.skipif(not simd.HAS_INTEGERS, reason="this processor multiplies in float32")
 
 
 def product(inputs, weight):
-    out = np.empty((len(inputs), len(weight)), np.float32)
-    dense_kernel.linear(inputs, weight, False, True, out)
-    return out
+    return Packed(weight, integers=True)(inputs)
 
 
 @pytest.mark.parametrize("depth", [1, 15, 33, 448, 5000])
@@ -45,3 +44,24 @@ def test_logits_are_near_the_exact_ones_and_the_same_in_any_batch(set_threads):
         alone = torch.cat([model(**{name: one[[at]] for name, one in batch.items()}).end_logits for at in range(12)])
     assert 0 < (together - exact).abs().max() < 2e-3
     torch.testing.assert_close(together, alone, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 127, 129, 700])
+def test_a_weights_gradient_is_near_the_exact_one_in_columns_of_any_size(rows):
+    torch.manual_seed(0)
+    d_outputs, inputs = torch.randn(rows, 53) * torch.logspace(-12, 6, 53), torch.randn(rows, 200)[:, :101]
+    inputs[:, 3], inputs[:, 4] = 0, 1
+    error = products.weight_gradient(d_outputs, inputs, True) - d_outputs.double().T @ inputs.double()
+    assert (error.abs() <= 2e-4 * torch.outer(d_outputs.norm(dim=0), inputs.norm(dim=0)) + 1e-25).all()
+
+
+def test_training_takes_them_only_if_asked_and_its_gradients_are_near_the_exact_ones():
+    model, tokenizer = tiny_reader(hidden_size=35)
+    batch, weights = labelled_batch(tokenizer, [90, 1, 33] * 4), [model.rnet.self_matching.gate.weight]
+    weights += [*model.rnet.passage_encoder.parameters(), *model.rnet.matching.parameters()]
+    gradients = []
+    for integers in (False, True, False):
+        model.config.integer_products = integers
+        gradients.append(torch.autograd.grad(model(**batch).loss, weights))
+    for exact, rounded, again in zip(*gradients, strict=True):
+        assert 0 < (rounded - exact).norm() < 2e-3 * exact.norm() and torch.equal(again, exact)

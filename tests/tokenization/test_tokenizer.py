@@ -45,8 +45,9 @@ def test_the_rust_and_python_splitters_agree_on_any_text(rule):
         "n't",
         "[SEP]",
     ]
-    for _ in range(1500):
-        text = "".join(rng.choices(pieces, k=rng.randrange(25)))
+    latin = [*"aAnt19 .,'’-_@/&\n\r\t\0éÉſ½€[]\\^", "\u00ad", "\u200b", "\u200d", "\u00a0", "\u2028", "n't", "[MASK]"]
+    for choice in [pieces, latin] * 1500:
+        text = "".join(rng.choices(choice, k=rng.randrange(25)))
         found, offsets = tokenizer.split(text)
         encoded = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
         assert offsets.tolist() == [list(pair) for pair in encoded["offset_mapping"]], ascii(text)

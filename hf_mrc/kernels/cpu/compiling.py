@@ -107,7 +107,7 @@ class _Cache(FunctionCache):
 class Kernel:
     """A function over arrays, of which those of floats have contiguous rows, which runs without the GIL."""
 
-    def __init__(self, function: Callable[..., int | None]) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         function.__qualname__ += "_" + _SOURCES.hexdigest()[:8]
         self._function = function
         self._compiled: Callable[..., None] | None = None

@@ -2,33 +2,34 @@
 
 from hf_mrc.kernels.cpu.checks import expect, expect_spans
 from hf_mrc.kernels.cpu.compiling import Kernel
-from hf_mrc.kernels.cpu.integers import apply_weight, pack_weight, room
+from hf_mrc.kernels.cpu.integers import apply_weight, expect_packed, pack_columns, room
 from hf_mrc.kernels.cpu.linalg import (
+    PANEL,
     ROWS,
     Array,
     additive_scores,
-    copy_row,
     empty,
+    integer_matmul,
     matmul,
     mix,
     pack,
-    scratch,
     softmax,
+    whole_vectors,
 )
-from hf_mrc.kernels.cpu.simd import LANES, load, sigmoid, store
+from hf_mrc.kernels.cpu.simd import HAS_INTEGERS, LANES, load, sigmoid, store
 
 BLOCK = 12 * ROWS  # Input rows that stay in the cache while all the weights pass over them.
 DEPTH = 128  # The same for the rows of a weight's gradient.
 
 
 @Kernel
-def linear(inputs: Array, weight: Array, gate: bool, integers: bool, out: Array) -> None:
+def linear(inputs: Array, packed: Array, width: int, gate: bool, integers: bool, out: Array) -> None:
     """`inputs @ weight.T` or, as a gate, the sigmoid of that times `inputs`."""
-    expect(inputs, (len(out), weight.shape[1]))
-    expect(out, (len(out), len(weight)))
-    expect(weight, (len(weight), len(weight) if gate else weight.shape[1]))
+    expect(inputs, (len(out), width if gate else inputs.shape[1]))
+    expect(out, (len(out), width))
+    expect_packed(packed, width, inputs.shape[1], integers)
 
-    packed, spare = pack_weight(weight, integers), room(min(BLOCK, len(inputs)), inputs.shape[1])
+    spare = room(min(BLOCK, len(inputs)), inputs.shape[1])
     for first in range(0, len(inputs), BLOCK):
         last = min(first + BLOCK, len(inputs))
         apply_weight(out[first:last], inputs[first:last], packed, last - first, integers, spare)
@@ -39,7 +40,7 @@ def linear(inputs: Array, weight: Array, gate: bool, integers: bool, out: Array)
 
 
 @Kernel
-def add_outer_products(left: Array, right: Array, out: Array) -> None:
+def add_outer_products(left: Array, right: Array, integers: bool, out: Array) -> None:
     """`out += left.T @ right`"""
     expect(left, (len(right), len(out)))
     expect(right, (len(right), out.shape[1]))
@@ -47,7 +48,12 @@ def add_outer_products(left: Array, right: Array, out: Array) -> None:
 
     part = empty(len(out), out.shape[1])
     for first in range(0, len(left), DEPTH):
-        matmul(part, left[first : first + DEPTH].T, pack(right[first : first + DEPTH]), len(out))
+        own_left, own_right = left[first : first + DEPTH], right[first : first + DEPTH]
+        if HAS_INTEGERS and integers:
+            rounded = pack_columns(own_left, whole_vectors(len(out)))
+            integer_matmul(part, rounded.T, pack_columns(own_right, PANEL), len(out))
+        else:
+            matmul(part, own_left.T, pack(own_right), len(out))
         for row in range(len(out)):
             for j in range(0, out.shape[1], LANES):
                 store(out, (row, j), load(out, (row, j)) + load(part, (row, j)))
@@ -61,23 +67,24 @@ def pool(
     keys: Array,  # (tokens, units)
     score: Array,  # (units,)
     values: Array,  # (tokens, width)
-    scores: Array,  # (sequences, longest)
+    scores: Array,  # (tokens,)
     pooled: Array,  # (sequences, width)
 ) -> None:
     """Additive attention with one query for each sequence. Writes the scores too."""
     count, units = len(starts), len(score)
-    expect_spans(starts, lengths, count, len(keys), scores.shape[1])
+    expect_spans(starts, lengths, count, len(keys), len(keys))
     expect(queries, (count, units))
     expect(keys, (len(keys), units))
     expect(score, (units,))
     expect(values, (len(keys), values.shape[1]))
-    expect(scores, (count, scores.shape[1]))
+    expect(scores, (len(keys),))
     expect(pooled, (count, values.shape[1]))
 
-    all_weights = scratch(scores.shape[1])
+    all_weights = empty(1, len(keys))
     for sequence in range(len(starts)):
         weights = all_weights[:, : lengths[sequence]]
         additive_scores(queries, sequence, keys, starts[sequence], score, weights)
-        copy_row(scores, sequence, weights, 0)
+        for word in range(lengths[sequence]):
+            scores[starts[sequence] + word] = weights[0, word]
         softmax(weights, 0)
         mix(weights, values, starts[sequence], pooled, sequence, 0)

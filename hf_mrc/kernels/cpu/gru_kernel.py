@@ -9,14 +9,12 @@ import numpy as np
 
 from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_share
 from hf_mrc.kernels.cpu.compiling import Kernel
-from hf_mrc.kernels.cpu.integers import apply_weight, pack_weight, room
+from hf_mrc.kernels.cpu.integers import apply_weight, expect_packed, room
 from hf_mrc.kernels.cpu.linalg import (
     ROWS,
     Array,
     clear,
     copy_row,
-    matmul,
-    pack,
     prefetch_row,
     scratch,
     whole_vectors,
@@ -126,7 +124,7 @@ def forward(
     reverse: bool,
     inputs: Array,  # (rows, 3 * units): projected, without bias
     input_rows: Array,  # (tokens,)
-    weight: Array,  # (3 * units, units)
+    weight: Array,  # (3 * units, units), packed
     biases: Array,  # (2, 3 * units)
     out: Array,  # (tokens, units)
     saved: Array,  # (tokens or 0, SAVED, units)
@@ -136,14 +134,13 @@ def forward(
     expect_share(sequences, starts, lengths, tokens, tokens)
     expect_rows(input_rows, tokens, len(inputs))
     expect(inputs, (len(inputs), 3 * units))
-    expect(weight, (3 * units, units))
+    expect_packed(weight, 3 * units, units, integers)
     expect(biases, (2, 3 * units))
     expect(out, (tokens, units))
     if len(saved):
         expect(saved, (tokens, SAVED, units))
 
-    packed, spare = pack_weight(weight, integers), room(ROWS, units)
-    ahead = -1 if reverse else 1
+    spare, ahead = room(ROWS, units), -1 if reverse else 1
     state, hidden = scratch(units), scratch(whole_vectors(3 * units))
     for first in range(0, len(sequences), ROWS):
         group = sequences[first : first + ROWS]
@@ -152,7 +149,7 @@ def forward(
         for step in range(lengths[group[0]]):
             running = count_running(lengths, group, step)
             if step:
-                apply_weight(hidden, state, packed, running, integers, spare)
+                apply_weight(hidden, state, weight, running, integers, spare)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
                 if step + 1 < lengths[group[row]]:
@@ -179,23 +176,24 @@ def backward(
     starts: Array,
     lengths: Array,
     reverse: bool,
-    weight: Array,
+    weight: Array,  # its transpose, packed
     saved: Array,
     d_out: Array,
     d_inputs: Array,  # (tokens, 3, units)
     d_hidden: Array,  # (tokens, 3, units)
     d_hidden_flat: Array,  # the same memory as (tokens, 3 * units)
+    integers: bool,
 ) -> None:
     tokens, units = d_out.shape
     expect_share(sequences, starts, lengths, tokens, tokens)
-    expect(weight, (3 * units, units))
+    expect_packed(weight, units, 3 * units, integers)
     expect(saved, (tokens, SAVED, units))
     expect(d_out, (tokens, units))
     expect(d_inputs, (tokens, 3, units))
     expect(d_hidden, (tokens, 3, units))
     expect(d_hidden_flat, (tokens, 3 * units))
 
-    packed = pack(weight)
+    spare = room(ROWS, 3 * units)
     d_direct, d_projected, d_gates = scratch(units), scratch(whole_vectors(units)), scratch(3 * units)
     for first in range(0, len(sequences), ROWS):
         group = sequences[first : first + ROWS]
@@ -210,4 +208,4 @@ def backward(
                 )
                 copy_row(d_gates, row, d_hidden_flat, token)
             if step:
-                matmul(d_projected, d_gates, packed, running)
+                apply_weight(d_projected, d_gates, weight, running, integers, spare)

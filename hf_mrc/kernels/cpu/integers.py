@@ -9,8 +9,21 @@ one holds the scale.
 
 import numpy as np
 
-from hf_mrc.kernels.cpu.linalg import Array, empty, integer_matmul, matmul, pack_transposed, routine
-from hf_mrc.kernels.cpu.simd import HAS_INTEGERS, LANES, helper, lane_sum, load, paired, splat, store_whole
+from hf_mrc.errors import InputError
+from hf_mrc.kernels.cpu.linalg import PANEL, Array, empty, integer_matmul, matmul, pack_transposed, routine, zeros
+from hf_mrc.kernels.cpu.simd import (
+    HAS_INTEGERS,
+    LANES,
+    helper,
+    lane_sum,
+    load,
+    load_whole,
+    paired,
+    reciprocal,
+    splat,
+    sqrt,
+    store_whole,
+)
 
 NORM = 32_000
 _SHORTEST = 1e-30
@@ -44,6 +57,26 @@ def _round_rows(out: Array, matrix: Array, rows: int) -> None:
 
 
 @routine
+def pack_columns(matrix: Array, width: int) -> Array:
+    """The same for each column, in panels of `width` columns. The sums of a weight's gradient run down the columns."""
+    rows, columns = matrix.shape
+    squares, depth = zeros(1, columns + LANES), (rows + 1) // 2 + 1
+    for row in range(rows):  # Row by row, since this first pass waits for memory.
+        for j in range(0, columns, LANES):
+            value = load(matrix, (row, j))
+            store_whole(squares, (0, j), load_whole(squares, (0, j)) + value * value)
+    packed = empty((columns + width - 1) // width * depth, width)
+    for j in range(0, columns, LANES):
+        step = (sqrt(load_whole(squares, (0, j))) + np.float32(_SHORTEST)) * np.float32(1 / NORM)
+        scale, top, at = reciprocal(step), j // width * depth, j % width
+        for row in range(0, rows, 2):
+            high = load(matrix, (row + 1, j)) if row + 1 < rows else splat(0)
+            store_whole(packed, (top + row // 2, at), paired(load(matrix, (row, j)) * scale, high * scale))
+        store_whole(packed, (top + depth - 1, at), step)
+    return packed
+
+
+@routine
 def pack_weight(weight: Array, integers: bool) -> Array:
     """A linear layer's weight, for `apply_weight` with the same choice."""
     if not (HAS_INTEGERS and integers):
@@ -51,6 +84,14 @@ def pack_weight(weight: Array, integers: bool) -> Array:
     rounded = room(len(weight), weight.shape[1])
     _round_rows(rounded, weight, len(weight))
     return pack_transposed(rounded)
+
+
+@routine
+def expect_packed(packed: Array, width: int, depth: int, integers: bool) -> None:
+    """What `pack_weight` makes of a (width, depth) weight."""
+    rows = (width + PANEL - 1) // PANEL * (_pairs(depth) + 1 if HAS_INTEGERS and integers else depth)
+    if packed.shape != (rows, PANEL) or (rows and packed.strides != (4 * PANEL, 4)):
+        raise InputError("a packed weight of the wrong shape")
 
 
 @helper

@@ -11,13 +11,14 @@ The ablations are empty widths: `passage` has no columns where the GRU reads onl
 from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_share, expect_spans
 from hf_mrc.kernels.cpu.compiling import Kernel
 from hf_mrc.kernels.cpu.gru_kernel import SAVED, count_running, gru_step, gru_step_backward, token_at
-from hf_mrc.kernels.cpu.integers import apply_weight, pack_weight, room
+from hf_mrc.kernels.cpu.integers import apply_weight, expect_packed, room
 from hf_mrc.kernels.cpu.linalg import (
     ROWS,
     Array,
     additive_scores,
     clear,
     copy_row,
+    empty,
     matmul,
     mix,
     pack,
@@ -28,17 +29,51 @@ from hf_mrc.kernels.cpu.linalg import (
     softmax_backward,
     whole_vectors,
 )
-from hf_mrc.kernels.cpu.simd import LANES, lane_sum, load, prefetch, sigmoid, splat, store, tanh
+from hf_mrc.kernels.cpu.simd import (
+    EXP_LIMIT,
+    LANES,
+    exp,
+    helper,
+    lane_max,
+    lane_sum,
+    load,
+    load_whole,
+    maximum,
+    prefetch,
+    reciprocal,
+    sigmoid,
+    splat,
+    store,
+    store_whole,
+    tanh,
+)
 
 QUERY = 3  # The state's projection is three GRU gates, then the attention's query.
 
 
 @routine
-def _expect_weights(keys: Array, score: Array, input_weight: Array, state_weight: Array, units: int) -> None:
-    expect(keys, (len(keys), units))
-    expect(score, (units,))
-    expect(input_weight, (3 * units, input_weight.shape[1]))
-    expect(state_weight, (4 * units, units))
+def _exponentials(keys: Array) -> Array:
+    """e^2k, as in `attention_kernel.py`. It has no rows if a key is so large that a saturated query would matter."""
+    result, largest = empty(len(keys), whole_vectors(keys.shape[1])), splat(0)
+    for word in range(len(keys)):
+        for j in range(0, keys.shape[1], LANES):
+            key = load(keys, (word, j))
+            largest = maximum(key * key, largest)
+            store_whole(result, (word, j), exp(2 * key))
+    return result[: len(keys) if lane_max(largest) <= (EXP_LIMIT / 4) ** 2 else 0]
+
+
+@helper
+def _scores(query: Array, key_exps: Array, first: int, score: Array, weights: Array) -> None:
+    """`additive_scores` up to a constant, from `_exponentials`. Overwrites the query."""
+    for j in range(0, query.shape[1], LANES):
+        store_whole(query, (0, j), exp(2 * load(query, (0, j))))
+    for word in range(weights.shape[1]):
+        total = splat(0)
+        for j in range(0, key_exps.shape[1], LANES):
+            product = load_whole(key_exps, (first + word, j)) * load_whole(query, (0, j))
+            total += load(score, (j,)) * reciprocal(1 + product)
+        weights[0, word] = -2 * lane_sum(total)
 
 
 @routine
@@ -75,8 +110,8 @@ def forward(
     keys: Array,  # (question tokens, units)
     values: Array,  # (question tokens, width + (inputs or 0))
     score: Array,  # (units,)
-    input_weight: Array,  # (3 * units, inputs)
-    state_weight: Array,  # (4 * units, units)
+    input_weight: Array,  # (3 * units, inputs), packed
+    state_weight: Array,  # (4 * units, units), packed
     biases: Array,  # (2, 3 * units)
     out: Array,  # (tokens, units)
     saved: Array,  # (tokens or 0, SAVED, units)
@@ -86,7 +121,7 @@ def forward(
     saved_inputs: Array,  # (tokens or 0, inputs)
     integers: bool,
 ) -> None:
-    (count, units), width, offset = out.shape, input_weight.shape[1], passage.shape[1]
+    (count, units), width, offset = out.shape, saved_inputs.shape[1], passage.shape[1]
     gated = width if passage_gates.shape[1] else 0
     expect_share(sequences, starts, lengths, count, count)
     expect_spans(question_starts, question_lengths, len(lengths), len(keys), saved_weights.shape[1])
@@ -95,14 +130,16 @@ def forward(
     expect(passage_keys, (len(passage), units))
     expect(passage_gates, (len(passage), gated))
     expect(values, (len(keys), width - offset + gated))
-    _expect_weights(keys, score, input_weight, state_weight, units)
+    expect(keys, (len(keys), units))
+    expect(score, (units,))
+    expect_packed(input_weight, 3 * units, width, integers)
+    expect_packed(state_weight, 4 * units, units, integers)
     expect(biases, (2, 3 * units))
     expect(out, (count, units))
     if len(saved):
         _expect_saved(saved, saved_queries, saved_weights, saved_gates, saved_inputs, count, units, width, gated)
 
-    packed_inputs, packed_state = pack_weight(input_weight, integers), pack_weight(state_weight, integers)
-    spare_inputs, spare_state = room(ROWS, width), room(ROWS, units)
+    key_exps, spare_inputs, spare_state = _exponentials(keys), room(ROWS, width), room(ROWS, units)
     ahead = -1 if reverse else 1
     state, hidden = scratch(units), scratch(whole_vectors(4 * units))
     inputs, projected = scratch(width), scratch(whole_vectors(3 * units))
@@ -113,7 +150,7 @@ def forward(
         clear(state)
         for step in range(lengths[group[0]]):
             running = count_running(lengths, group, step)
-            apply_weight(hidden, state, packed_state, running, integers, spare_state)
+            apply_weight(hidden, state, state_weight, running, integers, spare_state)
             for row in range(running):
                 sequence = group[row]
                 token = token_at(starts, lengths, sequence, step, reverse)
@@ -125,7 +162,12 @@ def forward(
                 for j in range(0, units, LANES):
                     store(query, (0, j), load(passage_keys, (word, j)) + load(hidden, (row, QUERY * units + j)))
                 weights = all_weights[:, : question_lengths[sequence]]
-                additive_scores(query, 0, keys, question_starts[sequence], score, weights)
+                if len(saved):
+                    copy_row(saved_queries, token, query, 0)
+                if len(key_exps):
+                    _scores(query, key_exps, question_starts[sequence], score, weights)
+                else:
+                    additive_scores(query, 0, keys, question_starts[sequence], score, weights)
                 softmax(weights, 0)
                 copy_row(mixed, 0, passage, word)
                 mix(weights, values, question_starts[sequence], mixed, 0, offset)
@@ -140,10 +182,9 @@ def forward(
                             prefetch(saved_inputs, (token + ahead, j))
                     store(inputs, (row, j), value)
                 if len(saved):
-                    copy_row(saved_queries, token, query, 0)
                     copy_row(saved_weights, token, weights, 0)
                     copy_row(saved_inputs, token, inputs, row)
-            apply_weight(projected, inputs, packed_inputs, running, integers, spare_inputs)
+            apply_weight(projected, inputs, input_weight, running, integers, spare_inputs)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
                 gru_step(projected, row, hidden, row, biases, state, out, saved, token, ahead)
@@ -160,7 +201,7 @@ def backward(
     keys: Array,
     values: Array,
     score: Array,
-    input_weight: Array,
+    input_weight: Array,  # These two are transposed, and packed.
     state_weight: Array,
     saved: Array,
     saved_queries: Array,
@@ -176,13 +217,17 @@ def backward(
     d_keys: Array,  # zeros, like `keys`
     d_values: Array,  # like `values`
     d_score: Array,  # zeros, (sequences of the batch, units)
+    integers: bool,
 ) -> None:
-    units, width = d_out.shape[1], input_weight.shape[1]
+    units, width = d_out.shape[1], saved_inputs.shape[1]
     count, offset, gated = len(d_out), d_mixed.shape[1] - values.shape[1], width if saved_gates.shape[1] else 0
     expect_share(sequences, starts, lengths, count, count)
     expect_spans(question_starts, question_lengths, len(lengths), len(keys), saved_weights.shape[1])
     expect(values, (len(keys), min(values.shape[1], width + gated)))
-    _expect_weights(keys, score, input_weight, state_weight, units)
+    expect(keys, (len(keys), units))
+    expect(score, (units,))
+    expect_packed(input_weight, width, 3 * units, integers)
+    expect_packed(state_weight, units, 4 * units, integers)
     _expect_saved(saved, saved_queries, saved_weights, saved_gates, saved_inputs, count, units, width, gated)
     expect(d_out, (count, units))
     expect(d_projected, (count, 3, units))
@@ -194,7 +239,7 @@ def backward(
     expect(d_values, values.shape)
     expect(d_score, (len(lengths), units))
 
-    packed_inputs, packed_state = pack(input_weight), pack(state_weight)
+    key_exps, spare_inputs, spare_state = _exponentials(keys), room(ROWS, 3 * units), room(ROWS, 4 * units)
     ahead = 1 if reverse else -1
     d_direct, d_state = scratch(units), scratch(whole_vectors(units))
     d_gates, d_state_projection, d_inputs = scratch(3 * units), scratch(4 * units), scratch(whole_vectors(width))
@@ -209,7 +254,7 @@ def backward(
                 token = token_at(starts, lengths, group[row], step, reverse)
                 gru_step_backward(d_out, saved, token, d_direct, d_state, row, d_projected, d_hidden, ahead)
                 copy_row(d_gates, row, d_projected_flat, token)
-            matmul(d_inputs, d_gates, packed_inputs, running)
+            apply_weight(d_inputs, d_gates, input_weight, running, integers, spare_inputs)
             for row in range(running):
                 sequence = group[row]
                 token = token_at(starts, lengths, sequence, step, reverse)
@@ -238,9 +283,12 @@ def backward(
 
                 for j in range(0, units, LANES):
                     query, scale = load(saved_queries, (token, j)), load(score, (j,))
-                    d_query = d_scale = splat(0)
+                    query_exp, d_query, d_scale = exp(2 * query), splat(0), splat(0)
                     for word in range(words):
-                        activation = tanh(load(keys, (question + word, j)) + query)
+                        if len(key_exps):
+                            activation = 1 - 2 * reciprocal(1 + load_whole(key_exps, (question + word, j)) * query_exp)
+                        else:
+                            activation = tanh(load(keys, (question + word, j)) + query)
                         d_scale += d_weights[0, word] * activation
                         d_sum = d_weights[0, word] * scale * (1 - activation * activation)
                         d_query += d_sum
@@ -248,7 +296,7 @@ def backward(
                     store(d_hidden, (token, QUERY, j), d_query)
                     store(d_score, (sequence, j), load(d_score, (sequence, j)) + d_scale)
                 copy_row(d_state_projection, row, d_hidden_flat, token)
-            matmul(d_state, d_state_projection, packed_state, running)
+            apply_weight(d_state, d_state_projection, state_weight, running, integers, spare_state)
 
         for sequence in group:
             tokens = slice(starts[sequence], starts[sequence] + lengths[sequence])

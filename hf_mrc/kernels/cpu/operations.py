@@ -10,7 +10,7 @@ from torch.autograd.function import once_differentiable
 
 from hf_mrc.kernels.cpu import attention_kernel, gru_kernel, matching_kernel, rows_kernel
 from hf_mrc.kernels.cpu.gru_kernel import PREVIOUS, SAVED
-from hf_mrc.kernels.cpu.products import Linear, linear, weight_gradient
+from hf_mrc.kernels.cpu.products import Linear, packed, product, weight_gradient
 from hf_mrc.kernels.gradients import Saved, needs_backward
 from hf_mrc.kernels.host_layout import HostLayout
 from hf_mrc.kernels.threads import run_all, run_side_by_side, shares
@@ -18,10 +18,14 @@ from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
 
 
+def linear(layer: nn.Linear, inputs: Tensor) -> Tensor | None:
+    return Linear.apply(inputs, layer.weight) if layer.bias is None else None
+
+
 def bigru(gru: nn.GRU, inputs: Sequences) -> Tensor:
     tensors = [inputs.table]
     for weight_ih, weight_hh, bias_ih, bias_hh in gru.all_weights:
-        tensors += [weight_ih, weight_hh.contiguous(), torch.stack([bias_ih, bias_hh])]
+        tensors += [weight_ih, weight_hh, torch.stack([bias_ih, bias_hh])]
     return _GRUScan.apply(needs_backward(tensors), HostLayout.of(inputs.layout), inputs.rows, *tensors)
 
 
@@ -41,7 +45,7 @@ def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences
             questions @ cell.question_key.weight.T,
             values,
             cell.score.contiguous(),
-            cell.gru.weight_ih.contiguous(),
+            cell.gru.weight_ih,
             torch.cat([cell.gru.weight_hh, cell.state_key.weight]),
             torch.stack([cell.gru.bias_ih, cell.gru.bias_hh]),
         ]
@@ -116,11 +120,13 @@ class _GRUScan(torch.autograd.Function):
     ) -> Tensor:
         numbers, units = _row_numbers(rows, layout), tensors[1].shape[1]
         out = table.new_empty(len(numbers), 2 * units)
+        ctx.integers = integers = operations.integer_products.get()
 
         def scan(direction: int, input_weight: Tensor, weight: Tensor, biases: Tensor) -> list[Tensor]:
             saved = out.new_empty(len(numbers) if training else 0, SAVED, units)
-            inputs, half = linear(table, input_weight), out.chunk(2, dim=1)[direction]
-            arguments = (direction == 1, inputs, numbers, weight, biases, half, saved, False)
+            inputs, half = product(table, input_weight, integers), out.chunk(2, dim=1)[direction]
+            recurrent = packed(weight, integers).of_shape(3 * units, units)
+            arguments = (direction == 1, inputs, numbers, recurrent, biases, half, saved, integers)
             run_all([gru_kernel.forward.bind(*share, *arguments) for share in shares(layout)])
             return [input_weight, weight, saved]
 
@@ -132,15 +138,20 @@ class _GRUScan(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor | None, ...]:
         table, *kept = ctx.saved_tensors
-        d_outs = d_out.contiguous().chunk(2, dim=1)
+        d_outs, integers = d_out.contiguous().chunk(2, dim=1), ctx.integers
 
         def scan(direction: int, input_weight: Tensor, weight: Tensor, saved: Tensor) -> list[Tensor]:
             d_inputs, d_hidden = (saved.new_empty(len(saved), 3, saved.shape[2]) for _ in range(2))
-            arguments = (direction == 1, weight, saved, d_outs[direction], d_inputs, d_hidden, d_hidden.flatten(1))
-            run_all([gru_kernel.backward.bind(*share, *arguments) for share in shares(ctx.layout)])
+            arguments = (direction == 1, packed(weight.T, integers).matrix, saved, d_outs[direction])
+            outputs = d_inputs, d_hidden, d_hidden.flatten(1)
+            run_all([gru_kernel.backward.bind(*share, *arguments, *outputs, integers) for share in shares(ctx.layout)])
             d_inputs, d_hidden = _sum_by_row(d_inputs.flatten(1), ctx.rows, len(table)), d_hidden.flatten(1)
-            d_weights = weight_gradient(d_inputs, table), weight_gradient(d_hidden, saved[:, PREVIOUS])
-            return [linear(d_inputs, input_weight.T), *d_weights, _bias_gradients(d_inputs, d_hidden)]
+            return [
+                product(d_inputs, input_weight.T, integers),
+                weight_gradient(d_inputs, table, integers),
+                weight_gradient(d_hidden, saved[:, PREVIOUS], integers),
+                _bias_gradients(d_inputs, d_hidden),
+            ]
 
         (d_table, *forward), (d_other, *backward) = _halves(_both_directions(scan, kept))
         return None, None, None, d_table.add_(d_other), *forward, *backward
@@ -155,14 +166,20 @@ class _MatchingScan(torch.autograd.Function):
     ) -> Tensor:
         numbers, units = _row_numbers(rows, layout), tensors[1].shape[1]
         out = tensors[0].new_empty(len(numbers), 2 * units)
+        ctx.integers = integers = operations.integer_products.get()
 
         def scan(direction: int, *inputs: Tensor) -> list[Tensor]:
-            _, _, gates, keys, values, score, input_weight, state_weight, _ = inputs
+            _, _, gates, keys, values, score, input_weight, state_weight, biases = inputs
             shapes = [(SAVED, units), (units,), (question.lengths.max(),), gates.shape[1:], input_weight.shape[1:]]
             saved = [out.new_empty(len(numbers) if training else 0, *shape) for shape in shapes]
-            arguments = (direction == 1, question.starts, question.lengths, numbers, *inputs)
+            arguments = (
+                *(direction == 1, question.starts, question.lengths, numbers, *inputs[:6]),
+                packed(input_weight, integers).of_shape(3 * units, input_weight.shape[1]),
+                packed(state_weight, integers).of_shape(4 * units, units),
+                biases,
+            )
             outputs = (out.chunk(2, dim=1)[direction], *saved)
-            run_all([matching_kernel.forward.bind(*share, *arguments, *outputs, False) for share in shares(layout)])
+            run_all([matching_kernel.forward.bind(*share, *arguments, *outputs, integers) for share in shares(layout)])
             return [keys, values, score, input_weight, state_weight, *saved]
 
         ctx.save_for_backward(*_both_directions(scan, tensors))
@@ -172,26 +189,30 @@ class _MatchingScan(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        tokens, units = len(d_out), d_out.shape[1] // 2
+        tokens, units, integers = len(d_out), d_out.shape[1] // 2, ctx.integers
         d_outs, (row_count, width) = d_out.contiguous().chunk(2, dim=1), ctx.passage_shape
 
         def scan(direction: int, *kept: Tensor) -> list[Tensor]:
-            keys, values, _, _, _, saved, _, _, gates, inputs = kept
+            keys, values, score, input_weight, state_weight, saved, _, _, gates, inputs = kept
             d_projected, d_hidden = d_out.new_empty(tokens, 3, units), d_out.new_empty(tokens, 4, units)
             d_mixed = d_out.new_empty(tokens, inputs.shape[1] + gates.shape[1])
             d_keys, d_values = torch.zeros_like(keys), torch.empty_like(values)
             d_score = d_out.new_zeros(len(ctx.layout), units)
-            arguments = (direction == 1, ctx.question.starts, ctx.question.lengths, *kept, d_outs[direction])
+            arguments = (
+                *(direction == 1, ctx.question.starts, ctx.question.lengths, keys, values, score),
+                *(packed(weight.T, integers).matrix for weight in (input_weight, state_weight)),
+                *(*kept[5:], d_outs[direction]),
+            )
             d_gru = d_projected, d_projected.flatten(1), d_hidden, d_hidden.flatten(1)
-            outputs = (*d_gru, d_mixed, d_keys, d_values, d_score)
+            outputs = (*d_gru, d_mixed, d_keys, d_values, d_score, integers)
             run_all([matching_kernel.backward.bind(*share, *arguments, *outputs) for share in shares(ctx.layout)])
             d_projected, d_hidden = d_projected.flatten(1), d_hidden.flatten(1)
             d_passage = d_mixed[:, :width], d_hidden[:, 3 * units :], d_mixed[:, inputs.shape[1] :]
             return [
                 *(_sum_by_row(part, ctx.rows, row_count) for part in d_passage),
                 *(d_keys, d_values, d_score.sum(0)),
-                weight_gradient(d_projected, inputs),
-                weight_gradient(d_hidden, saved[:, PREVIOUS]),
+                weight_gradient(d_projected, inputs, integers),
+                weight_gradient(d_hidden, saved[:, PREVIOUS], integers),
                 _bias_gradients(d_projected, d_hidden),
             ]
 

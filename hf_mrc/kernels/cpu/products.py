@@ -1,30 +1,32 @@
-"""Training's large matrix products. On one thread they are our own, since torch's MKL runs at half speed on AMD."""
+"""Training's large matrix products. They are our own, since torch has none in integers and is slow on AMD."""
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from hf_mrc.kernels.cpu import dense_kernel
+from hf_mrc.kernels.cpu.packed import Packed, row_shares
 from hf_mrc.kernels.gradients import Saved
-from hf_mrc.kernels.threads import thread_count
+from hf_mrc.kernels.threads import run_all
+from hf_mrc.modeling.operations import integer_products
 
 
-def linear(inputs: Tensor, weight: Tensor) -> Tensor:
+def packed(weight: Tensor, integers: bool) -> Packed:
+    return Packed(weight.detach().numpy(), integers=integers)
+
+
+def product(inputs: Tensor, weight: Tensor, integers: bool) -> Tensor:
     """`inputs @ weight.T`, without gradients."""
-    if thread_count() > 1:
-        return inputs @ weight.T
-    out = inputs.new_empty(len(inputs), len(weight))
-    dense_kernel.linear.bind(_rows(inputs), _rows(weight), False, False, out)()
-    return out
+    return torch.from_numpy(packed(weight, integers)(_rows(inputs).detach().numpy()))
 
 
-def weight_gradient(d_outputs: Tensor, inputs: Tensor) -> Tensor:
+def weight_gradient(d_outputs: Tensor, inputs: Tensor, integers: bool) -> Tensor:
     """`d_outputs.T @ inputs`"""
-    if thread_count() > 1:  # MKL is faster with the narrower matrix on the left.
-        return (inputs.T @ d_outputs).T if inputs.shape[1] < d_outputs.shape[1] else d_outputs.T @ inputs
-    out = inputs.new_zeros(d_outputs.shape[1], inputs.shape[1])
-    dense_kernel.add_outer_products.bind(_rows(d_outputs), _rows(inputs), out)()
-    return out
+    left, right, parts = _rows(d_outputs), _rows(inputs), row_shares(len(inputs))
+    sums = inputs.new_zeros(len(parts), left.shape[1], right.shape[1])
+    add = dense_kernel.add_outer_products.bind
+    run_all([add(left[rows], right[rows], integers, own) for rows, own in zip(parts, sums, strict=True)])
+    return sums.sum(0) if len(sums) > 1 else sums[0]
 
 
 def _rows(matrix: Tensor) -> Tensor:
@@ -32,15 +34,16 @@ def _rows(matrix: Tensor) -> Tensor:
 
 
 class Linear(torch.autograd.Function):
-    """`linear` with gradients."""
+    """`product` with gradients."""
 
     @staticmethod
     def forward(ctx: Saved, inputs: Tensor, weight: Tensor) -> Tensor:
         ctx.save_for_backward(inputs, weight)
-        return linear(inputs, weight)
+        ctx.integers = integer_products.get()
+        return product(inputs, weight, ctx.integers)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor, Tensor]:
         inputs, weight = ctx.saved_tensors
-        return linear(d_out, weight.T), weight_gradient(d_out, inputs)
+        return product(d_out, weight.T, ctx.integers), weight_gradient(d_out, inputs, ctx.integers)

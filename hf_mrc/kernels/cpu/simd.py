@@ -36,6 +36,8 @@ Typed = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, list[ir
 # exp saturates at ±EXP_LIMIT. That is invisible in a float32 softmax, sigmoid or tanh, and the product
 # of two results is then neither infinite nor subnormal, which would be slow.
 EXP_LIMIT = 40.0
+# The polynomial of least relative error, 1e-7, for 2^r with |r| <= 1/2.
+_POWER_OF_TWO = 1, 0.693146978, 0.240222421, 0.0555073375, 0.00967151297, 0.00132647274
 
 
 class _VectorType(types.Type):
@@ -314,21 +316,19 @@ def _reciprocal(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return multiply_add(builder, error, estimate, estimate)
 
 
-def _exp(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
-    """e^x as 2^n e^r with |r| <= ln(2) / 2, and a Taylor series for e^r. NaN stays NaN."""
-    value = _maximum(builder, FLOATS(-EXP_LIMIT), value)
-    value = builder.select(builder.fcmp_ordered("<", FLOATS(EXP_LIMIT), value), FLOATS(EXP_LIMIT), value)
+def _exp_factors(builder: ir.IRBuilder, value: ir.Value, slope: float) -> tuple[ir.Value, ir.Value]:
+    """e^(slope x) as 2^r, with |r| <= 1/2, and a whole power of 2. NaN stays NaN."""
+    limit, factor = EXP_LIMIT / abs(slope), FLOATS(slope / math.log(2))
+    value = _maximum(builder, FLOATS(-limit), value)
+    value = builder.select(builder.fcmp_ordered("<", FLOATS(limit), value), FLOATS(limit), value)
     # Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits; 127 is the exponent's bias.
     rounder = FLOATS(1.5 * 2**23 + 127)
-    shifted = multiply_add(builder, value, FLOATS(1 / math.log(2)), rounder)
-    whole = builder.fsub(shifted, rounder)
-    coarse = round(math.log(2) * 512) / 512  # Few bits, so that its product with `whole` is exact.
-    rest = multiply_add(builder, whole, FLOATS(-coarse), value)
-    rest = multiply_add(builder, whole, FLOATS(coarse - math.log(2)), rest)
-    series = FLOATS(1 / math.factorial(6))
-    for power in reversed(range(6)):
-        series = multiply_add(builder, series, rest, FLOATS(1 / math.factorial(power)))
-    return builder.fmul(series, builder.bitcast(builder.shl(builder.bitcast(shifted, INTS), INTS(23)), FLOATS))
+    shifted = multiply_add(builder, value, factor, rounder)
+    rest = multiply_add(builder, value, factor, builder.fsub(rounder, shifted))
+    series = FLOATS(_POWER_OF_TWO[-1])
+    for coefficient in reversed(_POWER_OF_TWO[:-1]):
+        series = multiply_add(builder, series, rest, FLOATS(coefficient))
+    return series, builder.bitcast(builder.shl(builder.bitcast(shifted, INTS), INTS(23)), FLOATS)
 
 
 def _paired(builder: ir.IRBuilder, low: ir.Value, high: ir.Value) -> ir.Value:
@@ -351,14 +351,15 @@ def _across_lanes(combine: Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value
 
 
 def _logistic(builder: ir.IRBuilder, value: ir.Value, slope: float) -> ir.Value:
-    return _reciprocal(builder, builder.fadd(FLOATS(1.0), _exp(builder, builder.fmul(value, FLOATS(-slope)))))
+    return _reciprocal(builder, multiply_add(builder, *_exp_factors(builder, value, -slope), FLOATS(1.0)))
 
 
 splat = _lanewise(lambda builder, value: value)
 maximum = _lanewise(_maximum)
 reciprocal = _lanewise(_reciprocal)
 rough_reciprocal = _lanewise(_rough_reciprocal)
-exp = _lanewise(_exp)
+exp = _lanewise(lambda builder, value: builder.fmul(*_exp_factors(builder, value, 1.0)))
+sqrt = _lanewise(lambda builder, value: call(builder, f"llvm.sqrt.v{LANES}f32", FLOATS, value))
 paired = _lanewise(_paired)
 rounded = _lanewise(lambda builder, value: call(builder, f"llvm.rint.v{LANES}f32", FLOATS, value))
 sigmoid = _lanewise(lambda builder, value: _logistic(builder, value, 1.0))

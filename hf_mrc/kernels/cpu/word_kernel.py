@@ -4,11 +4,22 @@ Tokens lie end to end, those of all the questions first. `lengths` has the quest
 """
 
 import numpy as np
+from numba import njit
 
 from hf_mrc.errors import InputError
 from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_shape, expect_spans
 from hf_mrc.kernels.cpu.compiling import Kernel
-from hf_mrc.kernels.cpu.linalg import ROWS, Array, copy_row, empty, matmul, pack_transposed, routine, scratch
+from hf_mrc.kernels.cpu.linalg import (
+    ROWS,
+    Array,
+    copy_row,
+    empty,
+    matmul,
+    pack_transposed,
+    prefetch_row,
+    routine,
+    scratch,
+)
 from hf_mrc.kernels.cpu.simd import LANES, load, rounded, store
 from hf_mrc.modeling.word_match import SHORTEST_NORM, SIMILARITY_STEPS, WHOLE_NORM
 
@@ -16,12 +27,12 @@ _MIXER = 0x1E3779B97F4A7C15  # Any large odd number, for hashing.
 
 
 @Kernel
-def split(real: Array, separators: Array, lengths: Array, cls_positions: Array, places: Array) -> int:
+def split(real: Array, separators: Array, lengths: Array, cls_places: Array, places: Array) -> int:
     """Writes each token's place in the flattened input, and returns their count."""
     batch, length = real.shape
     expect_shape(separators, (batch, length))
     expect_shape(lengths, (2 * batch,))
-    expect_shape(cls_positions, (batch,))
+    expect_shape(cls_places, (batch,))
     expect_shape(places, (batch * (length + 1),))
 
     count = 0
@@ -41,7 +52,7 @@ def split(real: Array, separators: Array, lengths: Array, cls_positions: Array, 
         if count == before:  # An empty part is read as the special token before it.
             places[count] = sequence * length + (separator if is_passage else cls)
             count += 1
-        lengths[part], cls_positions[sequence] = count - before, cls
+        lengths[part], cls_places[sequence] = count - before, sequence * length + cls
     return count
 
 
@@ -74,13 +85,58 @@ def distinct(ids: Array, spellings: Array, rows: Array, firsts: Array) -> int:
     return count
 
 
+@Kernel
+def spell(spellings: Array, lengths: Array, letters: Array) -> int:
+    """Writes the words' bytes end to end, and returns their count. A word without any is one padding byte."""
+    words, width = spellings.shape
+    expect_shape(lengths, (words,))
+    expect_shape(letters, (words * width,))
+
+    count = 0
+    for word in range(words):
+        length = 0
+        for at in range(width):
+            length += spellings[word, at] != 0
+        lengths[word] = min(max(length, 1), width)
+        for at in range(lengths[word]):
+            letters[count + at] = spellings[word, at]
+        count += lengths[word]
+    return count
+
+
+@Kernel
+def join(table: Array, ids: Array, starts: Array, lengths: Array, states: Array, out: Array) -> None:
+    """Writes each word's vector, and beside it the two final states of a BiGRU over its bytes."""
+    words, width, units = len(out), table.shape[1], states.shape[1] // 2
+    expect(table, table.shape)
+    expect_rows(ids, words, len(table))
+    expect_spans(starts, lengths, words, len(states), len(states))
+    expect(states, (len(states), 2 * units))
+    expect(out, (words, width + 2 * units))
+
+    for word in range(words):
+        prefetch_row(table, ids[min(word + 4, words - 1)])
+        copy_row(out, word, table, ids[word])
+        for j in range(0, units, LANES):
+            store(out, (word, width + j), load(states, (starts[word] + lengths[word] - 1, j)))
+        for j in range(units, 2 * units, LANES):
+            store(out, (word, width + j), load(states, (starts[word], j)))
+
+
+@njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, fastmath={"reassoc"})
+def _squared_length(vectors: Array, row: int) -> float:
+    """In float64, where the order of the sum hardly matters, so that LLVM may use vectors."""
+    total = 0.0
+    for j in range(vectors.shape[1]):
+        total += np.float64(vectors[row, j]) * vectors[row, j]
+    return total
+
+
 @routine
 def _whole_vectors(vectors: Array) -> Array:
     whole = empty(len(vectors), vectors.shape[1])
     for row in range(len(vectors)):
-        total = 0.0
-        for j in range(vectors.shape[1]):
-            total += np.float64(vectors[row, j]) * vectors[row, j]
+        total = _squared_length(vectors, row)
         scale = np.float32(WHOLE_NORM / max(np.sqrt(total), SHORTEST_NORM))
         for j in range(0, vectors.shape[1], LANES):
             store(whole, (row, j), rounded(load(vectors, (row, j)) * scale))

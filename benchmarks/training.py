@@ -54,14 +54,18 @@ def run_steps(train: list[Example]) -> None:
         -1, BATCH_SIZE
     )
     batches = [WindowCollator(encoder)([dataset[index] for index in indices]) for indices in order]
-    ours, textbook = stepper(model, RECIPES["rnet"]["paper"].optimizer(model, 1.0, 0.0)), stepper(load(TEXTBOOK)[0])
+    recipe, exact = RECIPES["rnet"]["paper"], load(PAPER)[0]
+    model.config.update(recipe.config)
+    ours, in_floats = (stepper(one, recipe.optimizer(one, 1.0, 0.0)) for one in (model, exact))
+    textbook = stepper(load(TEXTBOOK)[0])
 
     def step(function: Any, thread_count: int, number: int) -> int:
         with threads(thread_count):
             return function(batches[number])
 
-    two = f"{PAPER}, two threads"
+    two, floats = f"{PAPER}, two threads", f"{PAPER}, float32"
     calls = {PAPER: partial(step, ours, 1), two: partial(step, ours, 2), TEXTBOOK: partial(step, textbook, 1)}
+    calls[floats] = partial(step, in_floats, 1)
     matrix = torch.randn(1024, 1024)  # What a second thread gives this machine at best, in the same rounds.
 
     def products(_: Any) -> int:
@@ -71,7 +75,8 @@ def run_steps(train: list[Example]) -> None:
     for call in calls.values():
         call(ROUNDS)
     times = alternate(calls, ROUNDS)
-    speed, owners = ceiling.flops_per_second(), np.searchsorted(dataset.bounds, order[:ROUNDS], side="right") - 1
+    speed = ceiling.flops_per_second(model.config.integer_products)
+    owners = np.searchsorted(dataset.bounds, order[:ROUNDS], side="right") - 1
     shares = [  # The backward pass is twice the forward one.
         3
         * BATCH_SIZE
@@ -82,12 +87,13 @@ def run_steps(train: list[Example]) -> None:
     ]
     rows = [
         [TEXTBOOK, milliseconds(times, TEXTBOOK), "", ""],
+        [floats, milliseconds(times, floats), ratio(times, TEXTBOOK, floats), ""],
         [PAPER, milliseconds(times, PAPER), ratio(times, TEXTBOOK, PAPER), f"{median(shares):.0%}"],
-        [two, milliseconds(times, two), ratio(times, PAPER, two), ""],
+        [two, milliseconds(times, two), ratio(times, TEXTBOOK, two), ""],
     ]
-    header = ["", "ms a step", "against the row above", f"of {speed / 1e9:.0f} GFLOP/s"]
+    header = ["", "ms a step", "against the textbook", f"of {speed / 1e9:.0f} G/s"]
     print_table(f"A training step at batch {BATCH_SIZE}, one thread unless stated", header, rows)
-    print(f"\nIn the same rounds, a second thread sped a large matrix product up {ratio(times, 'one', 'two')}.")
+    print(f"\nA second thread gave {ratio(times, PAPER, two)}, and a large product {ratio(times, 'one', 'two')}.")
 
 
 def run_epoch(train: list[Example], whole: bool) -> None:
@@ -105,6 +111,7 @@ def run_epoch(train: list[Example], whole: bool) -> None:
         )
         for title in ("the first time", "from the cache"):
             model, tokenizer = load(PAPER)
+            model.config.update(recipe.config)
             optimizer = recipe.optimizer(model, arguments.learning_rate, arguments.weight_decay)
             start = time.perf_counter()
             trainer: Any = hf_mrc.QuestionAnsweringTrainer(

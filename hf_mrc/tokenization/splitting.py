@@ -88,7 +88,7 @@ def latin_splitter(pattern: str) -> re.Pattern[str] | None:
 
 def normalise(word: str) -> str:
     """Straight quotes, no ligatures, composed accents and no invisible characters. A break is one of BREAK_WORDS."""
-    if _IS_BREAK.fullmatch(word):
+    if not word.isalnum() and _IS_BREAK.fullmatch(word):
         return BREAK_WORDS[min(max(word.count("\n"), word.count("\r")), 2)]
     if word.isascii():
         return word

@@ -1,6 +1,7 @@
 """From a text to each word's id, identity and spelling. It needs no transformers, so that an export can share it."""
 
 import hashlib
+import struct
 
 import numpy as np
 import regex
@@ -18,6 +19,8 @@ from hf_mrc.tokenization.splitting import (
 _MOST_CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 64
 _SHORTEST_STEM = 4
+_HEAD = struct.Struct("=2q")  # A word's id and identity.
+_PLUS_ONE = bytes([*range(1, 256), 0])
 
 
 class WordReading:
@@ -61,9 +64,9 @@ class WordReading:
     def _record(self, typed: str) -> bytes:
         word = self._normalised(typed)
         key = word if self.splitting == "words" else word.casefold()
-        identity = int.from_bytes(hashlib.blake2b(key.encode(), digest_size=8).digest(), "little", signed=True) or 1
-        spelling = bytes(byte + 1 for byte in word[: self.max_word_bytes].encode()[: self.max_word_bytes])
-        record = np.array([self._convert_token_to_id_with_added_voc(typed), identity], np.int64).tobytes()
+        identity = hashlib.blake2b(key.encode(), digest_size=8).digest()
+        spelling = word[: self.max_word_bytes].encode()[: self.max_word_bytes].translate(_PLUS_ONE)
+        record = _HEAD.pack(self._id_of(typed, word), int.from_bytes(identity, "little", signed=True) or 1)
         record += spelling.ljust((self.max_word_bytes + 7) // 8 * 8, b"\0")
         if len(typed) <= _LONGEST_CACHED_WORD:
             if len(self._records) >= _MOST_CACHED_WORDS:
@@ -72,8 +75,13 @@ class WordReading:
         return record
 
     def _convert_token_to_id_with_added_voc(self, token: str) -> int:
-        word = self._normalised(token)
-        for form in (word, word.lower(), token, *self._stems(word), self.unk_token):
+        return self._id_of(token, self._normalised(token))
+
+    def _id_of(self, typed: str, word: str) -> int:
+        for form in (word, word.lower(), typed):
+            if (index := self._exact_id(form)) is not None:
+                return index
+        for form in (*self._stems(word), self.unk_token):
             if (index := self._exact_id(form)) is not None:
                 return index
         raise InputError(f"The vocabulary lacks {self.unk_token}.")

@@ -9,8 +9,8 @@ import torch
 
 import hf_mrc
 from hf_mrc.kernels import threads
-from hf_mrc.kernels.cpu import operations as cpu
 from hf_mrc.kernels.cpu import kept, rnet_inference
+from hf_mrc.kernels.cpu import operations as cpu
 from tests.helpers import labelled_batch, run_python, tiny_reader
 
 

@@ -1,5 +1,6 @@
 """A linear layer's weight in the kernels' layout, and its products."""
 
+from ctypes import addressof, c_char
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +11,6 @@ from hf_mrc.kernels.cpu.linalg import Array
 from hf_mrc.kernels.threads import run_all, thread_count
 
 _ROWS_WORTH_A_THREAD = 64
-_MANY_ROWS = 100  # From which it pays to align a matrix.
 
 
 class Packed:
@@ -26,7 +26,7 @@ class Packed:
         if inputs.shape[1] != self.depth:
             raise InputError(f"A layer that takes {self.depth} features was given {inputs.shape[1]}.")
         out, settings = empty(len(inputs), self.width), (self.matrix, self.width, gate, self.integers)
-        if len(parts := row_shares(len(inputs))) == 1:
+        if len(inputs) < 2 * _ROWS_WORTH_A_THREAD or len(parts := row_shares(len(inputs))) == 1:
             dense_kernel.linear(inputs, *settings, out)
         else:
             run_all([dense_kernel.linear.ready(inputs[rows], *settings, out[rows]) for rows in parts])
@@ -47,9 +47,12 @@ def row_shares(rows: int) -> list[slice]:
 
 
 def empty(rows: int, columns: int) -> Array:
-    """A matrix. A large one starts on a cache line, so that vectors do not span two."""
-    if rows < _MANY_ROWS:
+    """A matrix. Unless it is tiny, it starts on a cache line, so that vectors do not span two."""
+    if rows < 2:
         return np.empty((rows, columns), np.float32)
     memory = np.empty(rows * columns + 16, np.float32)
-    skip = -memory.ctypes.data % 64 // 4
-    return memory[skip : skip + rows * columns].reshape(rows, columns)
+    return np.ndarray((rows, columns), np.float32, memory, -addressof(c_char.from_buffer(memory.data)) % 64)
+
+
+def aligned(*rows: Array) -> Array:
+    return np.stack(rows, out=empty(len(rows), len(rows[0])))

@@ -101,6 +101,7 @@ class _Pass:
     def match(self, words: Array, rows: Array, questions: Array, out: Array) -> None:
         layer, asked, calls = self.weights.matching, self.batch.questions, []
         units, own_shares = layer.units, self.scan_shares(self.batch.passages)
+        width = questions.shape[1] + layer.of_questions.width // 2 - units
         unsaved = _NO_STEPS, _NO_MATRIX, empty(0, len(questions)), _NO_MATRIX, empty(0, layer.inputs)
         halves = _halves(layer.of_words(words)), _halves(layer.of_questions(questions)), _halves(out)
         for reverse, cell, of_words, of_questions, half in zip((False, True), layer.directions, *halves, strict=True):
@@ -108,7 +109,7 @@ class _Pass:
                 *(reverse, asked.starts, asked.lengths, rows),
                 words[:, : layer.inputs - words.shape[1]],
                 *(of_words[:, :units], of_words[:, units:], of_questions[:, :units]),
-                np.concatenate([questions, of_questions[:, units:]], axis=1),
+                np.concatenate([questions, of_questions[:, units:]], axis=1, out=empty(len(questions), width)),
                 *(*cell, half, *unsaved, self.integers),
             )
             calls += [matching_kernel.forward.ready(*share, *arguments) for share in own_shares]

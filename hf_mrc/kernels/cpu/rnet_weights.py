@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from hf_mrc.kernels.cpu.linalg import Array
-from hf_mrc.kernels.cpu.packed import Packed
+from hf_mrc.kernels.cpu.packed import Packed, aligned
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.word_match import KIND_FEATURES
 
@@ -16,7 +16,7 @@ class BiGRU:
         self.units = units = gru.weight_hh_l0.shape[1]
         self.project = Packed(gru.weight_ih_l0, gru.weight_ih_l0_reverse, integers=integers)
         self.directions = [
-            (Packed(weight, integers=integers).of_shape(3 * units, units), np.array(biases))
+            (Packed(weight, integers=integers).of_shape(3 * units, units), aligned(*biases))
             for weight, *biases in (
                 (gru.weight_hh_l0, gru.bias_ih_l0, gru.bias_hh_l0),
                 (gru.weight_hh_l0_reverse, gru.bias_ih_l0_reverse, gru.bias_hh_l0_reverse),
@@ -43,7 +43,7 @@ class Matching:
             of_questions += [cell.question_key.weight, gate[:, width:]]
             inputs = pack(cell.gru.weight_ih).of_shape(3 * self.units, self.inputs)
             state = pack(cell.gru.weight_hh, cell.state_key.weight).of_shape(4 * self.units, self.units)
-            self.directions.append((cell.score, inputs, state, np.array([cell.gru.bias_ih, cell.gru.bias_hh])))
+            self.directions.append((cell.score, inputs, state, aligned(cell.gru.bias_ih, cell.gru.bias_hh)))
         self.of_words, self.of_questions = pack(*of_words), pack(*of_questions)
 
 
@@ -62,7 +62,7 @@ class Pointer:
         self.key, self.query = pack(pointer.key.weight), pack(pointer.query.weight)
         self.no_answer_key = (pointer.key.weight * pointer.no_answer).sum(1)
         self.of_inputs, self.of_state = pack(gru.weight_ih), pack(gru.weight_hh)
-        self.biases = np.array([gru.bias_ih, gru.bias_hh])
+        self.biases = aligned(gru.bias_ih, gru.bias_hh)
 
 
 class Weights:

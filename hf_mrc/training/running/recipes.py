@@ -89,6 +89,7 @@ _FAST = Recipe(
         "word_match": "encoder",
         "word_similarity": True,
         "dropout": 0.1,
+        "integer_products": True,
     },
     arguments=_ADAMW | {"num_train_epochs": 5, "learning_rate": 6e-3},
     trainer={"negatives": 0.3},
@@ -120,7 +121,7 @@ RECIPES = {
         # The paper gives no batch size, clipping or number of epochs.
         "paper": Recipe(
             vectors="glove.840B.300d",
-            config={},
+            config={"integer_products": True},
             arguments={
                 "num_train_epochs": 10,
                 "learning_rate": 1.0,

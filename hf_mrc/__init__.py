@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.errors import InputError
 from hf_mrc.modeling.configuration_aoa import AoAConfig
+from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
+from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
 from hf_mrc.pretrained import DEFAULT_MODEL
 from hf_mrc.registration import register as _register
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from hf_mrc.exporting.folder import export
     from hf_mrc.hub.pushing import push
     from hf_mrc.training.building import build_reader
+    from hf_mrc.training.ensembling import ensemble
     from hf_mrc.training.reranker_fitting import fit_reranker
     from hf_mrc.training.running.run import train
     from hf_mrc.training.trainer import QuestionAnsweringTrainer
@@ -39,7 +42,10 @@ __all__ = [
     "RNetConfig",
     "RNetForQuestionAnswering",
     "RNetModel",
+    "ReaderEnsemble",
+    "ReaderEnsembleConfig",
     "build_reader",
+    "ensemble",
     "evaluate",
     "explain",
     "export",
@@ -54,6 +60,7 @@ __all__ = [
 _ON_DEMAND = {
     "QuestionAnsweringTrainer": "hf_mrc.training.trainer",
     "build_reader": "hf_mrc.training.building",
+    "ensemble": "hf_mrc.training.ensembling",
     "evaluate": "hf_mrc.evaluation.evaluating",
     "explain": "hf_mrc.explaining.explanation",
     "export": "hf_mrc.exporting.folder",

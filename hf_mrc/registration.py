@@ -12,8 +12,10 @@ from hf_mrc.hub.code import checkpoint_code
 from hf_mrc.hub.older_code import take_over_from_older_code
 from hf_mrc.hub.uploading import explained_failure, prepare_upload
 from hf_mrc.modeling.configuration_aoa import AoAConfig
+from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
+from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
 from hf_mrc.modeling.reader_config import ReaderConfig
 from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
@@ -29,7 +31,7 @@ READERS: dict[type[ReaderConfig], tuple[type[ReaderPreTrainedModel], type[Reader
 
 
 def register() -> None:
-    for config, (base, reader) in READERS.items():
+    for config, (base, reader) in (READERS | {ReaderEnsembleConfig: (ReaderEnsemble, ReaderEnsemble)}).items():
         AutoConfig.register(config.model_type, config, exist_ok=True)
         AutoTokenizer.register(config, GloveCharTokenizer, exist_ok=True)
         AutoModel.register(config, base, exist_ok=True)

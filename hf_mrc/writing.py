@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from hf_mrc.errors import InputError
+
 
 @contextmanager
 def whole_binary_file(path: Path) -> Iterator[IO[bytes]]:
@@ -30,6 +32,14 @@ def whole_file(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
     """The same for text, with its line ends as they are given."""
     with whole_binary_file(path) as raw, io.TextIOWrapper(raw, encoding, "backslashreplace", newline="") as stream:
         yield stream
+
+
+def new_folder(name: str | os.PathLike[str]) -> Path:
+    """The path for `whole_folder`, checked before any work is done."""
+    path = Path(name).expanduser()
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} exists and is not an empty folder. Choose another, or remove it.")
+    return path
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from hf_mrc.tokenization.splitting import BLANK
 
 
 def task_of(config: PreTrainedConfig) -> type[Task]:
-    return ClozeTask if config.model_type == "aoa" else SpanTask
+    return ClozeTask if getattr(config, "reader_type", config.model_type) == "aoa" else SpanTask
 
 
 def task_of_data(examples: Sequence[Example]) -> type[Task]:

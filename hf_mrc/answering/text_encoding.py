@@ -68,7 +68,7 @@ class TextEncoder:
 
     def check_model(self, model: Any) -> None:
         """Refuse another model's tokenizer, whose ids would give answers that look sound and are not."""
-        if not hasattr(getattr(model, "config", None), "max_word_bytes"):
+        if not any(hasattr(getattr(model, "config", None), name) for name in ("max_word_bytes", "reader_type")):
             return
         if not self.whole_words:
             raise InputError(f"This model needs its own GloveCharTokenizer, not a {type(self.tokenizer).__name__}.")

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from hf_mrc.data.schema import Example, describe_ids, has_unanswerable, require_
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
 from hf_mrc.evaluation import report
+from hf_mrc.evaluation.breakdown import broken_down, worst_mistakes
 
 Predictions = Mapping[str, str] | str | os.PathLike[str]
 
@@ -31,6 +32,8 @@ def evaluate(
     strict: bool = False,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    breakdown: bool = False,
+    mistakes: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """`exact_match` and `f1` in per cent, or for cloze questions `accuracy`, and the `total` of questions.
@@ -45,6 +48,8 @@ def evaluate(
         predictions: In place of a model, a map from ids to answers, or a JSON file that holds one.
         strict: Refuse wrong offsets and absent answers.
         columns, encoding: As for `read_examples`.
+        breakdown: Add `breakdown`, the scores by question word and by the length of answer, passage and question.
+        mistakes: Add `mistakes`, a row for each answer that is not wholly right, the worst first.
         options: The pipeline's. If some questions have no answer, the model may abstain unless these say how.
     """
     if predictions is not None and (model is not None or options):
@@ -52,18 +57,26 @@ def evaluate(
     examples = load_examples(data, strict, columns=columns, encoding=encoding)
     require_answers(examples, "Scoring")
     task = task_of_data(examples)
+    texts: Sequence[str | None]
+    confidence: Sequence[float | None]
     if predictions is not None:
-        return report.scores(task, _in_order(predictions, examples), examples)
-    if not isinstance(model, QuestionAnsweringPipeline):
-        model = QuestionAnsweringPipeline(*load_checkpoint("default" if model is None else model))
-    texts, guesses = _answers(model, examples, options)
-    return report.scores(task, texts, examples) | report.thresholds(task, guesses, examples)
+        texts, confidence, found = _in_order(predictions, examples), [None] * len(examples), dict[str, Any]()
+    else:
+        if not isinstance(model, QuestionAnsweringPipeline):
+            model = QuestionAnsweringPipeline(*load_checkpoint("default" if model is None else model))
+        texts, confidence, guesses = _answers(model, examples, options)
+        found = dict(report.thresholds(task, guesses, examples))
+    if breakdown:
+        found["breakdown"] = broken_down(task, texts, examples)
+    if mistakes:
+        found["mistakes"] = worst_mistakes(task, texts, confidence, examples)
+    return report.scores(task, texts, examples) | found
 
 
 def _answers(
     pipeline: QuestionAnsweringPipeline, examples: list[Example], options: dict[str, Any]
-) -> tuple[list[str], list[Answer]]:
-    """What the model answers with these options, and its best answers if it may not abstain."""
+) -> tuple[list[str], list[float], list[Answer]]:
+    """What the model answers with these options, how sure it is, and its best answers if it may not abstain."""
     chosen = pipeline.options.updated(**options)
     if has_unanswerable(examples) and not chosen.min_score and options.get("handle_impossible_answer") is None:
         chosen = chosen.updated(handle_impossible_answer=True)
@@ -71,7 +84,8 @@ def _answers(
     results = pipeline(iter(examples), **vars(chosen) | {"top_k": 2, "min_score": 0})
     ranked = list(tqdm(results, total=len(examples), unit=" questions", disable=None))
     texts = [best["answer"] if best["score"] >= chosen.min_score else "" for best, *_ in ranked]
-    return texts, [answers[0] if answers[0]["answer"] else answers[-1] for answers in ranked]
+    confidence = [best["score"] for best, *_ in ranked]
+    return texts, confidence, [answers[0] if answers[0]["answer"] else answers[-1] for answers in ranked]
 
 
 def _in_order(source: Predictions, examples: list[Example]) -> list[str | None]:

@@ -15,7 +15,6 @@ from hf_mrc.checks import checked
 from hf_mrc.errors import InputError
 from hf_mrc.explaining import page
 from hf_mrc.explaining.views import VIEWS, Reading
-from hf_mrc.modeling.reader_config import ReaderConfig
 from hf_mrc.writing import whole_file
 
 TOP_K = 5
@@ -50,7 +49,7 @@ def explain(
         pipeline: A `question-answering` pipeline with an R-Net or an AoA model.
         candidates, options: As in a call of the pipeline. By default, five answers that do not overlap.
     """
-    if not isinstance(pipeline, QuestionAnsweringPipeline) or not isinstance(pipeline.model.config, ReaderConfig):
+    if not isinstance(pipeline, QuestionAnsweringPipeline) or pipeline.model.config.model_type not in VIEWS:
         raise InputError("explain needs a question-answering pipeline whose model is an R-Net or an AoA reader.")
     sample, (view, defaults) = Sample(*checked(question, context, "")), VIEWS[pipeline.model.config.model_type]
     options = {"top_k": TOP_K, "allow_overlap": False} | defaults | options

@@ -9,8 +9,7 @@ from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.errors import InputError
 from hf_mrc.exporting.checking import check_export
-from hf_mrc.modeling.reader_config import ReaderConfig
-from hf_mrc.writing import whole_folder
+from hf_mrc.writing import new_folder, whole_folder
 
 
 def export(model: str | os.PathLike[str], folder: str | os.PathLike[str]) -> Path:
@@ -24,13 +23,11 @@ def export(model: str | os.PathLike[str], folder: str | os.PathLike[str]) -> Pat
         raise InputError(f"export takes a model's folder or name, not a {type(model).__name__}. Save the model first.")
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         raise InputError("Exporting needs onnx and onnxruntime: pip install 'hf-mrc[export]'.")
-    from hf_mrc.exporting.files import write_files
+    from hf_mrc.exporting.files import GRAPHS, write_files
 
-    path = Path(folder).expanduser()
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InputError(f"{path} exists and is not an empty folder. Choose another, or remove it.")
+    path = new_folder(folder)
     reader, tokenizer = load_checkpoint(model)
-    if not isinstance(reader.config, ReaderConfig):
+    if reader.config.model_type not in GRAPHS:
         raise InputError(f"{model} is a {reader.config.model_type} model. Only R-Net and AoA can be exported.")
     if added := [token.content for token in tokenizer.added_tokens_decoder.values() if not token.special]:
         raise InputError(f"{model} cannot be exported: add_tokens has changed how it splits text, as at {added[0]!r}.")

@@ -122,7 +122,7 @@ def _text(model: PreTrainedModel, repo_id: str, data: list[str], results: list[R
         has_reranker=getattr(model.config, "has_reranker", False),
         reranker_notice=RERANKER_NOTICE,
         data=data,
-        vectors=model.config.vector_source and public_name(model.config.vector_source),
+        vectors=(source := getattr(model.config, "vector_source", None)) and public_name(source),
         results=results,
         measure=_measure,
     ).strip()

@@ -5,8 +5,10 @@ from functools import cache
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.hub.joining import SOURCE_ROOT, joined
 from hf_mrc.modeling.configuration_aoa import AoAConfig
+from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
+from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 from hf_mrc.version import __version__
@@ -23,6 +25,8 @@ CLASSES: dict[str, type] = {
         RNetForQuestionAnswering,
         RNetModel,
         QuestionAnsweringPipeline,
+        ReaderEnsembleConfig,  # Last, since an installed package may be too old to have these two.
+        ReaderEnsemble,
     )
 }
 _DOCSTRING = f'''"""The readers, the tokenizer and the pipeline of hf-mrc {__version__}, for `trust_remote_code=True`.

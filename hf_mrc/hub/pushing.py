@@ -56,7 +56,7 @@ def _load_for_publishing(folder: Path, rerank: bool) -> tuple[PreTrainedModel, P
     if not rerank and hasattr(model.config, "has_reranker"):
         model.config.has_reranker = False
     reranker_of(model)  # Refuses a damaged file.
-    if model.config.vector_source:
+    if getattr(model.config, "vector_source", None):
         model.config.vector_source = card.public_name(model.config.vector_source)
     if json.loads((folder / "config.json").read_text(encoding="utf-8")).get("dtype") == "float16":
         model.half()

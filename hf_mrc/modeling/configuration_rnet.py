@@ -33,8 +33,8 @@ class RNetConfig(ReaderConfig):
             text, and whether a shared word occurs just once in the passage.
         guided_matching: Help gated matching learn which words are in the question, with first weights from
             `build_reader` and a second loss in training. It changes no layer and no input.
-        integer_products: Let the CPU kernels answer with products of 16-bit integers, which is faster and moves a
-            score by up to about 1e-3. Training and other devices are not affected.
+        integer_products: Let the CPU kernels answer and train with products of 16-bit integers, which is faster and
+            moves a score by up to about 1e-3. Other devices are not affected.
         dropout: Dropout between layers.
         vector_source: Where the word vectors came from, so that fine-tuning can add more words.
         max_answer_len: The pipeline's default for the longest answer, in words.

@@ -1,8 +1,7 @@
 """The Attention-over-Attention reader as a transformers model."""
 
-import os
 import warnings
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +13,7 @@ from hf_mrc.modeling.operations import Dropout, bigru
 from hf_mrc.modeling.outputs import aligned_states, checked_labels, gatherable, masked_logit
 from hf_mrc.modeling.ragged import Sequences
 from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
-from hf_mrc.modeling.reranker_file import RerankerFile, set_reranker_file_aside
+from hf_mrc.modeling.reranked_model import RerankedModel
 from hf_mrc.modeling.word_batch import WordBatch, split_batch
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
 
@@ -96,36 +95,13 @@ class AoAModel(AoAPreTrainedModel):
         return self._as_asked(BaseModelOutput(states, attentions=attentions), return_dict)
 
 
-class AoAForQuestionAnswering(AoAPreTrainedModel):
+class AoAForQuestionAnswering(AoAPreTrainedModel, RerankedModel):
     """The encoders with attention over attention and the attention sum, and the re-ranker's file if there is one."""
 
     def __init__(self, config: AoAConfig) -> None:
         super().__init__(config)
         self.aoa = AoAModel(config)
-        self._reranker: RerankerFile | None = None
         self.post_init()
-
-    @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
-        loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
-        model = loaded[0] if isinstance(loaded, tuple) else loaded
-        if model.config.has_reranker:
-            model._use_reranker(RerankerFile.find(pretrained_model_name_or_path, model.config, kwargs))
-        return loaded
-
-    def _use_reranker(self, reranker: RerankerFile | None) -> None:
-        self._reranker, self.config.has_reranker = reranker, reranker is not None
-
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
-        """Saves the re-ranker too, unless `config.has_reranker` has been turned off."""
-        reranker = self._reranker if self.config.has_reranker else None
-        self.config.has_reranker = reranker is not None
-        if kwargs.get("is_main_process", True) and not os.path.isfile(save_directory):
-            if reranker:  # Before the rest, which may end in an upload of the folder.
-                reranker.save(save_directory)
-            else:
-                set_reranker_file_aside(save_directory)
-        super().save_pretrained(save_directory, *args, **kwargs)
 
     @torch.compiler.disable
     def forward(

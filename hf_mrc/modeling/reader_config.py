@@ -11,7 +11,13 @@ from hf_mrc.errors import InputError
 
 FORMAT_VERSION = 1
 
-_CLASS_PREFIXES = {"rnet": "RNet", "aoa": "AoA"}
+# The names of each model type's classes, for these.
+_AUTO_CLASSES = "AutoConfig", "AutoModel", "AutoModelForQuestionAnswering"
+_CLASS_NAMES = {
+    "rnet": ("RNetConfig", "RNetModel", "RNetForQuestionAnswering"),
+    "aoa": ("AoAConfig", "AoAModel", "AoAForQuestionAnswering"),
+    "reader-ensemble": ("ReaderEnsembleConfig", "ReaderEnsemble", "ReaderEnsemble"),
+}
 _CODE_ENTRIES = ("auto_map", "custom_pipelines")
 _SIZES = ("vocab_size", "embedding_size", "hidden_size", "char_embedding_size", "char_hidden_size", "max_word_bytes")
 
@@ -60,10 +66,9 @@ class ReaderConfig(CheckpointPart, PreTrainedConfig):
 
 def _code_entries(model_type: str) -> dict[str, object]:
     """What tells transformers where in the checkpoint's code each class is."""
-    reader = f"{CODE_MODULE}.{_CLASS_PREFIXES[model_type]}"
-    classes = {"AutoConfig": "Config", "AutoModel": "Model", "AutoModelForQuestionAnswering": "ForQuestionAnswering"}
+    classes = zip(_AUTO_CLASSES, _CLASS_NAMES[model_type], strict=True)
     pipeline = {"impl": f"{CODE_MODULE}.QuestionAnsweringPipeline", "pt": ["AutoModelForQuestionAnswering"]}
     return {
-        "auto_map": {auto: reader + suffix for auto, suffix in classes.items()},
+        "auto_map": {auto: f"{CODE_MODULE}.{name}" for auto, name in classes},
         "custom_pipelines": {"question-answering": pipeline | {"type": "text"}},
     }

@@ -36,7 +36,7 @@ class ReaderPreTrainedModel(CheckpointPart, PreTrainedModel):
             refuse_damaged_files(str(source), kwargs)
             raise InputError(f"A file of the weights in {source} is cut short or damaged ({error}).") from error
         model = loaded[0] if isinstance(loaded, tuple) else loaded
-        model.get_input_embeddings().requires_grad_(not model.config.freeze_embeddings)
+        model.get_input_embeddings().requires_grad_(not getattr(model.config, "freeze_embeddings", True))
         # Weights are mapped at their offsets in the file, and on AMD processors MKL's rounding depends on alignment.
         for weight in model.parameters():
             if weight.data_ptr() % _ALIGNMENT:

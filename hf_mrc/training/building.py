@@ -87,12 +87,17 @@ def add_frequent_words(
         vocab, tokenizer.splitting, tokenizer.max_word_bytes, tokenizer.split_pattern, tokenizer.blank, tokenizer.stems
     )
     grown.add_tokens([token for token in tokenizer.added_tokens_decoder.values() if not token.special])
-    table = torch.cat([table, torch.from_numpy(rows).to(table)]).to(model.device)
-    frozen, padding = model.config.freeze_embeddings, model.config.pad_token_id
-    model.set_input_embeddings(torch.nn.Embedding.from_pretrained(table, freeze=frozen, padding_idx=padding))
-    model.config.vocab_size = len(table)
-    store_spellings(model, grown)
+    use_vocabulary(model, torch.cat([table, torch.from_numpy(rows).to(table)]), grown)
     return grown
+
+
+def use_vocabulary(model: PreTrainedModel, table: torch.Tensor, tokenizer: GloveCharTokenizer) -> None:
+    """`table` has a vector for each of the tokenizer's words."""
+    frozen, padding = model.config.freeze_embeddings, model.config.pad_token_id
+    words = torch.nn.Embedding.from_pretrained(table.to(model.device), freeze=frozen, padding_idx=padding)
+    model.set_input_embeddings(words)
+    model.config.vocab_size = len(table)
+    store_spellings(model, tokenizer)
 
 
 def _embeddings(model: PreTrainedModel) -> WordEmbeddings:

@@ -8,12 +8,13 @@ import numpy as np
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.cloze import FEATURES, N_BEST, ClozeTask
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.tasks import task_of
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Example, answer_texts, describe_ids, distinct_lines, require_answers
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
-from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering
+from hf_mrc.modeling.reranked_model import RerankedModel
 from hf_mrc.modeling.reranker_file import RerankerFile
 from hf_mrc.reranking import mira
 from hf_mrc.reranking.reranker import CLASSES, Reranker
@@ -26,7 +27,7 @@ _ROUND = 512
 
 
 def fit_reranker(
-    model: AoAForQuestionAnswering,
+    model: RerankedModel,
     tokenizer: GloveCharTokenizer,
     train: Source,
     validation: Source,
@@ -42,8 +43,8 @@ def fit_reranker(
     Returns:
         The weight of each feature.
     """
-    if not isinstance(model, AoAForQuestionAnswering):
-        raise InputError(f"Only an AoAForQuestionAnswering has a re-ranker, not a {type(model).__name__}.")
+    if not isinstance(model, RerankedModel) or task_of(model.config) is not ClozeTask:
+        raise InputError(f"Only an AoA reader, or an ensemble of them, has a re-ranker, not a {type(model).__name__}.")
     if not isinstance(classes, int) or not 1 <= classes <= 10 * CLASSES:
         raise InputError(f"classes must be a whole number from 1 to {10 * CLASSES}, not {classes!r}.")
     reader, train, validation = ClozeTask(TextEncoder(tokenizer)), load_examples(train), load_examples(validation)
@@ -58,7 +59,7 @@ def fit_reranker(
 
 
 def n_best_lists(
-    model: AoAForQuestionAnswering,
+    model: RerankedModel,
     tokenizer: GloveCharTokenizer,
     examples: list[Example],
     reranker: Reranker,

@@ -59,3 +59,22 @@ def test_the_command_prints_the_report(run, monkeypatch, tmp_path):
     out, _ = run("evaluate", write_json(tmp_path / "rows.json", ROWS), "--no-handle-impossible-answer")
     assert out.startswith("exact match 50.000, F1 50.000, on 4 questions\n  with an answer: exact match 66.667")
     assert "--min-score 0.2" in out and "score 0.9 or more: exact match 100.000" in out
+
+
+def test_scores_are_broken_down_and_the_worst_mistakes_come_first():
+    context = "Ida Berg sang in the old town hall. " + "It rained. " * 30
+    asked = {"To whom?": "Ida Berg", "Somewhat odd?": "sang", "Whose song was it, and when?": "Ida Berg", "Where?": ""}
+    rows = [{"id": one, "question": one, "context": context, "answer": answer} for one, answer in asked.items()]
+    predictions = dict(zip(asked, ["Ida", "sang", "Ida Berg", "hall"], strict=True))
+    report = hf_mrc.evaluate(rows, predictions=predictions, breakdown=True, mistakes=True)
+    exact = {by: {name: one["exact_match"] for name, one in parts.items()} for by, parts in report["breakdown"].items()}
+    assert exact == {
+        "question_word": {"who": 50, "where": 0, "other": 100},
+        "answer_length": {"0": 0, "1": 100, "2": 50},
+        "passage_length": {"50-99": 50},
+        "question_length": {"0-5": pytest.approx(100 / 3), "6-8": 100},
+    }
+    assert [(one["id"], one["predicted"], one["expected"]) for one in report["mistakes"]] == [
+        ("Where?", "hall", []),
+        ("To whom?", "Ida", ["Ida Berg"]),
+    ]

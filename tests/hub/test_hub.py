@@ -105,6 +105,17 @@ def test_checkpoints_load_without_the_package_and_the_cards_snippet_runs(hub, re
             assert pipeline("question-answering", model=source, trust_remote_code=trust)(questions) == words(questions)
 
 
+def test_a_pushed_ensemble_has_a_card_and_answers_without_the_package(hub, checkpoint, tmp_path):
+    folder = hf_mrc.ensemble([checkpoint, checkpoint], tmp_path / "both")
+    hf_mrc.push(folder, "ida/both")
+    text = card_of(hub, "ida/both").text
+    assert "An R-Net" in text and "an ensemble of 2 such readers" in text
+    snippet = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
+    code = f"import json, sys; sys.modules['hf_mrc'] = None\n{snippet}\nprint(json.dumps(ask({ROWS})))"
+    found = json.loads(run_python(code, cwd=tmp_path, HF_HUB_OFFLINE="0").stdout.splitlines()[-1])
+    assert found == [pytest.approx(one, abs=1e-5) for one in pipeline("question-answering", str(checkpoint))(ROWS)]
+
+
 def test_a_save_that_pushes_uploads_the_code_and_the_reranker(hub, tmp_path):
     model, tokenizer = tiny_reranked()
     with pytest.warns(UserWarning, match=NOTICE):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from hf_mrc.checks import checked, is_column
+from hf_mrc.documents.found import Searchable
 from hf_mrc.errors import InputError
 
 Shape = Literal["one", "list", "stream"]
@@ -17,6 +18,7 @@ class Sample:
     question_text: str
     context_text: str
     candidates: Any = None  # Checked by the pipeline, if its model reads them.
+    documents: Searchable | None = None  # In place of the context's text.
 
 
 def read_call(arguments: tuple[Any, ...], question: Any, context: Any) -> tuple[Iterator[Sample], Shape]:
@@ -55,6 +57,12 @@ def with_candidates(samples: Iterator[Sample], shape: Shape, candidates: Any) ->
     return (replace(sample, candidates=own) for sample, own in zip(listed, candidates, strict=True))
 
 
+def _sample(question: Any, context: Any, where: str, candidates: Any = None) -> Sample:
+    if isinstance(context, Searchable):
+        return Sample(checked(question, question, where)[0], "", candidates, context)
+    return Sample(*checked(question, context, where), candidates)
+
+
 def _candidates(item: Any) -> Any:
     return item.get("candidates") if isinstance(item, Mapping) else getattr(item, "candidates", None)
 
@@ -67,19 +75,19 @@ def _fields(item: Any, where: str) -> tuple[Any, Any]:
     if isinstance(item, Mapping):
         return item.get("question"), item.get("context")
     if _is_item(item):
-        return item.question_text, item.context_text
+        return item.question_text, getattr(item, "documents", None) or item.context_text
     raise InputError(f"The input{where} must be a dict with a question and a context, not {type(item).__name__}.")
 
 
 def _from_items(items: Iterable[Any]) -> Iterator[Sample]:
     for index, item in enumerate(items):
         where = f" of item {index}"
-        yield Sample(*checked(*_fields(item, where), where), _candidates(item))
+        yield _sample(*_fields(item, where), where, _candidates(item))
 
 
 def _from_columns(question: Any, context: Any) -> tuple[Iterator[Sample], Shape]:
     if not is_column(question) and not is_column(context):
-        return iter([Sample(*checked(question, context, ""))]), "one"
+        return iter([_sample(question, context, "")]), "one"
     questions, contexts = (list(value) if is_column(value) else None for value in (question, context))
     if questions is None:
         questions = [question] * len(contexts or [])
@@ -88,4 +96,4 @@ def _from_columns(question: Any, context: Any) -> tuple[Iterator[Sample], Shape]
     if len(questions) != len(contexts):
         raise InputError(f"There are {len(questions)} questions but {len(contexts)} contexts.")
     pairs = enumerate(zip(questions, contexts, strict=True))
-    return iter([Sample(*checked(*pair, f" of item {index}")) for index, pair in pairs]), "list"
+    return iter([_sample(*pair, f" of item {index}") for index, pair in pairs]), "list"

@@ -15,6 +15,7 @@ _LOWEST = {
     "max_question_len": 1,
     "batch_size": 1,
     "num_workers": 0,
+    "passages": 1,
 }
 _SWITCHES = ("handle_impossible_answer", "align_to_words", "allow_overlap", "rerank", "show_features")
 _OLD_NAMES = {"topk": "top_k"}
@@ -48,6 +49,7 @@ class Options:
     rerank: bool = True
     show_features: bool = False
     min_score: float = 0.0
+    passages: int = 8
 
     def __post_init__(self) -> None:
         for name, lowest in _LOWEST.items():

@@ -13,6 +13,7 @@ from hf_mrc.answering.call_forms import Sample, read_call, with_candidates
 from hf_mrc.answering.decoding import Answer, ScoredWindow, sure_enough
 from hf_mrc.answering.old_outputs import OLD_PARAMETERS, from_old_output, is_old_style, old_outputs
 from hf_mrc.answering.options import Options
+from hf_mrc.answering.ranking import Reading, rank_answers
 from hf_mrc.answering.scoring import WindowScorer
 from hf_mrc.answering.tasks import task_of
 from hf_mrc.answering.text_encoding import TextEncoder, Tokens
@@ -143,8 +144,28 @@ class QuestionAnsweringPipeline(Pipeline):
                 return
             if finish:
                 yield from (finish(prepared, options) for prepared in self.preprocess(taken, options=options))
+            elif any(sample.documents for sample in taken):
+                for sample in taken:
+                    yield (
+                        self._answer_from_documents(sample, options)
+                        if sample.documents
+                        else next(self._answer(iter([sample]), options))
+                    )
             else:
                 yield from self.postprocess(self.read(taken, options), options=options)
+
+    def _answer_from_documents(self, sample: Sample, options: Options) -> Any:
+        passages = sample.documents.search(sample.question_text, options.passages)
+        scored = self.read([Sample(sample.question_text, one.text, sample.candidates) for one in passages], options)
+        spans = options.updated(handle_impossible_answer=False)
+        readings = [
+            Reading(
+                passage, self.reader_task.decode(self.model, one, windows, spans), min(w.no_answer for w in windows)
+            )
+            for passage, (one, windows) in zip(passages, scored, strict=True)
+        ]
+        answers = rank_answers(readings, options)
+        return answers[0] if options.top_k == 1 else answers
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
         options = self.options.updated(**kwargs)

@@ -1,20 +1,51 @@
-"""One ranked list of answers from several texts."""
+"""One ranked list of answers from several passages, by both the search and the reader."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NotRequired
+
+import numpy as np
 
 from hf_mrc.answering.decoding import Answer
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.options import Options
+from hf_mrc.documents.found import Passage
 
 
-def rank_answers(
-    pipeline: QuestionAnsweringPipeline, question: str, texts: Mapping[str, str], candidates: list[str] | None = None
-) -> list[tuple[str, Answer]]:
-    """The pipeline's `top_k` best answers, each after the name of its text."""
-    top_k, contexts = pipeline.options.top_k, list(texts.values())
-    if len(contexts) == 1:  # Not as a list, whose errors would speak of "item 0".
-        results = [pipeline(question=question, context=contexts[0], candidates=candidates)]
-    else:
-        results = pipeline(question=question, context=contexts, candidates=candidates)
-    found = [(name, one) for name, own in zip(texts, results, strict=True) for one in ([own] if top_k == 1 else own)]
-    # One text's lack of an answer says nothing against another text's answer.
-    return sorted(found, key=lambda pair: (len(texts) > 1 and not pair[1]["answer"], -pair[1]["score"]))[:top_k]
+class CitedAnswer(Answer):
+    file: NotRequired[str | None]
+    page: NotRequired[int | None]
+    sentence: NotRequired[str]
+    reader: NotRequired[str]
+
+
+@dataclass
+class Reading:
+    """What a reader made of one passage."""
+
+    passage: Passage
+    spans: list[Answer]
+    no_answer: float
+
+
+def rank_answers(readings: Sequence[Reading], options: Options) -> list[CitedAnswer]:
+    matches = np.array([reading.passage.match for reading in readings])
+    weights = np.exp(matches - matches.max())
+    shares = (weights / weights.sum()).tolist()
+    found = [
+        (share * span["score"], span, one.passage)
+        for share, one in zip(shares, readings, strict=True)
+        for span in one.spans
+    ]
+    found.sort(key=lambda entry: -entry[0])
+    answers = [_cited(*entry) for entry in found[: options.top_k]]
+    doubt = sum(share * reading.no_answer for share, reading in zip(shares, readings, strict=True))
+    nothing = CitedAnswer(score=doubt, start=0, end=0, answer="", file=None, page=None, sentence="")
+    if options.handle_impossible_answer:
+        answers = sorted([*answers, nothing], key=lambda answer: -answer["score"])[: options.top_k]
+    return [answer for answer in answers if answer["score"] >= options.min_score] or [nothing]
+
+
+def _cited(score: float, span: Answer, passage: Passage) -> CitedAnswer:
+    start, end = passage.start + span["start"], passage.start + span["end"]
+    place = {"file": passage.file, "page": passage.page_at(start), "sentence": passage.sentence_around(start, end)}
+    return {**span, "score": score, "start": start, "end": end, **place}  # type: ignore[typeddict-item]

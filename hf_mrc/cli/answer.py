@@ -5,13 +5,11 @@ import json
 from pathlib import Path
 
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.ranking import rank_answers
 from hf_mrc.cli import answer_files, answer_input
 from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, load_pipeline
 from hf_mrc.cli.reading import add_reading_arguments
-from hf_mrc.data.texts import read_contexts
 from hf_mrc.errors import InputError
-from hf_mrc.terminal import note, shown
+from hf_mrc.terminal import shown
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,12 +40,15 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("--output is for the answers to --input.")
     if arguments.column:
         raise InputError("--column is for the columns of --input.")
-    contexts = {"": arguments.context}
+    context = arguments.context
     if arguments.context_file is not None:
-        contexts = read_contexts(arguments.context_file, lambda error: note(f"skipped: {error}"), arguments.encoding)
+        from hf_mrc.documents.collection import Documents
+
+        context = Documents(arguments.context_file, encoding=arguments.encoding)
     pipeline, several = load_pipeline(arguments, **options), len(arguments.question) > 1
     for question in arguments.question:
-        for file, answer in rank_answers(pipeline, question, contexts, arguments.candidates):
-            record = {**answer, **({"file": file} if file else {}), **({"question": question} if several else {})}
+        result = pipeline(question=question, context=context, candidates=arguments.candidates)
+        for answer in [result] if top_k == 1 else result:
+            record = {**answer, **({"question": question} if several else {})}
             line = (f"{shown(question)} " if several else "") + answer_files.describe(record)
             print(json.dumps(record) if arguments.json else line)

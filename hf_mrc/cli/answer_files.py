@@ -20,7 +20,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def describe(record: Record) -> str:
     """An answer as one line for people."""
     text = " ".join(record["answer"].split()) or "(no answer)"
-    place = (f"{record['file']} " if "file" in record else "") + f"characters {record['start']}:{record['end']}"
+    place = (f"{record['file']} " if record.get("file") else "") + f"characters {record['start']}:{record['end']}"
     features = "".join(f", {name} {value:.2f}" for name, value in record.get("features", {}).items())
     return shown(f"{text}  (score {record['score']:.3f}, {place}{features})")
 

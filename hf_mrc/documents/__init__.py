@@ -1,0 +1,1 @@
+"""From files to their text, its passages, and the search among those."""

@@ -16,7 +16,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         "--column",
         action="append",
         default=[],
-        type=_column,
+        type=column_argument,
         metavar="FIELD=NAME",
         help="the file's own name for a field, as in question=Frage; may be repeated",
     )
@@ -32,7 +32,7 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {"columns": columns, "encoding": arguments.encoding}
 
 
-def _column(text: str) -> tuple[str, str]:
+def column_argument(text: str) -> tuple[str, str]:
     field, _, name = text.partition("=")
     if not name:
         raise argparse.ArgumentTypeError(f"{text!r} is not FIELD=NAME, as in question=Frage")

@@ -14,6 +14,7 @@ from hf_mrc.errors import InputError
 
 _QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
 _LONGEST_LITERAL = 100_000
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+@-])")
 
 
 def plain(value: object) -> Any:
@@ -24,6 +25,15 @@ def plain(value: object) -> Any:
         return {key: part.tolist() if hasattr(part, "tolist") else part for key, part in value.items()}
     value = value.tolist() if hasattr(value, "tolist") else value
     return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def guarded(text: str) -> str:
+    """For CSV. A leading apostrophe is how a spreadsheet marks text that it must not run."""
+    return "'" * bool(_FORMULA.match(text)) + text
+
+
+def unguarded(cell: Any) -> Any:
+    return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def literal(cell: object, where: str) -> Any:

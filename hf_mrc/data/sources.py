@@ -1,5 +1,6 @@
 """Finds out by its content what a source is, and streams its rows."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,12 +18,15 @@ from hf_mrc.data.parquet_files import parquet_rows
 from hf_mrc.data.schema import Row
 from hf_mrc.data.workbooks import workbook_rows
 from hf_mrc.errors import InputError
+from hf_mrc.terminal import shown
+
+logger = logging.getLogger(__name__)
 
 Source = str | os.PathLike[str] | Iterable[Mapping[str, object]]
 
 _HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*):(?:(?P<config>\w[\w.-]*):)?(?P<split>\w.*)")
+JSON_START = re.compile(r'\{\s*["}]|\[\s*[\[\]{]')  # A title above a table may start with a bracket too.
 _START = 2**16  # The characters that a format is recognised by.
-_OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 _CNN = "CNN / Daily Mail"
 
 
@@ -57,6 +61,8 @@ class Rows:
                 self.format = reading.layout or self.format
                 yield row
         reading.require_named_columns()
+        if reading.textless:
+            logger.warning("%s: left out the rows without a text: %d.", shown(self.name), reading.textless)
 
     def public_names(self) -> list[str]:
         """For a model card, which should not show the folders of this machine."""
@@ -120,17 +126,15 @@ class Rows:
                 yield error
 
     def _from_stream(self, stream: IO[bytes], path: Path) -> Iterator[object]:
-        magic = files.peek(stream, 4)
-        if magic == b"PAR1":
+        kind = binary_format(stream, path)
+        if kind == "Parquet":
             self.format = "Parquet"
             with files.unpacked_copy(stream, path) as copy:
                 yield from parquet_rows(copy, path, self._packed)
-        elif magic == files.ZIP_MAGIC:
+        elif kind == "xlsx":
             self.format = "xlsx"
             with files.unpacked_copy(stream, path) as copy:
                 yield from workbook_rows(copy, path, self._packed, self._named)
-        elif magic == _OLD_OFFICE_MAGIC:
-            raise InputError(f"{path} is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
         else:
             text = files.as_text(stream, path, self._named_encoding)
             self.encoding = text.encoding.removesuffix("-sig")
@@ -138,8 +142,7 @@ class Rows:
 
     def _from_text(self, text: IO[str], path: Path) -> Iterator[object]:
         start = text.read(_START).lstrip("\ufeff \t\r\n")
-        # A title above a table may start with a bracket too.
-        is_json = re.match(r'\{\s*["}]|\[\s*[\[\]{]', start)
+        is_json = JSON_START.match(start)
         table = None if is_json or cloze_files.is_cbt(start) else tables.find_delimiter(text, self._named)
         text.seek(0)
         if table:
@@ -175,6 +178,14 @@ class Rows:
                 self.format = "JSON Lines" if records.is_lines else "JSON"
             inner = record.get("data") if isinstance(record, dict) and _is_wrapper(record) else None
             yield from inner if isinstance(inner, list) else [record]
+
+
+def binary_format(stream: IO[bytes], path: Path) -> str | None:
+    """None for text."""
+    magic = files.peek(stream, 4)
+    if magic == b"\xd0\xcf\x11\xe0":
+        raise InputError(f"{path} is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
+    return {b"PAR1": "Parquet", files.ZIP_MAGIC: "xlsx"}.get(magic)
 
 
 def _is_wrapper(record: dict[str, object]) -> bool:

@@ -8,12 +8,12 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from types import ModuleType
-from typing import IO
+from typing import IO, Any
 
 from hf_mrc.data import limits
-from hf_mrc.data.columns import Named, find_columns
+from hf_mrc.data.columns import Named
 from hf_mrc.data.files import lines
-from hf_mrc.data.layouts import is_known_header
+from hf_mrc.data.layouts import header_columns, is_known_header
 from hf_mrc.data.schema import Row, RowError
 from hf_mrc.errors import InputError
 
@@ -22,8 +22,6 @@ MOST_ROWS_ABOVE_HEADER = 30
 _LONGEST_HEADER = 100_000
 _PROSE = re.compile(r".{60}|[{}]|\s[.?!]|\w{4}[.?!](\s|$)")  # In a cell that is no name.
 
-Reader = Callable[[Iterable[str]], Iterator[list[str]]]
-
 
 def _own_csv() -> ModuleType:
     """A second instance of Python's CSV parser. The limit on a cell is the module's, and `csv`'s is the user's."""
@@ -31,7 +29,7 @@ def _own_csv() -> ModuleType:
     assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    module.field_size_limit(2**31 - 1)  # `_cells` limits the whole row.
+    module.field_size_limit(2**31 - 1)  # `row_cells` limits the whole row.
     return module
 
 
@@ -66,20 +64,29 @@ def delimited_rows(text: IO[str], name: str, named: Named, delimiter: str, above
         text.seek(0)
         return islice(lines(text, name), above, None)
 
-    read = partial(csv.reader, delimiter=delimiter, strict=True)
-    if delimiter == "\t" and _is_unquoted(table):
-        read = partial(read, quoting=csv.QUOTE_NONE)
-    elif delimiter != "\t" and all(cell.startswith(" ") for cell in next(table()).split(delimiter)[1:]):
-        read = partial(read, skipinitialspace=True)
-    rows = enumerate(_cells(table(), name, above, read), start=above + 1)
+    dialect = dialect_of(table, delimiter)
+    rows = enumerate(row_cells(table(), name, above, dialect, []), start=above + 1)
     if isinstance(header := next(rows)[1], InputError):
         raise header
     yield from named_rows(header, rows, name, named)
 
 
-def _cells(source: Iterator[str], name: str, above: int, read: Reader) -> Iterator[list[str] | InputError]:
-    """After a stray quote, reading goes on at the line after the row's first, so that no other row is swallowed."""
-    taken: list[str] = []
+def dialect_of(table: Callable[[], Iterator[str]], delimiter: str) -> dict[str, Any]:
+    """The arguments of `csv.reader`. `table` gives the lines from the header on."""
+    if delimiter == "\t":
+        return {"delimiter": delimiter, "quoting": csv.QUOTE_NONE if _is_unquoted(table) else csv.QUOTE_MINIMAL}
+    later = next(table()).split(delimiter)[1:]
+    return {"delimiter": delimiter, "skipinitialspace": bool(later) and all(cell.startswith(" ") for cell in later)}
+
+
+def row_cells(
+    source: Iterator[str], name: str, above: int, dialect: dict[str, Any], taken: list[str]
+) -> Iterator[list[str] | InputError]:
+    """After a stray quote, reading goes on at the line after the row's first, so that no other row is swallowed.
+
+    `taken` holds the lines of the row that was given last.
+    """
+    read = partial(csv.reader, strict=True, **dialect)
     waiting: deque[str] = deque()
     number, size, read_again = above + 1, 0, 0
 
@@ -106,8 +113,9 @@ def _cells(source: Iterator[str], name: str, above: int, read: Reader) -> Iterat
             stray = f"{name}, line {number}, has a stray quote ({error}). Inside a quoted cell, write it twice."
             if (read_again := read_again + len(taken)) > limits.RECORD_VALUES:  # Each may reach to the file's end.
                 raise InputError(f"{stray} There are too many such quotes to read on.") from None
-            yield RowError(stray)
             waiting.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            yield RowError(stray)
             number, reader = number + 1, read(feed())
 
 
@@ -137,7 +145,7 @@ def named_rows(
     whole: bool = False,
 ) -> Iterator[Row]:
     """In a workbook, rows are `whole`: their cells cannot have slipped into the next column."""
-    columns, places = find_columns(tuple(header), named), dict[str, int]()
+    columns, places = header_columns(header, named), dict[str, int]()
     for place, key in enumerate(header):
         if key != "":
             places.setdefault(str(key), place)
@@ -148,11 +156,12 @@ def named_rows(
         if cells.count("") == len(cells) or not any(str(cell).strip() for cell in cells) or cells == header:
             continue
         if not whole and any(str(cell).strip() for cell in cells[len(header) :]):
-            yield RowError(
-                f"{name}, row {number}, has {len(cells)} cells under a header of {len(header)}. "
-                "Put quotes around a cell that holds the delimiter.",
-                cells[0] if columns.get("id") == 0 else None,  # A later cell may have slipped.
-            )
+            message = too_many_cells(f"{name}, row {number},", len(cells), len(header))
+            yield RowError(message, cells[0] if columns.get("id") == 0 else None)  # A later cell may have slipped.
         else:
             missing = "" if whole else None
             yield {key: cells[place] if place < len(cells) else missing for key, place in places.items()}
+
+
+def too_many_cells(where: str, count: int, width: int) -> str:
+    return f"{where} has {count} cells under a header of {width}. Put quotes around a cell that holds the delimiter."

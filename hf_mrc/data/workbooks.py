@@ -5,16 +5,16 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 from xml.parsers import expat
 
 from hf_mrc.data import limits
-from hf_mrc.data.columns import Named, find_columns, lacks_columns
+from hf_mrc.data.columns import Named, lacks_columns
 from hf_mrc.data.files import parsing
-from hf_mrc.data.layouts import is_known_header
+from hf_mrc.data.layouts import header_columns, is_known_header
 from hf_mrc.data.schema import UNCALCULATED, Row
 from hf_mrc.data.tables import MOST_ROWS_ABOVE_HEADER, named_rows
 from hf_mrc.errors import InputError
@@ -27,10 +27,12 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _PARTS_READ = re.compile(r"worksheets/|sharedStrings|styles|workbook", re.IGNORECASE)
+_ESCAPE = re.compile("_x(00[01][0-9A-F]|005F)_")  # How Excel stores a control character, or the _ of such a text.
 
 
-def workbook_rows(stream: IO[bytes], path: Path, packed: int, named: Named) -> Iterator[Row]:
-    """The rows of every sheet that has a header."""
+@contextmanager
+def open_sheets(stream: IO[bytes], path: Path, packed: int) -> Iterator[list[tuple["ReadOnlyWorksheet", ...]]]:
+    """Each sheet twice: with its values, and with its formulas."""
     import openpyxl
 
     with parsing(path, "an xlsx workbook"):
@@ -40,28 +42,34 @@ def workbook_rows(stream: IO[bytes], path: Path, packed: int, named: Named) -> I
                 openpyxl.load_workbook(stream, True, data_only=only, keep_links=False) for only in (True, False)
             )
         with closing(workbook), closing(formulas):
-            skipped, size = {}, 0
-            for sheet in workbook.worksheets:
-                number, header = _find_header(sheet, formulas[sheet.title], named)
-                if not number:
-                    skipped[sheet.title] = header
-                    continue
-                name = f"{path}, sheet {sheet.title}"
-                if max(find_columns(tuple(header), named).values(), default=0) >= limits.SHEET_COLUMNS:
-                    raise _too_wide(name)
-                width = max(at for at, cell in enumerate(header[: limits.SHEET_COLUMNS], start=1) if cell != "")
-                rows = enumerate(_sheet_cells(sheet, formulas[sheet.title], number + 1, width), start=number + 1)
-                for row in named_rows(header[:width], rows, name, named, whole=True):
-                    if isinstance(row, dict):
-                        size += sum(len(cell) for cell in row.values() if isinstance(cell, str))
-                        limits.check_unpacked(size, packed, path, "bytes of cells")
-                    yield row
-            if len(skipped) == len(workbook.worksheets):
-                found = dict.fromkeys(cell for top in skipped.values() for cell in top)
-                raise lacks_columns(str(path), found, named, "columns")
-            if titles := [title for title, top in skipped.items() if top]:
-                names = shown(", ".join(titles))
-                logger.warning("%s: skipped the sheets without a question and a context: %s.", shown(path), names)
+            yield [(sheet, formulas[sheet.title]) for sheet in workbook.worksheets]
+
+
+def workbook_rows(stream: IO[bytes], path: Path, packed: int, named: Named) -> Iterator[Row]:
+    """The rows of every sheet that has a header."""
+    with open_sheets(stream, path, packed) as sheets:
+        skipped, size = {}, 0
+        for sheet, formulas in sheets:
+            number, header = _find_header(sheet, formulas, named)
+            if not number:
+                skipped[sheet.title] = header
+                continue
+            name = f"{path}, sheet {sheet.title}"
+            if max(header_columns(header, named).values(), default=0) >= limits.SHEET_COLUMNS:
+                raise _too_wide(name)
+            width = max(at for at, cell in enumerate(header[: limits.SHEET_COLUMNS], start=1) if cell != "")
+            rows = enumerate(sheet_cells(sheet, formulas, number + 1, width), start=number + 1)
+            for row in named_rows(header[:width], rows, name, named, whole=True):
+                if isinstance(row, dict):
+                    size += sum(len(cell) for cell in row.values() if isinstance(cell, str))
+                    limits.check_unpacked(size, packed, path, "bytes of cells")
+                yield row
+        if len(skipped) == len(sheets):
+            found = dict.fromkeys(cell for top in skipped.values() for cell in top)
+            raise lacks_columns(str(path), found, named, "columns")
+        if titles := [title for title, top in skipped.items() if top]:
+            names = shown(", ".join(titles))
+            logger.warning("%s: skipped the sheets without a question and a context: %s.", shown(path), names)
 
 
 def _check_size(stream: IO[bytes], path: Path, packed: int) -> None:
@@ -99,7 +107,7 @@ def _too_wide(name: object) -> InputError:
 def _find_header(sheet: "ReadOnlyWorksheet", formulas: "ReadOnlyWorksheet", named: Named) -> tuple[int, list[object]]:
     """The header's row number and cells. Without one, 0 and the filled cells of the row that has most."""
     fullest: list[object] = []
-    for number, cells in enumerate(islice(_sheet_cells(sheet, formulas), MOST_ROWS_ABOVE_HEADER), start=1):
+    for number, cells in enumerate(islice(sheet_cells(sheet, formulas), MOST_ROWS_ABOVE_HEADER), start=1):
         filled = [cell for cell in cells if cell != ""]
         if is_known_header(filled, named):
             return number, cells
@@ -107,7 +115,7 @@ def _find_header(sheet: "ReadOnlyWorksheet", formulas: "ReadOnlyWorksheet", name
     return 0, fullest
 
 
-def _sheet_cells(
+def sheet_cells(
     sheet: "ReadOnlyWorksheet", formulas: "ReadOnlyWorksheet", first: int = 1, width: int | None = None
 ) -> Iterator[list[object]]:
     """Values alone cannot tell an empty cell from a formula that was never run."""
@@ -120,7 +128,7 @@ def _sheet_cells(
 
 def _cell(cell: "ReadOnlyCell", formula: object) -> object:
     if isinstance(cell.value, str):
-        return cell.value.replace("_x000D_", "\r")  # How Excel stores a carriage return.
+        return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), cell.value)
     if cell.value is None:  # A formula that gave empty text is marked as text.
         return UNCALCULATED if formula and cell.data_type == "n" else ""
     return cell.value

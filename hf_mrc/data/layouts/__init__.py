@@ -3,13 +3,26 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
-from hf_mrc.data.columns import Named, is_header
-from hf_mrc.data.layouts import argilla, doccano, frames, haystack, label_studio, mrqa, others, prodigy, squad, subjqa
+from hf_mrc.data.columns import Named, find_columns, is_header
+from hf_mrc.data.layouts import (
+    argilla,
+    doccano,
+    filled,
+    frames,
+    haystack,
+    label_studio,
+    mrqa,
+    others,
+    prodigy,
+    squad,
+    subjqa,
+)
 from hf_mrc.data.layouts.layout import Layout, Reading
 from hf_mrc.errors import InputError
 
 # The first that fits a record reads it. A record that none fits is a flat row.
 LAYOUTS = (
+    filled.TABLE,
     *others.REFUSED,
     frames.SPLIT,
     frames.BY_COLUMN,
@@ -56,4 +69,10 @@ def _candidates(keys: tuple[object, ...]) -> list[Layout]:
 def is_known_header(cells: Iterable[object], named: Named) -> bool:
     """Whether a table with this header has a question and a context, by any name or in any layout."""
     cells = tuple(cells)
-    return is_header(cells, named) or any(layout.has_own_header for layout in _candidates(cells))
+    return any(layout.has_own_header for layout in _candidates(cells)) or is_header(cells, named)
+
+
+def header_columns(cells: Iterable[object], named: Named) -> dict[str, int]:
+    """The place of each field. In a filled table, the usual names mean nothing."""
+    cells = tuple(cells)
+    return {} if filled.TABLE in _candidates(cells) else find_columns(cells, named)

@@ -22,6 +22,7 @@ class Reading:
         self.source, self.named, self.number = source, named, 0
         self.layout: str | None = None  # That of the latest record that had one.
         self.answer_name = next((name for field, name in named if field in ANSWER_FIELDS), None)
+        self.textless = 0  # Rows of a filled table that were passed over.
         self._unseen = dict(named)
         self._keys: dict[object, None] = {}  # Those met, for as long as a named column is not among them.
 
@@ -40,6 +41,14 @@ class Reading:
             raise lacks_columns(self.where, keys, self.named)
         self._saw(columns, keys)
         return {field: record[keys[place]] for field, place in columns.items()}
+
+    def column(self, record: Record, usual: str) -> str:
+        """The context's column in a layout that knows which it is, unless the user has named another."""
+        name = dict(self.named).get("context", usual)
+        if not self.number:
+            self._unseen["context"] = name
+        self._saw(["context"] * (name in record), tuple(record))
+        return name
 
     def renamed(self, record: Record) -> Record:
         """A row that reads rightly by the usual names."""

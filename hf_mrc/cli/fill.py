@@ -1,0 +1,84 @@
+"""Ask the same questions of every row of a table, or every file of a folder, and add the answers as columns."""
+
+import argparse
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from tqdm import tqdm
+
+from hf_mrc.cli.loading import add_pipeline_arguments, load_pipeline
+from hf_mrc.cli.reading import add_encoding_argument, column_argument, reading_options
+from hf_mrc.errors import InputError
+from hf_mrc.terminal import note, shown
+
+_LOG_SECONDS = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", nargs="+", metavar="PATH", help="a table, or documents and folders of them")
+    parser.add_argument(
+        "--field", action="append", required=True, metavar="NAME=QUESTION", help="a new column; may be repeated"
+    )
+    parser.add_argument("--output", type=Path, metavar="FILE", help="a new .xlsx, .csv, .tsv, .jsonl or .parquet file")
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        type=column_argument,
+        metavar="context=NAME",
+        help="the column of text (the one with most words)",
+    )
+    add_encoding_argument(parser)
+    add_pipeline_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from hf_mrc.fields.converting import to_json
+    from hf_mrc.fields.filling import MOST_NAMED, Job, parse_fields
+
+    job = Job(arguments.source, parse_fields(arguments.field), arguments.output, **reading_options(arguments))
+    pipeline, table = load_pipeline(arguments), job.table
+    note(f"reading the column {table.column} of {table.name}: {job.size:,} rows.")
+    try:
+        with tqdm(total=job.size, unit=" rows", disable=None) as bar:
+            options = {"handle_impossible_answer": arguments.handle_impossible_answer}
+            added = job.run(pipeline, options, _reporter(bar, job.size))
+    except KeyboardInterrupt:
+        if job.output:
+            note("the same command will go on from here.")
+        raise
+    if job.output:
+        summary = {"output": str(job.output), "rows": len(table.rows), "problems": job.problems}
+        print(json.dumps(summary) if arguments.json else shown(job.output))
+    for row, record in zip(table.rows, table.records(added), strict=True) if not job.output else ():
+        if arguments.json:
+            print(to_json(record, ensure_ascii=True))
+        elif not row.problem:
+            pairs = zip(job.headers[::2], job.headers[1::2], strict=True)
+            answers = (f"{name}: {record[name] or '(no answer)'} ({record[score]:.2f})" for name, score in pairs)
+            print(shown("  ".join([row.place, *answers])))
+    for problem in job.problems[:MOST_NAMED]:
+        note(problem)
+    if job.problems:
+        raise InputError(job.describe_problems())
+
+
+def _reporter(bar: tqdm, total: int) -> Callable[[int], None]:
+    """Moves the bar in a terminal. A log gets a line now and then."""
+    last: float | None = None
+
+    def report(done: int) -> None:
+        nonlocal last
+        if last is None:
+            last, bar.initial, bar.n, bar.last_print_n = time.monotonic(), done, done, done
+            if done:
+                bar.write(f"hf-mrc: resuming after {done:,} rows.", file=sys.stderr)
+        elif bar.disable and time.monotonic() - last >= _LOG_SECONDS:
+            last = time.monotonic()
+            note(f"{done:,} of {total:,} rows.")
+        bar.update(done - bar.n)
+
+    return report

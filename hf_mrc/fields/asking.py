@@ -1,0 +1,97 @@
+"""Asks each row's text the fields' questions, past any row that is bad."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.checks import is_blank
+from hf_mrc.data import limits
+from hf_mrc.data.cells import plain
+from hf_mrc.errors import InputError
+from hf_mrc.fields.journal import Found, Journal, fingerprint
+from hf_mrc.fields.table import Row, Table
+
+# What an interruption can cost.
+ROUND_TEXTS = 128
+ROUND_CHARACTERS = 200_000
+_DIGITS = 4
+
+
+class Asker:
+    def __init__(self, pipeline: QuestionAnsweringPipeline, questions: list[str], options: dict[str, Any]) -> None:
+        """A model that can abstain may do so, unless the options say how."""
+        chosen = pipeline.options.updated(**options).updated(top_k=1)
+        if options.get("handle_impossible_answer") is None and not chosen.min_score and pipeline.can_abstain:
+            chosen = chosen.updated(handle_impossible_answer=True)
+        self.pipeline, self.questions, self.options = pipeline, questions, vars(chosen)
+        for question in questions:  # What the model cannot take is no row's fault.
+            pipeline(question=question, context="a", **self.options)
+
+    @property
+    def job(self) -> object:
+        """All that an answer depends on, apart from its text."""
+        return fingerprint(self.pipeline), self.questions, self.options | {"batch_size": None}
+
+    def ask(self, texts: list[str]) -> dict[str, Found | InputError]:
+        try:
+            items = [{"question": question, "context": text} for text in texts for question in self.questions]
+            answers = iter(self.pipeline(items, **self.options))
+        except InputError as error:  # Some texts are bad only for this model.
+            if len(texts) == 1:
+                return {texts[0]: error}
+            return self.ask(texts[: len(texts) // 2]) | self.ask(texts[len(texts) // 2 :])
+        return {text: [_kept(next(answers)) for _ in self.questions] for text in texts}
+
+
+def _kept(answer: dict[str, Any]) -> tuple[str, float]:
+    return answer["answer"], round(answer["score"], _DIGITS)
+
+
+def texts_of(table: Table) -> list[str | None]:
+    """None for a row that cannot be asked, which then has a `problem`."""
+    texts: list[str | None] = []
+    for row in table.rows:
+        try:
+            texts.append(None if row.problem else _text(row, table.column))
+        except InputError as error:
+            row.problem = str(error)
+            texts.append(None)
+    return texts
+
+
+def _text(row: Row, column: str) -> str:
+    text, where = plain(row.cells.get(column)), f"{row.place},"
+    text = str(text) if isinstance(text, int | float) else text
+    if text is None or (isinstance(text, str) and is_blank(text)):
+        raise InputError(f"{where} has nothing in the column {column}.")
+    if not isinstance(text, str):
+        raise InputError(f"{where} has a {type(text).__name__} in the column {column}, and no text.")
+    if len(text) > limits.CONTEXT_CHARACTERS:
+        raise InputError(f"{where} has {len(text):,} characters, and the limit is {limits.CONTEXT_CHARACTERS:,}.")
+    limits.check_words(text, where)
+    return text
+
+
+def ask_all(
+    asker: Asker, texts: list[str | None], journal: Journal | None, on_progress: Callable[[int], None]
+) -> dict[str, Found | InputError]:
+    """Equal texts are read once. `on_progress` is told how many rows are done: first by the journal, then in all."""
+    counts = Counter(text for text in texts if text is not None)
+    found: dict[str, Found | InputError] = {text: own for text in counts if journal and (own := journal.get(text))}
+    on_progress(done := sum(counts[text] for text in found))
+    for batch in _rounds([text for text in counts if text not in found]):
+        found |= (new := asker.ask(batch))
+        if journal:
+            journal.add({text: own for text, own in new.items() if not isinstance(own, InputError)})
+        on_progress(done := done + sum(counts[text] for text in batch))
+    return found
+
+
+def _rounds(texts: list[str]) -> Iterator[list[str]]:
+    first = characters = 0
+    for after, text in enumerate(texts, start=1):
+        characters += len(text)
+        if after - first >= ROUND_TEXTS or characters >= ROUND_CHARACTERS or after == len(texts):
+            yield texts[first:after]
+            first, characters = after, 0

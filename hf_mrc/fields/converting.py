@@ -1,0 +1,123 @@
+"""Writes a table in another format than it came in."""
+
+import csv
+import datetime
+import json
+import math
+import warnings
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
+
+from hf_mrc.data.cells import guarded, plain
+from hf_mrc.fields.formats.workbook_copy import escaped
+from hf_mrc.writing import whole_binary_file, whole_file
+
+Columns = dict[str, list[Any]]
+SHEET_ROWS, _CELL_CHARACTERS, _EXACT_DIGITS = 1_048_575, 32_767, 15  # Excel's limits.
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time() and not value.tzinfo:
+        value = value.date()  # A workbook has one type for both.
+    if isinstance(value := plain(value), dict | list | tuple):
+        return to_json(value)
+    return "" if value is None else str(value)
+
+
+def to_json(value: Any, ensure_ascii: bool = False) -> str:
+    return json.dumps(value, ensure_ascii=ensure_ascii, default=_listed)
+
+
+def _listed(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else _spelled(value)
+
+
+def _write_delimited(path: Path, columns: Columns, delimiter: str) -> None:
+    # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
+    with whole_file(path, "utf-8-sig") as stream:
+        csv.writer(stream, delimiter=delimiter).writerows(
+            [guarded(cell) if isinstance(cell, str) else _spelled(cell) for cell in row]
+            for row in [columns, *zip(*columns.values(), strict=True)]
+        )
+
+
+def _write_json_lines(path: Path, columns: Columns) -> None:
+    with whole_file(path) as stream:
+        for row in zip(*columns.values(), strict=True):
+            stream.write(to_json(dict(zip(columns, map(plain, row), strict=True))) + "\n")
+
+
+def _write_parquet(path: Path, columns: Columns) -> None:
+    import pyarrow
+    from pyarrow import parquet
+
+    def array(values: list[Any]) -> pyarrow.Array:
+        """A column that no one type holds becomes text."""
+        kinds = {type(value) for value in values if value is not None}
+        try:
+            if len(kinds) < 2 or kinds == {int, float}:
+                return pyarrow.array(values)
+        except (pyarrow.ArrowException, OverflowError, UnicodeError):
+            pass
+        texts = [None if value is None else _spelled(value).encode(errors="backslashreplace") for value in values]
+        return pyarrow.array(texts, pyarrow.string())
+
+    with whole_binary_file(path) as stream:
+        parquet.write_table(pyarrow.table({name: array(values) for name, values in columns.items()}), stream)
+
+
+def _write_workbook(path: Path, columns: Columns) -> None:
+    book = openpyxl.Workbook(write_only=True)
+    sheet, cut = book.create_sheet(), list[int]()
+    sheet.freeze_panes = "A2"
+    for number, values in enumerate(columns.values(), start=1):
+        longest = max(len(_spelled(value)) for value in values[:200])
+        sheet.column_dimensions[get_column_letter(number)].width = min(max(longest + 2, 14), 60)
+
+    def cell(value: Any, row: int) -> Any:
+        if _has_a_type_in_excel(value):
+            return value
+        text = escaped(_spelled(value))
+        if len(text) > _CELL_CHARACTERS:  # openpyxl cuts it.
+            cut.append(row)
+        made = WriteOnlyCell(sheet, text or None)
+        made.data_type, made.number_format = "s" if text else "n", "@"
+        if row == 1:
+            made.font = Font(bold=True)
+        return made
+
+    with whole_binary_file(path) as stream:
+        for number, row in enumerate([columns, *zip(*columns.values(), strict=True)], start=1):
+            sheet.append([cell(value, number) for value in row])
+        book.save(stream)
+    if cut:
+        warnings.warn(
+            f"{path}: a cell holds {_CELL_CHARACTERS:,} characters, so longer texts are cut: {len(cut):,}, "
+            f"from row {cut[0]}. They were read whole, and .jsonl or .parquet would keep them whole.",
+            stacklevel=2,
+        )
+
+
+def _has_a_type_in_excel(value: Any) -> bool:
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        return not getattr(value, "tzinfo", None) and getattr(value, "year", 1900) >= 1900
+    if isinstance(value, int | Decimal):
+        return len(Decimal(value).as_tuple().digits) <= _EXACT_DIGITS
+    return isinstance(value, float) and math.isfinite(value)
+
+
+WRITERS: dict[str, Callable[[Path, Columns], None]] = {
+    ".xlsx": _write_workbook,
+    ".csv": partial(_write_delimited, delimiter=","),
+    ".tsv": partial(_write_delimited, delimiter="\t"),
+    ".jsonl": _write_json_lines,
+    ".parquet": _write_parquet,
+}

@@ -1,0 +1,181 @@
+"""`fill`: a table and some named questions, to the same table with their answers."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from hf_mrc.answering.loading import load_checkpoint
+from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.checks import is_blank
+from hf_mrc.data.cells import guarded
+from hf_mrc.data.columns import checked_columns
+from hf_mrc.data.encodings import checked_encoding
+from hf_mrc.data.layouts.filled import score_header
+from hf_mrc.errors import InputError
+from hf_mrc.fields.asking import Asker, ask_all, texts_of
+from hf_mrc.fields.converting import SHEET_ROWS, WRITERS
+from hf_mrc.fields.journal import Journal
+from hf_mrc.fields.opening import Name, Source, open_table
+from hf_mrc.fields.table import IN_MEMORY, Added
+from hf_mrc.terminal import shown
+
+MOST_NAMED = 20  # Bad rows.
+_LONGEST_HEADER = 255  # Excel's limit, in a range that is formatted as a table.
+
+
+def fill(
+    source: Source,
+    fields: Mapping[str, str],
+    output: Name | None = None,
+    *,
+    model: QuestionAnsweringPipeline | Name | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    **options: Any,
+) -> Any:
+    """The table with two more columns for each field: its answer, empty where there is none, and its score.
+
+    A pandas frame, a `datasets.Dataset` or an Arrow table comes back as a new one of its type, and any other source
+    as a list of dicts. A row that cannot be asked is named in a warning, and gets None in the new columns.
+
+    Args:
+        source: A CSV, TSV, xlsx, JSON Lines or Parquet file; a folder or a list of documents; or rows.
+        fields: Each new column's name, with its question.
+        output: A new file to write as well. If the call is interrupted, the same call goes on where it stopped.
+        model: A pipeline, a folder or a Hub name. By default the bundled reader.
+        columns: The column of text, as in `{"context": "Body"}`. By default, the one that has most words by far.
+        encoding: That of text files. By default it is guessed.
+        options: The pipeline's. A model that can abstain may do so, unless these say how.
+    """
+    job = Job(source, fields, output, columns, encoding)
+    if not isinstance(model, QuestionAnsweringPipeline):
+        model = QuestionAnsweringPipeline(*load_checkpoint("default" if model is None else model))
+    with tqdm(total=job.size, unit=" rows", disable=None, delay=1) as bar:
+        added = job.run(model, options, lambda done: bar.update(done - bar.n))
+    for text in [*job.problems[:MOST_NAMED], *[job.describe_problems()] * bool(job.problems)]:
+        warnings.warn(shown(text), stacklevel=2)
+    return (job.table.extend or job.table.records)(added)
+
+
+class Job:
+    """Whatever can be refused without a model is refused when a job is made."""
+
+    def __init__(
+        self,
+        source: Source,
+        fields: Mapping[str, str],
+        output: Name | None = None,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        self.fields, named = _checked_fields(fields), dict(checked_columns(columns))
+        if others := [field for field in named if field != "context"]:
+            raise InputError(f"Only the context's column can be named here, not the {others[0]}'s.")
+        self.output = None if output is None else _checked_output(output)
+        self.table = table = open_table(source, named.get("context"), checked_encoding(encoding))
+        self.headers = [
+            header
+            for field, question in self.fields.items()
+            for header in (field, score_header(field, table.column, question))
+        ]
+        self._check_headers()
+        self._write = None if self.output is None else self._writer(self.output)
+        self._texts = texts_of(table)
+        self.size = len(table.rows) - len(self.problems)
+        if not self.size and table.name != IN_MEMORY:  # Rows in memory may be one batch of many.
+            raise InputError(f"Nothing in {table.name} can be read. {shown(self.problems[0])}")
+
+    @property
+    def problems(self) -> list[str]:
+        return [row.problem for row in self.table.rows if row.problem]
+
+    def describe_problems(self) -> str:
+        return f"{len(self.problems):,} of {len(self.table.rows):,} rows have no answers and no scores. The rest do."
+
+    def run(
+        self, pipeline: QuestionAnsweringPipeline, options: dict[str, Any], on_progress: Callable[[int], Any]
+    ) -> Added:
+        """Asks, writes the output, and returns the new columns. `on_progress` is as for `ask_all`."""
+        asker = Asker(pipeline, list(self.fields.values()), options)
+        journal = None if self.output is None else Journal(self.output, asker.job)
+        found = ask_all(asker, self._texts, journal, on_progress)
+        added: Added = {header: [] for header in self.headers}
+        for row, text in zip(self.table.rows, self._texts, strict=True):
+            own = [] if text is None else found[text]
+            if isinstance(own, InputError):
+                row.problem, own = f"{row.place}: {own}", []
+            values = [value for answer in own for value in answer] or [None] * len(added)
+            for column, value in zip(added.values(), values, strict=True):
+                column.append(value)
+        if self._write and self.output and journal:
+            self._write(_checked_output(self.output), added)
+            journal.remove()
+        return added
+
+    def _check_headers(self) -> None:
+        taken = {" ".join(str(name).split()).casefold() for name in self.table.columns}
+        for header in self.headers:
+            if header.casefold() in taken:
+                raise InputError(f"{self.table.name} has a column {header} already. Give the field another name.")
+            if len(header) > _LONGEST_HEADER:
+                raise InputError(f"The header {header[:60]}... would pass {_LONGEST_HEADER} characters. Ask in fewer.")
+            taken.add(header.casefold())
+
+    def _writer(self, output: Path) -> Callable[[Path, Added], None]:
+        table, suffix = self.table, output.suffix.lower()
+        if suffix in table.copiers:
+            return table.copiers[suffix]
+        if suffix not in WRITERS:
+            raise InputError(f"The output {output} must end in {', '.join(dict.fromkeys([*table.copiers, *WRITERS]))}.")
+        if suffix == ".xlsx" and len(table.rows) > SHEET_ROWS:
+            raise InputError(f"A sheet holds {SHEET_ROWS:,} rows, and {table.name} has more. Write another format.")
+        if table.not_in_rows:
+            text = f"{output} will have the rows of {table.name}, but not {table.not_in_rows}."
+            warnings.warn(shown(text), stacklevel=4)
+        own = {str(name): [row.cells.get(name) for row in table.rows] for name in table.columns}
+        return lambda path, added: WRITERS[suffix](path, {**own, **added})
+
+
+def parse_fields(lines: Iterable[str]) -> dict[str, str]:
+    """From NAME=QUESTION, as people type it."""
+    fields: dict[str, str] = {}
+    for line in lines:
+        name, _, question = map(str.strip, line.partition("="))
+        if not name or not question:
+            raise InputError(f"{line!r:.80} is not NAME=QUESTION, as in 'order=What is the order number?'.")
+        if fields.setdefault(name, question) != question:
+            raise InputError(f"Two fields are called {name}.")
+    return fields
+
+
+def _checked_fields(fields: object) -> dict[str, str]:
+    """Each name and question on one line."""
+    if not isinstance(fields, Mapping) or not fields:
+        raise InputError(f'fields must look like {{"order": "What is the order number?"}}, not {fields!r:.80}.')
+    checked = {}
+    for name, question in fields.items():
+        if not isinstance(name, str) or is_blank(name) or not isinstance(question, str) or is_blank(question):
+            raise InputError(f"A field needs a name and a question, not {name!r:.40} and {question!r:.80}.")
+        name, question = " ".join(name.split()), " ".join(question.split())
+        if guarded(name) != name or " score (" in name.lower() or not name.isprintable():
+            raise InputError(f"{name!r:.80} cannot be a column's name. Use plain words, and start with no = + - or @.")
+        if name in checked:
+            raise InputError(f"Two fields are called {name}.")
+        checked[name] = question
+    return checked
+
+
+def _checked_output(output: Name) -> Path:
+    """No file is replaced: it may be the input, or hold the user's corrections."""
+    if not isinstance(output, str | os.PathLike):
+        raise InputError(f"The output must be a file's name, not {type(output).__name__}.")
+    path = Path(output).expanduser()
+    if path.exists():
+        raise InputError(f"The output {path} exists, and is never replaced. Choose another name, or remove it.")
+    if not path.parent.is_dir():
+        raise InputError(f"The output {path} must be in a folder that exists.")
+    return path

@@ -1,0 +1,300 @@
+"""The user's table comes back as it was, with the answers, and reads as training data."""
+
+import csv
+import datetime
+import gzip
+import io
+import json
+import zipfile
+from decimal import Decimal
+
+import openpyxl
+import pandas
+import pyarrow
+import pytest
+from datasets import Dataset
+from openpyxl.worksheet.table import Table
+from pyarrow import parquet
+
+import hf_mrc
+from tests.data.writers import workbook
+from tests.helpers import pointing
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*words are unknown")
+
+FIELDS = {"town": "Where?"}
+SCORE = "town score (Body: Where?)"
+TEXTS = ["We moved to Oslo in May.", "Nothing to tell, sorry.", "Send it to Lund, please."]
+TOWNS = ["Oslo", "", "Lund"]
+ROWS = [{"zip": f"0{at}1", "Body": text} for at, text in enumerate(TEXTS)]
+
+
+@pytest.fixture(scope="module")
+def ask():
+    return pointing({"Oslo": 40.0, "Lund": 40.0, "=": 40.0}, {"Oslo": 40.0, "Lund": 40.0, "cmd": 40.0}, no_answer=20.0)
+
+
+@pytest.fixture
+def fill(ask, tmp_path):
+    """Saves the bytes as `name`, fills them, and returns the output's path."""
+
+    def fill(name, content, ending=None, fields=FIELDS, **options):
+        source = tmp_path / name
+        source.write_bytes(content)
+        output = tmp_path / f"filled{ending or source.suffix}"
+        hf_mrc.fill(source, fields, output, model=ask, **options)
+        assert source.read_bytes() == content
+        return output
+
+    return fill
+
+
+def labels(path):
+    return [(one["question"], one["context"], one["answers"]["text"]) for one in hf_mrc.read_examples(path)]
+
+
+def saved(ending, rows=ROWS):
+    if ending == ".xlsx":
+        return workbook([list(rows[0]), *[list(row.values()) for row in rows]])
+    frame = pandas.DataFrame(rows)
+    if ending == ".parquet":
+        return frame.to_parquet()
+    if ending == ".jsonl":
+        return frame.to_json(orient="records", lines=True).encode()
+    return frame.to_csv(index=False, sep="\t" if ending == ".tsv" else ",").encode()
+
+
+def loaded(path):
+    if path.suffix == ".xlsx":
+        header, *rows = openpyxl.load_workbook(path).worksheets[-1].values
+        return [{key: "" if cell is None else cell for key, cell in zip(header, row, strict=True)} for row in rows]
+    if path.suffix == ".parquet":
+        return parquet.read_table(path).to_pylist()
+    with path.open(encoding="utf-8-sig", newline="") as text:
+        if path.suffix == ".jsonl":
+            return list(map(json.loads, text))
+        return list(csv.DictReader(text, delimiter="\t" if path.suffix == ".tsv" else ","))
+
+
+ENDINGS = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("source", ENDINGS)
+def test_any_format_to_any_and_on_to_training(fill, source, ending):
+    output = fill(f"in{source}", saved(source), ending)
+    rows = loaded(output)
+    assert list(rows[0]) == ["zip", "Body", "town", SCORE]
+    assert [float(row.pop(SCORE)) for row in rows] == [1, 1, 1]
+    assert rows == [row | {"town": town} for row, town in zip(ROWS, TOWNS, strict=True)]
+    assert labels(output) == [("Where?", text, [town] * bool(town)) for text, town in zip(TEXTS, TOWNS, strict=True)]
+
+
+TYPED = {
+    "title, gaps and a short row": (
+        'Report\r\n\r\nid,Body,sum\r\n"007","It is in\nOslo.",=A1\r\n,,\r\n8,I am in Lund.',
+        "Report\r\n\r\nid,Body,sum,town,{}\r\n"
+        '"007","It is in\nOslo.",=A1,Oslo,1.0000\r\n,,\r\n8,I am in Lund.,,Lund,1.0000',
+    ),
+    "a title of two cells": (
+        "Exported:,2024-05-01\nid,Body\n1,It is in Oslo.\n2,I am in Lund.\n",
+        "Exported:,2024-05-01\nid,Body,town,{}\n1,It is in Oslo.,Oslo,1.0000\n2,I am in Lund.,Lund,1.0000\n",
+    ),
+    "decimal commas": (
+        "sep=;\nsum;Body\n1,50;Well, it is in Oslo.\n",
+        "sep=;\nsum;Body;town;{}\n1,50;Well, it is in Oslo.;Oslo;1,0000\n",
+    ),
+    "one column": (
+        "Body\nHi, it is in Oslo.\nHi, I am in Lund.\n",
+        "Body\ttown\t{}\nHi, it is in Oslo.\tOslo\t1.0000\nHi, I am in Lund.\tLund\t1.0000\n",
+    ),
+    "unnamed and repeated columns": (
+        ",a,a,Body\n0,x,y,It is in Oslo.\n",
+        ",a,a,Body,town,{}\n0,x,y,It is in Oslo.,Oslo,1.0000\n",
+    ),
+    "a repeated header, and spaces": (
+        'id, Body\n1, "Hi, in Oslo."\nid, Body\n',
+        'id, Body, town, {0}\n1, "Hi, in Oslo.", Oslo, 1.0000\nid, Body, town, {0}\n',
+    ),
+    "an index without a name": (",Body\n0,In Oslo\n", ",Body,town,{}\n0,In Oslo,Oslo,1.0000\n"),
+    "no quoting": (
+        'id\tBody\n1\t"Big" is in Oslo.\n',
+        'id\tBody\ttown\t{}\n1\t"Big" is in Oslo.\tOslo\t1.0000\n',
+    ),
+    "names that examples have": (
+        "document,article,Body\n1,2,It is in Oslo.\n",
+        "document,article,Body,town,{}\n1,2,It is in Oslo.,Oslo,1.0000\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("columns", [None, {"context": "body"}])
+@pytest.mark.parametrize("case", TYPED)
+def test_lines_stay_as_they_were_typed(fill, case, columns):
+    before, after = TYPED[case]
+    output = fill("in.csv", before.encode(), columns=columns)
+    assert output.read_bytes().decode() == after.format(SCORE)
+    assert labels(output)[0][2] == ["Oslo"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_the_encoding_stays(fill, encoding):
+    output = fill("in.csv", "id,Body\n1,Zoë is in Oslo.\n".encode(encoding), encoding=encoding)
+    assert output.read_bytes() == f"id,Body,town,{SCORE}\n1,Zoë is in Oslo.,Oslo,1.0000\n".encode(encoding)
+
+
+def test_a_question_that_the_encoding_lacks_makes_it_utf_8(fill):
+    output = fill("in.csv", "id,Body\n1,Zoë in Oslo\n".encode("cp1252"), fields={"町": "Где?"}, encoding="cp1252")
+    assert labels(output) == [("Где?", "Zoë in Oslo", ["Oslo"])]
+
+
+def test_json_lines_keep_their_digits_and_their_broken_lines(fill):
+    lines = ['{"n":1.10,"big":0.12345678901234567890,"Body":"Up in Oslo"}', "", '{"n": 2, "Bo', "[]", '{"n": 3}']
+    with pytest.warns(UserWarning) as caught:
+        output = fill("in.jsonl.gz", gzip.compress("\n".join(lines).encode()), ".jsonl")
+    assert [str(one.message).split(", ")[1] for one in caught[:3]] == ["line 3", "line 4", "line 5"]
+    lines[0] = lines[0][:-1] + f', "town": "Oslo", "{SCORE}": 1.0}}'
+    lines[4] = f'{{"n": 3, "town": null, "{SCORE}": null}}'
+    assert output.read_text().split("\n") == lines
+
+
+def test_json_lines_may_start_with_a_comment(fill):
+    with pytest.warns(UserWarning, match="line 1, is not JSON|1 of 4 rows"):
+        output = fill("in.jsonl", b"# May\n" + saved(".jsonl"), ".parquet")
+    assert [(row["unread line"], row["town"]) for row in loaded(output)[:2]] == [("# May", None), (None, "Oslo")]
+
+
+def test_bad_rows_are_named_and_kept(fill):
+    rows = ["1,Up in Oslo", "2,", "3,Hi, in Lund", '4,"A" quote', f"5,{'x' * 100_001}", "6,Down in Lund"]
+    with pytest.warns(UserWarning) as caught:
+        output = fill("in.csv", "\n".join(["id,Body", *rows]).encode())
+    causes = ["row 3, has nothing", "row 4, has 3 cells", "line 5, has a stray", "row 6, has a word", "4 of 6 rows"]
+    assert all(cause in str(one.message) for cause, one in zip(causes, caught, strict=True))
+    kept = ["1,Up in Oslo,Oslo,1.0000", "2,,,", "3,Hi,,, in Lund", rows[3], f"{rows[4]},,", f"{rows[5]},Lund,1.0000"]
+    assert output.read_text().split("\n")[1:] == kept
+
+
+@pytest.mark.parametrize("ending", [".csv", ".xlsx"])
+@pytest.mark.parametrize("source", [".csv", ".xlsx", ".jsonl"])
+def test_text_never_becomes_a_formula(fill, source, ending):
+    text = "=1+cmd is what I typed"
+    output = fill(f"in{source}", saved(source, [{"id": 1, "Body": text}]), ending)
+    if ending == ".xlsx":
+        cells = openpyxl.load_workbook(output).worksheets[-1][2][1:3]
+        assert [(cell.value, cell.data_type) for cell in cells] == [(text, "s"), ("=1+cmd", "s")]
+        assert cells[1].number_format == "@"
+    else:
+        assert [*loaded(output)[0].values()][1:3] == ["'" * (source != ".csv") + text, "'=1+cmd"]
+    assert labels(output) == [("Where?", text, ["=1+cmd"])]
+
+
+def parts(source):
+    with zipfile.ZipFile(source) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def test_a_workbook_keeps_its_sheets_formats_and_formulas(fill):
+    book, data, day = openpyxl.Workbook(), io.BytesIO(), datetime.datetime(2024, 5, 1)
+    book.active.append(["Read me first, as these are the messages of the year."])
+    may, june = book.create_sheet("May"), book.create_sheet("June")
+    for row in (["Body"], [], ["day", "Body", "zip"], [day, TEXTS[0], 501], [], [day, TEXTS[1], "=1+1"]):
+        may.append(row)
+    may["C4"].number_format, may["G4"].number_format, may.auto_filter.ref = "00000", "0.0", "A3:C6"
+    for row in (["body", "n"], [TEXTS[2], 1]):
+        june.append(row)
+    june.add_table(Table(displayName="June", ref="A1:B2"))
+    book.save(data)
+    before, data = parts(data), io.BytesIO()
+    sheet = "xl/worksheets/sheet2.xml"
+    before[sheet] = before[sheet].replace(b"1+1</f><v></v>", b"1+1</f><v>2</v>").replace(b"<v/>", b"<v>2</v>")
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, content in (before | {"xl/drawings/shape.xml": b"<shape/>"}).items():
+            archive.writestr(name, content)
+
+    output = fill("in.xlsx", data.getvalue())
+    changed = {name for name, content in parts(data).items() if parts(output)[name] != content}
+    assert changed == {sheet, "xl/worksheets/sheet3.xml", "xl/styles.xml", "xl/tables/table1.xml"}
+    may, june = openpyxl.load_workbook(output).worksheets[1:]
+    assert list(may.values)[2:] == [
+        ("day", "Body", "zip", "town", SCORE),
+        (day, TEXTS[0], 501, "Oslo", 1),
+        (None,) * 5,
+        (day, TEXTS[1], "=1+1", None, 1),
+    ]
+    assert (may["C4"].number_format, may["D6"].number_format, may.auto_filter.ref) == ("00000", "@", "A3:E6")
+    assert openpyxl.load_workbook(output, data_only=True)["May"]["C6"].value == 2
+    assert (june.tables["June"].ref, june.tables["June"].column_names) == ("A1:D2", ["body", "n", "town", SCORE])
+    assert [answers for _, _, answers in labels(output)] == [["Oslo"], [], ["Lund"]]
+    with pytest.warns(UserWarning, match="but not its sheets Sheet"):
+        rows = loaded(fill("in.xlsx", data.getvalue(), ".jsonl"))
+    assert [(row["day"], row["town"]) for row in rows] == [("2024-05-01", "Oslo"), ("2024-05-01", ""), (None, "Lund")]
+
+
+def test_types_stay_in_parquet_and_lose_nothing_in_a_workbook(fill):
+    odd = "Up\x1b in\r\n_x0041_ Oslo"
+    table = pyarrow.table(
+        {
+            "small": pyarrow.array([7], pyarrow.int8()),
+            "long": [2**60 + 1],
+            "sum": [Decimal("1.50")],
+            "at": [datetime.datetime(2024, 5, 1, 9, tzinfo=datetime.UTC)],
+            "tags": [["a"]],
+            "Body": pyarrow.array([odd]).dictionary_encode(),
+        }
+    )
+    parquet.write_table(table, data := io.BytesIO())
+    assert parquet.read_table(fill("in.parquet", data.getvalue())).select(range(6)).equals(parquet.read_table(data))
+    output = fill("in.parquet", data.getvalue(), ".xlsx")
+    assert [*loaded(output)[0].values()][:5] == [7, str(2**60 + 1), 1.5, "2024-05-01 09:00:00+00:00", '["a"]']
+    assert labels(output) == [("Where?", odd, ["Oslo"])]
+
+
+def test_a_text_too_long_for_a_cell_is_read_whole(fill):
+    with pytest.warns(UserWarning, match="longer texts are cut: 1, from row 2"):
+        output = fill("in.jsonl", saved(".jsonl", [{"Body": f"{'a' * 999} " * 33 + "Oslo"}]), ".xlsx")
+    assert loaded(output)[0]["town"] == "Oslo"
+
+
+def test_tables_in_memory_come_back_as_their_own_type(ask):
+    frame = pandas.DataFrame(ROWS, index=[5, 5, 2]).assign(n=pandas.array([1, None, 3], "Int8"))
+    filled = hf_mrc.fill(frame, FIELDS, model=ask)
+    pandas.testing.assert_frame_equal(filled.iloc[:, :3], frame)
+    assert list(filled["town"]) == TOWNS and "town" not in frame
+    assert labels(filled)[1] == ("Where?", TEXTS[1], [])
+    expected = [row | {"town": town, SCORE: 1.0} for row, town in zip(ROWS, TOWNS, strict=True)]
+    assert hf_mrc.fill(iter(ROWS), FIELDS, model=ask) == expected
+    assert hf_mrc.fill(Dataset.from_list(ROWS), FIELDS, model=ask).to_list() == expected
+    assert hf_mrc.fill(pyarrow.Table.from_pylist(ROWS), FIELDS, model=ask).to_pylist() == expected
+
+
+def test_rows_in_memory_may_all_be_bad(ask):
+    """So that one batch of a larger table cannot stop the others."""
+    with pytest.warns(UserWarning):
+        filled = hf_mrc.fill(pyarrow.table({"Body": [""]}), FIELDS, model=ask, columns={"context": "Body"})
+    assert filled.to_pylist() == [{"Body": "", "town": None, SCORE: None}]
+    assert filled.schema.types[1:] == [pyarrow.string(), pyarrow.float64()]
+
+
+def test_a_folder_gives_a_row_for_each_file(ask, tmp_path):
+    (tmp_path / "a.html").write_text("<p>We are in <b>Oslo</b></p>")
+    (tmp_path / "b.pdf").write_text("no PDF")
+    (tmp_path / "c.txt").write_text("- nothing")
+    with pytest.warns(UserWarning) as caught:
+        rows = hf_mrc.fill(tmp_path, FIELDS, tmp_path / "out.csv", model=ask)
+    assert "b.pdf" in str(caught[0].message)
+    assert [(row["file"][-5:], row["town"]) for row in rows] == [(".html", "Oslo"), ("b.pdf", None), ("c.txt", "")]
+    assert labels(tmp_path / "out.csv") == [("Where?", "We are in Oslo", ["Oslo"]), ("Where?", "- nothing", [])]
+
+
+def test_a_corrected_table_may_be_reordered_and_have_its_scores_emptied(tmp_path):
+    path = tmp_path / "corrected.csv"
+    path.write_text("n score (Re: a: How many: all?);id;n;Re: a\n;x;007;Only 007 came.\n;y; ;None came.\n;z;;\n")
+    assert labels(path) == [("How many: all?", "Only 007 came.", ["007"]), ("How many: all?", "None came.", [])]
+    assert list(hf_mrc.read_examples(path)["id"]) == ["x/n", "y/n"]
+    path.write_text("Text,a,a score (Body: Who?)\nIda sang.,Ida,1\n")
+    with pytest.raises(hf_mrc.InputError, match="no column Body"):
+        hf_mrc.read_examples(path)
+    assert hf_mrc.read_examples(path, columns={"context": "Text"})[0]["context"] == "Ida sang."
+    path.write_text("Body,a,a score (Body: Who?),c,b score (Body: When?)\nIda sang.,Ida,1,,1\n")
+    with pytest.raises(hf_mrc.InputError, match="a score for b, but no such column"):
+        hf_mrc.read_examples(path)

@@ -1,9 +1,10 @@
 """The names that went with transformers' own question-answering pipeline, for code that still imports them."""
 
 import sys
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 from transformers import pipelines
 
@@ -25,6 +26,23 @@ class _OnTransformers:
         return QuestionAnsweringPipeline
 
 
+class _BothNames(str):
+    """The name of the pipeline's module, which prints as the old one.
+
+    Gradio takes only a pipeline whose `str(__module__)` is in transformers. A pickle, and the code that a checkpoint
+    carries, need the true name.
+    """
+
+    def __str__(self) -> str:
+        return _MODULE
+
+    def __format__(self, spec: str) -> str:
+        return format(self[:], spec)
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (self[:],)
+
+
 def restore() -> None:
     if _MODULE in sys.modules or find_spec(_MODULE) is not None:
         return
@@ -33,3 +51,21 @@ def restore() -> None:
     vars(module).update(QuestionAnsweringPipeline=QuestionAnsweringPipeline, __file__=source)
     vars(pipelines).update(QuestionAnsweringPipeline=QuestionAnsweringPipeline, question_answering=module)
     type(sys.modules["transformers"]).QuestionAnsweringPipeline = _OnTransformers()  # type: ignore[attr-defined]
+    QuestionAnsweringPipeline.__module__ = _BothNames(QuestionAnsweringPipeline.__module__)
+    _restore_what_gradio_asks_for()
+
+
+def _restore_what_gradio_asks_for() -> None:
+    """Before each call it checks for other pipelines' classes, in modules that are removed or not yet imported."""
+    lookup = vars(pipelines).get("__getattr__")
+
+    def attribute(name: str) -> object:
+        if name == "text2text_generation":  # Nothing is an instance of ().
+            return SimpleNamespace(Text2TextGenerationPipeline=(), TranslationPipeline=())
+        if name in ("text_classification", "token_classification", "object_detection"):
+            return import_module(f"{pipelines.__name__}.{name}")
+        if lookup is None:
+            raise AttributeError(f"module {pipelines.__name__!r} has no attribute {name!r}")
+        return lookup(name)
+
+    vars(pipelines).update(__getattr__=attribute)

@@ -136,8 +136,7 @@ class Job:
         if table.not_in_rows:
             text = f"{output} will have the rows of {table.name}, but not {table.not_in_rows}."
             warnings.warn(shown(text), stacklevel=4)
-        own = {str(name): [row.cells.get(name) for row in table.rows] for name in table.columns}
-        return lambda path, added: WRITERS[suffix](path, {**own, **added})
+        return lambda path, added: WRITERS[suffix](path, {**table.by_column(), **added})
 
 
 def parse_fields(lines: Iterable[str]) -> dict[str, str]:

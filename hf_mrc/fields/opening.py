@@ -81,4 +81,4 @@ def _read_documents(paths: list[Name], encoding: str | None) -> Table:
             row.problem = str(error)
     if not rows:
         raise InputError(f"There are no files in {name}.")
-    return Table(name, rows, "text")
+    return Table(name, rows, "text", is_of_files=True)

@@ -26,11 +26,15 @@ class Table:
     copiers: dict[str, Callable[[Path, Added], None]] = field(default_factory=dict)
     # For a table in memory that is more than its rows, what gives one of its own type with the new columns.
     extend: Callable[[Added], Any] | None = None
+    is_of_files: bool = False  # Each row is a document.
     not_in_rows: str = ""  # What only a copier keeps.
 
     @property
     def columns(self) -> list[str]:
         return column_names(self.rows)
+
+    def by_column(self) -> dict[str, list[Any]]:
+        return {str(name): [row.cells.get(name) for row in self.rows] for name in self.columns}
 
     def records(self, added: Added) -> list[dict[str, Any]]:
         return [row.cells | {name: values[at] for name, values in added.items()} for at, row in enumerate(self.rows)]

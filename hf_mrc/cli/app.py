@@ -1,0 +1,41 @@
+"""Open a page on this computer, to ask texts and files and to fill tables."""
+
+import argparse
+import json
+import signal
+import time
+import webbrowser
+from contextlib import suppress
+from importlib.util import find_spec
+
+from hf_mrc.cli.loading import add_pipeline_arguments, load_pipeline
+from hf_mrc.errors import InputError
+from hf_mrc.terminal import note
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, metavar="N", help="(the first free one from 7860)")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    add_pipeline_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if not find_spec("gradio"):
+        raise InputError("The page needs Gradio: pip install 'hf-mrc[app]'.")
+    if arguments.port is not None and not 0 < arguments.port < 2**16:
+        raise InputError(f"--port must be from 1 to 65535, not {arguments.port}.")
+    from hf_mrc.app.server import serving
+
+    with serving(load_pipeline(arguments), arguments.port, arguments.handle_impossible_answer) as url:
+        print(json.dumps({"url": url}) if arguments.json else url, flush=True)
+        note("the page is up. Ctrl+C ends it, and deletes the files that it was given and has made.")
+        if not arguments.no_browser:
+            webbrowser.open(url)
+        wait_for_the_end()
+
+
+def wait_for_the_end() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(60)

@@ -49,7 +49,8 @@ class Options:
     rerank: bool = True
     show_features: bool = False
     min_score: float = 0.0
-    passages: int = 8
+    passages: int = 12
+    second_below: float = 0.4
 
     def __post_init__(self) -> None:
         for name, lowest in _LOWEST.items():
@@ -58,8 +59,10 @@ class Options:
                 not isinstance(value, Integral) or isinstance(value, bool) or int(value) < lowest
             ):
                 raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
-        if not isinstance(self.min_score, Real) or isinstance(self.min_score, bool) or not 0 <= self.min_score <= 1:
-            raise InputError(f"min_score must be a number from 0 to 1, not {self.min_score!r}.")
+        for name in ("min_score", "second_below"):
+            value = getattr(self, name)
+            if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
+                raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
         for name in _SWITCHES:
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")

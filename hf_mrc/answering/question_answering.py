@@ -1,5 +1,6 @@
 """The `question-answering` pipeline, for any extractive model with a fast tokenizer."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -10,11 +11,13 @@ import numpy as np
 from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_mrc.answering.call_forms import Sample, read_call, with_candidates
+from hf_mrc.answering.cloze import ClozeTask
 from hf_mrc.answering.decoding import Answer, ScoredWindow, sure_enough
+from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.old_outputs import OLD_PARAMETERS, from_old_output, is_old_style, old_outputs
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.ranking import Reading, rank_answers
 from hf_mrc.answering.scoring import WindowScorer
+from hf_mrc.answering.stages import answer_in_stages
 from hf_mrc.answering.tasks import task_of
 from hf_mrc.answering.text_encoding import TextEncoder, Tokens
 from hf_mrc.answering.windows import Window
@@ -57,6 +60,13 @@ class QuestionAnsweringPipeline(Pipeline):
         num_workers: Accepted for compatibility. Tokenizing is too quick to gain from workers.
         rerank: Use an AoA model's re-ranker, if it has one.
         show_features: Give each answer of an AoA model its `features`, the log-probabilities that ranked it.
+        passages: How many of the best passages of `Documents` to read.
+        second_below: The second reader gets the questions whose best answer scores less, from 0 (none) to 1 (all).
+
+    A context may be `Documents`. Answers then also have `file`, `page` and `sentence`.
+
+    `second_reader`, at construction, is a slower and better model: a folder, a Hub name or another pipeline.
+    Answers then also have `reader`, which is "first" or "second".
 
     An AoA model also takes `candidates`, in the call or in each dict: the words that may fill the blank. It
     reads the whole context, so the options for windows and spans do not affect it.
@@ -69,14 +79,22 @@ class QuestionAnsweringPipeline(Pipeline):
     _pipeline_calls_generate = False
     framework = "pt"  # Subclasses of the removed pipeline ask.
 
-    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase | None = None,
+        *,
+        second_reader: "str | os.PathLike[str] | QuestionAnsweringPipeline | None" = None,
+        **kwargs: Any,
+    ) -> None:
         base = {name: kwargs.pop(name) for name in _BASE_ARGUMENTS + _PROCESSORS if name in kwargs}
         self._warned_of_unknown_words = False
         given = {name: kwargs[name] for name in kwargs if name not in _LOADING_ARGUMENTS}
         self._has_old_postprocess = is_old_style(type(self).postprocess)
         self.options = Options.of(model.config).updated(**{} if self._has_old_postprocess else given)
+        device = base.get("device")
         # One question is thousands of small operations, which a GPU runs more slowly than our CPU kernels.
-        if isinstance(model.config, ReaderConfig) and base.get("device") is None:
+        if isinstance(model.config, ReaderConfig) and device is None:
             base["device"] = None if getattr(model, "hf_device_map", None) else model.device
         super().__init__(model, tokenizer, **{"task": "question-answering", **base})  # type: ignore[arg-type]
         self.encoder = TextEncoder(tokenizer)
@@ -85,6 +103,16 @@ class QuestionAnsweringPipeline(Pipeline):
         self.model.eval()
         if self._has_old_postprocess:
             self.options, self._postprocess_params = self._old_parameters(given)
+        self.second_reader = None if second_reader is None else self._second(second_reader, device)
+
+    def _second(self, given: object, device: object) -> "QuestionAnsweringPipeline":
+        if isinstance(given, str | os.PathLike):
+            given = QuestionAnsweringPipeline(*load_checkpoint(given), device=device)
+        if not isinstance(given, QuestionAnsweringPipeline):
+            raise InputError(f"second_reader must be a folder, a Hub name or a pipeline, not {type(given).__name__}.")
+        if isinstance(self.reader_task, ClozeTask) or isinstance(given.reader_task, ClozeTask):
+            raise InputError("With a second reader, both models must answer with spans. An AoA model fills a blank.")
+        return given
 
     @staticmethod
     def create_sample(question: str | list[str], context: str | list[str]) -> Sample | list[Sample]:
@@ -142,30 +170,14 @@ class QuestionAnsweringPipeline(Pipeline):
                 raise
             if not taken:
                 return
-            if finish:
+            if self.second_reader is not None or any(sample.documents for sample in taken):
+                if finish:
+                    raise InputError("A subclass with the old `postprocess` takes no Documents and no second reader.")
+                yield from (own[0] if options.top_k == 1 else own for own in answer_in_stages(self, taken, options))
+            elif finish:
                 yield from (finish(prepared, options) for prepared in self.preprocess(taken, options=options))
-            elif any(sample.documents for sample in taken):
-                for sample in taken:
-                    yield (
-                        self._answer_from_documents(sample, options)
-                        if sample.documents
-                        else next(self._answer(iter([sample]), options))
-                    )
             else:
                 yield from self.postprocess(self.read(taken, options), options=options)
-
-    def _answer_from_documents(self, sample: Sample, options: Options) -> Any:
-        passages = sample.documents.search(sample.question_text, options.passages)
-        scored = self.read([Sample(sample.question_text, one.text, sample.candidates) for one in passages], options)
-        spans = options.updated(handle_impossible_answer=False)
-        readings = [
-            Reading(
-                passage, self.reader_task.decode(self.model, one, windows, spans), min(w.no_answer for w in windows)
-            )
-            for passage, (one, windows) in zip(passages, scored, strict=True)
-        ]
-        answers = rank_answers(readings, options)
-        return answers[0] if options.top_k == 1 else answers
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
         options = self.options.updated(**kwargs)

@@ -1,14 +1,17 @@
 """One ranked list of answers from several passages, by both the search and the reader."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NotRequired
-
-import numpy as np
 
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.options import Options
 from hf_mrc.documents.found import Passage
+
+# A passage gains as the reader's "no answer" for it falls: by this power of that score, down to the floor.
+_READER_WEIGHT = 0.65
+_NO_ANSWER_FLOOR = 1e-4
 
 
 class CitedAnswer(Answer):
@@ -20,32 +23,45 @@ class CitedAnswer(Answer):
 
 @dataclass
 class Reading:
-    """What a reader made of one passage."""
+    """What a reader made of an excerpt."""
 
-    passage: Passage
-    spans: list[Answer]
+    spans: list[Answer]  # The best first, with offsets in the excerpt's source.
     no_answer: float
 
 
-def rank_answers(readings: Sequence[Reading], options: Options) -> list[CitedAnswer]:
-    matches = np.array([reading.passage.match for reading in readings])
-    weights = np.exp(matches - matches.max())
-    shares = (weights / weights.sum()).tolist()
-    found = [
-        (share * span["score"], span, one.passage)
-        for share, one in zip(shares, readings, strict=True)
-        for span in one.spans
+def reweighed(passages: Sequence[Passage], readings: Sequence[Reading]) -> list[Passage]:
+    """With the reader's opinion added to the search's."""
+    return [
+        replace(passage, match=passage.match - _READER_WEIGHT * math.log(reading.no_answer + _NO_ANSWER_FLOOR))
+        for passage, reading in zip(passages, readings, strict=True)
     ]
-    found.sort(key=lambda entry: -entry[0])
-    answers = [_cited(*entry) for entry in found[: options.top_k]]
-    doubt = sum(share * reading.no_answer for share, reading in zip(shares, readings, strict=True))
-    nothing = CitedAnswer(score=doubt, start=0, end=0, answer="", file=None, page=None, sentence="")
-    if options.handle_impossible_answer:
-        answers = sorted([*answers, nothing], key=lambda answer: -answer["score"])[: options.top_k]
-    return [answer for answer in answers if answer["score"] >= options.min_score] or [nothing]
 
 
-def _cited(score: float, span: Answer, passage: Passage) -> CitedAnswer:
-    start, end = passage.start + span["start"], passage.start + span["end"]
-    place = {"file": passage.file, "page": passage.page_at(start), "sentence": passage.sentence_around(start, end)}
-    return {**span, "score": score, "start": start, "end": end, **place}  # type: ignore[typeddict-item]
+def passage_shares(passages: Sequence[Passage]) -> list[float]:
+    """How likely each is to be the one with the answer. Together they make 1."""
+    best = max(passage.match for passage in passages)
+    weights = [math.exp(passage.match - best) for passage in passages]
+    total = sum(weights)
+    return [weight / total for weight in weights]
+
+
+def rank_answers(
+    passages: Sequence[Passage], readings: Sequence[Reading], shares: Sequence[float], options: Options
+) -> list[CitedAnswer]:
+    """A span scores its passage's share of the reader's score."""
+    found = [
+        (share * span["score"], passage, span)
+        for passage, reading, share in zip(passages, readings, shares, strict=True)
+        for span in reading.spans
+    ]
+    answers: list[CitedAnswer] = []
+    for score, passage, span in sorted(found, key=lambda entry: -entry[0]):
+        start, end = span["start"], span["end"]
+        taken = [(one["start"], one["end"]) for one in answers if end and one["file"] == passage.file]
+        if (start, end) in taken or (not options.allow_overlap and any(start < b and a < end for a, b in taken)):
+            continue  # A file's title is part of each of its passages.
+        sentence, page = passage.sentence_around(start, end), passage.page_at(start)
+        answers.append({**span, "score": score, "file": passage.file, "page": page, "sentence": sentence})
+        if len(answers) == options.top_k:
+            break
+    return answers

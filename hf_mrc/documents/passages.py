@@ -8,8 +8,8 @@ from hf_mrc.documents.document import Document
 from hf_mrc.documents.sentences import sentence_spans
 
 # Characters.
-LONGEST_PASSAGE = 900
-SHORTEST_PASSAGE = 250  # A shorter one takes in the next paragraph or section.
+LONGEST_PASSAGE = 600
+SHORTEST_PASSAGE = 120  # A shorter one takes in the next paragraph or section.
 
 
 def cut_passages(document: Document) -> Iterator[tuple[int, int, str]]:

@@ -1,83 +1,66 @@
 """Ranks passages for a question, by its words (BM25) and by their meaning."""
 
-import threading
-from collections.abc import Iterable
 from itertools import pairwise
 
 import bm25s
 import numpy as np
-import regex
-import Stemmer
 from scipy import sparse
 
 from hf_mrc.documents.meanings import unit_rows, word_table
-from hf_mrc.tokenization.splitting import UNSPACED, normalise
+from hf_mrc.documents.terms import Terms, question_terms
 
-SHORTLIST = 60  # Passages whose words are compared one by one with the question's.
-WEIGHTS = {"words": 6.0, "gist": 6.0, "near words": 12.0, "file's words": 3.0, "file's gist": 3.0}
-_TERM = regex.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|\xad)++")
-_STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS)
-_STEMMER, _STEMMING = Stemmer.Stemmer("english", 0), threading.Lock()
-
-
-def terms(text: str) -> list[str]:
-    found = _TERM.findall(text.lower())
-    return [word for word in (found if text.isascii() else map(normalise, found)) if word not in _STOP_WORDS]
-
-
-def _stems(words: list[str]) -> list[str]:
-    with _STEMMING:
-        return _STEMMER.stemWords(words)
-
-
-def _table_rows(words: list[str], stems: list[str]) -> np.ndarray:
-    row = word_table()[0].get
-    return np.array([row(word) or row(stem, 0) for word, stem in zip(words, stems, strict=True)], np.int32)
+SHORTLIST = 100  # Passages whose words are compared one by one with the question's.
+# What each kind of evidence adds to a passage's logit. Rounded from a softmax regression on the tuning data.
+WEIGHTS = {
+    "BM25": 1.0,
+    "cosine of the mean vectors": 7.0,
+    "the same for the whole file": 3.5,
+    "each question word's best cosine": 11.0,
+    "log of the length": -2.0,
+}
+_COMMON_ROWS = 500  # The table starts with the commonest words of English.
 
 
 class Search:
-    def __init__(self, texts: Iterable[str], owners: np.ndarray) -> None:
-        """`owners` numbers the file of each text, from 0 and in order."""
-        numbers: dict[str, int] = {}
-        lists = [[numbers.setdefault(word, len(numbers)) for word in terms(text) or [""]] for text in texts]
-        bounds, flat = np.cumsum([0, *map(len, lists)]), np.concatenate(lists)
-        stems = _stems(list(numbers))
-        self.stems = {stem: at for at, stem in enumerate(dict.fromkeys(stems))}
-        stem_ids = np.array([self.stems[stem] for stem in stems], np.int32)[flat]
-        self.owners, file_bounds = owners, bounds[np.searchsorted(owners, np.arange(owners[-1] + 2))]
-        self.words, self.file_words = (self._bm25(stem_ids, cuts) for cuts in (bounds, file_bounds))
-        self.rarity = self._rarity(np.diff(self.words.scores["indptr"]))
-        rows, table = _table_rows(list(numbers), stems)[flat], word_table()[1]
-        self.rows, self.bounds = rows, bounds
+    def __init__(self, terms: Terms, owners: np.ndarray) -> None:
+        """`owners` numbers the file of each passage, from 0 and in order."""
+        self.terms, self.owners, table = terms, owners, word_table()[1]
+        self.numbers = {stem: number for number, stem in enumerate(terms.stems)}
+        shared = np.array(range(len(terms.stems)), object)  # Lists then hold no integers of their own.
+        lists = [shared[terms.ids[start:end]].tolist() for start, end in pairwise(terms.bounds)]
+        self.bm25 = bm25s.BM25(csc_backend="scipy")
+        self.bm25.index((lists, self.numbers), create_empty_token=False, show_progress=False)
+        counts = np.append(np.diff(self.bm25.scores["indptr"]), 0)  # The last is for a word that no passage has.
+        self.rarity = np.log(1 + (len(owners) - counts + 0.5) / (counts + 0.5)).astype(np.float32)
+        weights = self._weights(terms.ids, terms.rows)
         self.gists, self.file_gists = (
-            unit_rows(sparse.csr_array((self.rarity[stem_ids], rows, cuts), (len(cuts) - 1, len(table))) @ table)
-            for cuts in (bounds, file_bounds)
+            unit_rows(sparse.csr_array((weights, terms.rows, bounds), (len(bounds) - 1, len(table))) @ table)
+            for bounds in (terms.bounds, terms.bounds[owners.searchsorted(np.arange(owners[-1] + 2))])
         )
 
-    def _bm25(self, stem_ids: np.ndarray, bounds: np.ndarray) -> bm25s.BM25:
-        index, lists = bm25s.BM25(), [stem_ids[start:end].tolist() for start, end in pairwise(bounds)]
-        index.index((lists, self.stems), create_empty_token=False, show_progress=False)
-        return index
-
-    def _rarity(self, counts: np.ndarray) -> np.ndarray:
-        return np.log(1 + (len(self.owners) - counts + 0.5) / (counts + 0.5)).astype(np.float32)
+    def _weights(self, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """A word counts for as much as it is rare, both in these files and in English."""
+        ranks = np.where(rows > 0, rows, len(word_table()[1])).astype(np.float32)
+        return np.sqrt(self.rarity[ids] * np.log1p(ranks / _COMMON_ROWS))
 
     def evidence(self, question: str) -> tuple[np.ndarray, np.ndarray]:
-        words = terms(question) or [""]
-        stems, table = _stems(words), word_table()[1]
-        ids = np.array([self.stems.get(stem, -1) for stem in stems])
-        rarity = np.where(ids >= 0, self.rarity[ids], self._rarity(np.zeros(1)))
-        vectors = table[_table_rows(words, stems)]
-        gist = unit_rows(rarity @ vectors)
-        own, files = (one.get_scores_from_ids(ids[ids >= 0]) / rarity.sum() for one in (self.words, self.file_words))
-        gists = self.gists @ gist
-        rough = own + gists
-        best = np.sort(np.argpartition(-rough, min(SHORTLIST, len(rough) - 1))[:SHORTLIST])
-        lengths = self.bounds[best + 1] - self.bounds[best]
-        rows = np.concatenate([self.rows[self.bounds[at] : self.bounds[at + 1]] for at in best])
-        near = np.maximum.reduceat(table[rows] @ vectors.T, lengths.cumsum() - lengths) @ rarity / rarity.sum()
-        owners = self.owners[best]
-        return best, np.stack([own[best], gists[best], near, files[owners], self.file_gists[owners] @ gist], axis=1)
+        """The numbers of the shortlist's passages, and for each a row of what WEIGHTS names."""
+        asked, terms, table = question_terms(question), self.terms, word_table()[1]
+        ids = np.array([self.numbers.get(stem, -1) for stem in asked.stems])[asked.ids]
+        weights, vectors = self._weights(ids, asked.rows), table[asked.rows]
+        gist = unit_rows(weights @ vectors)
+        words, gists = self.bm25.get_scores_from_ids(ids[ids >= 0]) / self.rarity[ids].sum(), self.gists @ gist
+        best = np.sort(np.argpartition(-words - gists, min(SHORTLIST, len(gists) - 1))[:SHORTLIST])
+
+        lengths = terms.bounds[best + 1] - terms.bounds[best]
+        firsts = lengths.cumsum() - lengths
+        places = np.repeat(terms.bounds[best] - firsts, lengths) + np.arange(lengths.sum())
+        rows, again = np.unique(terms.rows[places], return_inverse=True)
+        cosines = (vectors @ table[rows].T).take(again, axis=1)  # (question words, words of the shortlist)
+        cosines[ids[:, None] == terms.ids[places]] = 1  # Also for names and numbers, which have no vector.
+        nearest = weights @ np.maximum.reduceat(cosines, firsts, axis=1) / weights.sum()
+        files = self.file_gists[self.owners[best]] @ gist
+        return best, np.stack([words[best], gists[best], files, nearest, np.log(lengths + 20)], axis=1)
 
     def best(self, question: str, count: int) -> list[tuple[int, float]]:
         """The numbers of the best passages, with their logits."""

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SOURCE_ROOT = Path(__file__).parents[2]
-_STAYING = ("hf_mrc.kernels", "hf_mrc.reranking")  # What is imported from these comes from the stand-ins.
+# What is imported from these comes from the stand-ins.
+_STAYING = ("hf_mrc.kernels", "hf_mrc.reranking", "hf_mrc.answering.loading")
 _STAND_INS = "hf_mrc.hub.stand_ins"
 
 

@@ -1,16 +1,23 @@
 """What a checkpoint's copy of the code has in place of the parts that stay in the package."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from transformers import PreTrainedModel
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 
 def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
     for call in calls:
         call()
+
+
+def load_checkpoint(name: str | os.PathLike[str]) -> "tuple[PreTrainedModel, PreTrainedTokenizerBase]":
+    from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+
+    return AutoModelForQuestionAnswering.from_pretrained(name), AutoTokenizer.from_pretrained(name)
 
 
 def reranker_of(model: "PreTrainedModel") -> None:

@@ -1,0 +1,64 @@
+"""The file that keeps a collection's texts and terms between runs: NumPy's zip of plain arrays, one of them JSON."""
+
+import json
+import os
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hf_mrc.documents.document import Document
+from hf_mrc.documents.terms import Terms
+from hf_mrc.errors import InputError
+from hf_mrc.version import __version__
+from hf_mrc.writing import whole_binary_file
+
+_CONTENTS = "hf_mrc_index"
+_ARRAYS = ("ids", "rows", "bounds")
+
+
+@dataclass
+class Index:
+    documents: dict[str, Document]  # By their stamps.
+    spans: np.ndarray  # Each passage's file, start and end.
+    terms: Terms
+
+
+def stamp(file: Path, encoding: str | None) -> str:
+    """Changes whenever reading the file might give another text."""
+    try:
+        status = file.stat()
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    return f"{os.path.abspath(file)} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {encoding}"
+
+
+def load_index(path: Path) -> Index | None:
+    """None if there is none yet, or if another release wrote it. Any other file is refused, and so never replaced."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"The index {path} must be a file in a folder that exists.")
+    if not path.exists() or not path.stat().st_size:
+        return None
+    try:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as arrays:
+            contents = json.loads(arrays[_CONTENTS].tobytes())
+            if contents["version"] != __version__:
+                return None
+            documents = {key: Document(**fields) for key, fields in contents["documents"].items()}
+            return Index(documents, arrays["spans"], Terms(contents["stems"], *(arrays[name] for name in _ARRAYS)))
+    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError, NotImplementedError) as error:
+        raise InputError(
+            f"{path} is no index of documents, or is damaged. Choose another name, or delete it."
+        ) from error
+
+
+def save_index(path: Path, index: Index) -> None:
+    fields = {key: vars(document) for key, document in index.documents.items()}
+    contents = json.dumps({"version": __version__, "documents": fields, "stems": index.terms.stems}).encode()
+    arrays = {_CONTENTS: np.frombuffer(contents, np.uint8)} | {name: getattr(index.terms, name) for name in _ARRAYS}
+    try:
+        with whole_binary_file(path) as stream:
+            np.savez(stream, spans=index.spans, **arrays)
+    except OSError as error:
+        raise InputError(f"Cannot write the index {path}: {error.strerror}.") from None

@@ -1,0 +1,47 @@
+"""The words that the search goes by, each with its stem and its row in the table of vectors."""
+
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+from bm25s.stopwords import STOPWORDS_EN_PLUS
+from Stemmer import Stemmer
+
+from hf_mrc.documents.meanings import word_table
+from hf_mrc.tokenization.splitting import UNSPACED, normalise
+
+_TERM = regex.compile(rf"(?:[^\W_{UNSPACED}]|\xad)++|[{UNSPACED}]")
+_STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
+_ASKING = regex.compile(r"\bhow (?:much|many|long|often|big|soon)\b", regex.IGNORECASE)  # No answer repeats these.
+_MOST_QUESTION_CHARACTERS = 1_000
+
+
+@dataclass
+class Terms:
+    """Those of several texts, end to end."""
+
+    stems: list[str]  # Each once.
+    ids: np.ndarray  # Each word's place in `stems`.
+    rows: np.ndarray  # Each word's row in the table.
+    bounds: np.ndarray  # Where each text starts, and where the last one ends.
+
+
+def find_terms(texts: Iterable[str]) -> Terms:
+    numbers: dict[str, int] = {}
+    found, bounds = array("i"), [0]
+    for text in texts:
+        words = [word for word in _TERM.findall(text.lower()) if word not in _STOP_WORDS] or [""]
+        found.extend([numbers.setdefault(word, len(numbers)) for word in words])
+        bounds.append(len(found))
+    words, row = list(map(normalise, numbers)), word_table()[0].get
+    stems = Stemmer("english", 0).stemWords(words)  # A stemmer serves one thread.
+    places = {stem: place for place, stem in enumerate(dict.fromkeys(stems))}
+    ids = np.array([places[stem] for stem in stems], np.int32)
+    rows = np.array([row(word) or row(stem, 0) for word, stem in zip(words, stems, strict=True)], np.int32)
+    return Terms(list(places), ids[found], rows[found], np.array(bounds))
+
+
+def question_terms(question: str) -> Terms:
+    return find_terms([_ASKING.sub("", question[:_MOST_QUESTION_CHARACTERS])])

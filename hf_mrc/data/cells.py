@@ -14,6 +14,7 @@ from hf_mrc.errors import InputError
 
 _QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
 _LONGEST_LITERAL = 100_000
+_NEGATIVE = re.compile(r"-[0-9]+([.,][0-9]+)*")
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+@-])")
 
 
@@ -29,7 +30,7 @@ def plain(value: object) -> Any:
 
 def guarded(text: str) -> str:
     """For CSV. A leading apostrophe is how a spreadsheet marks text that it must not run."""
-    return "'" * bool(_FORMULA.match(text)) + text
+    return "'" + text if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
 
 
 def unguarded(cell: Any) -> Any:

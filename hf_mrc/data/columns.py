@@ -101,4 +101,5 @@ def lacks_columns(where: str, keys: Iterable[object], named: Named = (), kind: s
     missing = "context" if "question" in find_columns(keys, named) else "question"
     found = f"the {kind} {describe_keys(keys)}" if describe_keys(keys) else f"no {kind}"
     nested = ", or SQuAD's paragraphs" if kind == "keys" and not named else ""
-    return InputError(f"{where} must have {expected(named)}{nested}, but found {found}. {how_to_name(missing)}")
+    advice = how_to_name(missing) + " A table from `fill` needs its score columns." * (kind == "columns")
+    return InputError(f"{where} must have {expected(named)}{nested}, but found {found}. {advice}")

@@ -1,8 +1,10 @@
 """`fill`: a table and some named questions, to the same table with their answers."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ from hf_mrc.fields.table import IN_MEMORY, Added
 from hf_mrc.terminal import shown
 
 MOST_NAMED = 20  # Bad rows.
+_NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _LONGEST_HEADER = 255  # Excel's limit, in a range that is formatted as a table.
 
 
@@ -108,8 +111,7 @@ class Job:
             own = [] if text is None else found[text]
             if isinstance(own, InputError):
                 row.problem, own = f"{row.place}: {own}", []
-            values = [value for answer in own for value in answer] or [None] * len(added)
-            for column, value in zip(added.values(), values, strict=True):
+            for column, value in zip_longest(added.values(), chain.from_iterable(own)):
                 column.append(value)
         if self._write and self.output and journal:
             self._write(_checked_output(self.output), added)
@@ -160,8 +162,12 @@ def _checked_fields(fields: object) -> dict[str, str]:
         if not isinstance(name, str) or is_blank(name) or not isinstance(question, str) or is_blank(question):
             raise InputError(f"A field needs a name and a question, not {name!r:.40} and {question!r:.80}.")
         name, question = " ".join(name.split()), " ".join(question.split())
-        if guarded(name) != name or " score (" in name.lower() or not name.isprintable():
+        if guarded(name) != name or " score (" in name.lower():
             raise InputError(f"{name!r:.80} cannot be a column's name. Use plain words, and start with no = + - or @.")
+        if _NOT_TEXT.search(name + question):
+            raise InputError(
+                f"The field {name + '=' + question!a:.80} has a control character, or bytes that are no text."
+            )
         if name in checked:
             raise InputError(f"Two fields are called {name}.")
         checked[name] = question

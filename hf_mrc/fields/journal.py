@@ -15,8 +15,9 @@ Found = list[tuple[str, float]]  # A text's answer and score for each field.
 def fingerprint(pipeline: QuestionAnsweringPipeline) -> str:
     """Of the weights, since a model may be trained again under the same name."""
     digest = hashlib.sha256()
-    for weights in pipeline.model.parameters():
-        digest.update(weights.detach().cpu().flatten().view(torch.uint8).numpy())
+    for reader in filter(None, [pipeline, pipeline.second_reader]):
+        for weights in reader.model.parameters():
+            digest.update(weights.detach().cpu().flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()
 
 

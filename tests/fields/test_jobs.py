@@ -49,6 +49,7 @@ def test_a_bad_row_is_named_and_the_rest_are_printed(run, tmp_path):
         (None, ["--field", "ID=Who?"], "has a column ID already"),
         (None, ["--field", "@who=Who?"], "cannot be a column's name"),
         (None, ["--field", f"who={'Who ' * 80}"], "255 characters"),
+        (None, ["--field", "who=Wh\udcf6?"], "bytes that are no text"),
         (None, ["--column", "context=Text"], "no column Text, only id, Body"),
         (None, ["--column", "question=Body"], "Only the context's column"),
         (None, ["data.json"], "in.csv is a table, and must be filled by itself"),

@@ -105,8 +105,8 @@ TYPED = {
         "sep=;\nsum;Body;town;{}\n1,50;Well, it is in Oslo.;Oslo;1,0000\n",
     ),
     "one column": (
-        "Body\nHi, it is in Oslo.\nHi, I am in Lund.\n",
-        "Body\ttown\t{}\nHi, it is in Oslo.\tOslo\t1.0000\nHi, I am in Lund.\tLund\t1.0000\n",
+        "Body\nHi, in Oslo\nHi, I am in Lund.\n",
+        "Body;town;{}\nHi, in Oslo;Oslo;1.0000\nHi, I am in Lund.;Lund;1.0000\n",
     ),
     "unnamed and repeated columns": (
         ",a,a,Body\n0,x,y,It is in Oslo.\n",
@@ -186,6 +186,15 @@ def test_text_never_becomes_a_formula(fill, source, ending):
     else:
         assert [*loaded(output)[0].values()][1:3] == ["'" * (source != ".csv") + text, "'=1+cmd"]
     assert labels(output) == [("Where?", text, ["=1+cmd"])]
+
+
+def test_a_negative_number_is_no_formula(fill):
+    assert loaded(fill("in.csv", b"sum,Body\n-1.50,Up in Oslo", ".tsv"))[0]["sum"] == "-1.50"
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_half_of_an_emoji_stops_nothing(fill, ending):
+    assert loaded(fill("in.jsonl", rb'{"Body": "Cut \ud83d in Oslo"}', ending))[0]["town"] == "Oslo"
 
 
 def parts(source):
@@ -291,6 +300,9 @@ def test_a_corrected_table_may_be_reordered_and_have_its_scores_emptied(tmp_path
     path.write_text("n score (Re: a: How many: all?);id;n;Re: a\n;x;007;Only 007 came.\n;y; ;None came.\n;z;;\n")
     assert labels(path) == [("How many: all?", "Only 007 came.", ["007"]), ("How many: all?", "None came.", [])]
     assert list(hf_mrc.read_examples(path)["id"]) == ["x/n", "y/n"]
+    path.write_text("Body,a\nIda sang,Ida\n")
+    with pytest.raises(hf_mrc.InputError, match="needs its score columns"):
+        hf_mrc.read_examples(path)
     path.write_text("Text,a,a score (Body: Who?)\nIda sang.,Ida,1\n")
     with pytest.raises(hf_mrc.InputError, match="no column Body"):
         hf_mrc.read_examples(path)

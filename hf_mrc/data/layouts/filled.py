@@ -31,6 +31,7 @@ def _is_filled(keys: Iterable[object]) -> bool:
 
 def _find(name: str, keys: Iterable[object]) -> str | None:
     same = [key for key in keys if _one_line(key).casefold() == name.casefold()]
+    same = same or [key for key in keys if plain_name(key) == plain_name(name) != ""]
     return next((key for key in same if key == name), same[0] if same else None)  # type: ignore[return-value]
 
 

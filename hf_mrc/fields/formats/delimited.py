@@ -59,7 +59,7 @@ def read_delimited(lines: list[str], name: str, column: str | None, encoding: st
 def _find_table(lines: list[str], name: str, column: str | None) -> tuple[str, int]:
     """The delimiter that makes most rows as wide as a header, and the number of lines above that."""
     tables, samples = [], []
-    for delimiter in DELIMITERS:
+    for delimiter in sorted(DELIMITERS, key=",;".__contains__, reverse=True):  # For one column, what Excel reads.
         reader, rows, ends = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [], [0]
         for cells in islice(reader, SAMPLE):
             rows.append(cells)
@@ -67,6 +67,8 @@ def _find_table(lines: list[str], name: str, column: str | None) -> tuple[str, i
         samples.append(rows)
         if (at := find_header(rows, column)) is not None:
             width = len(rows[at])
+            if at and column is None and f"{delimiter} " in lines[ends[at]]:  # A sentence under a header of one name.
+                continue
             if width > 1 or column is not None or not set(rows[at][0]) & set(DELIMITERS):
                 fitting = sum(len(cells) == width for cells in rows[at:]) / sum(map(bool, rows))
                 tables.append((width > 1, fitting, width, delimiter, ends[at]))

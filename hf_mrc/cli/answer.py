@@ -2,24 +2,32 @@
 
 import argparse
 import json
+import os
+from functools import partial
 from pathlib import Path
 
 from hf_mrc.answering.options import Options
 from hf_mrc.cli import answer_files, answer_input
-from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, load_pipeline
+from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, add_second_reader_arguments, load_pipeline
 from hf_mrc.cli.reading import add_reading_arguments
+from hf_mrc.documents.found import Searchable
+from hf_mrc.documents.reading import find_files
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import shown
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--question", action="append", help="may be repeated; for AoA, with a blank such as ___")
-    source = parser.add_mutually_exclusive_group(required=True)
+    source = parser.add_mutually_exclusive_group()
     source.add_argument("--context", action=GivenOnce, metavar="TEXT")
     source.add_argument(
-        "--context-file", nargs="+", action="extend", type=Path, metavar="PATH", help="text files, or folders of them"
+        "--context-file", nargs="+", action="extend", type=Path, metavar="PATH", help="documents, or folders of them"
     )
-    source.add_argument("--input", action=GivenOnce, metavar="FILE", help="a file of questions with their contexts")
+    parser.add_argument("--index", type=Path, metavar="FILE", help="keep the documents' index here between runs")
+    parser.add_argument("--passages", type=int, metavar="N", help=f"read so many of the best ({Options.passages})")
+    parser.add_argument(
+        "--input", action=GivenOnce, metavar="FILE", help="questions, with contexts unless --context-file is given"
+    )
     parser.add_argument("--output", type=Path, metavar="FILE", help="for --input: .jsonl, .csv or SQuAD's .json")
     parser.add_argument("--candidates", nargs="+", action="extend", metavar="WORD", help="what may fill the blank")
     parser.add_argument("--show-features", action="store_true", help="show what an AoA model ranked each answer by")
@@ -27,28 +35,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--allow-overlap", action="store_true", help="let a runner-up overlap a better answer")
     add_reading_arguments(parser)
     add_pipeline_arguments(parser)
+    add_second_reader_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    top_k = Options(top_k=arguments.top_k).top_k
-    options = {"top_k": top_k, "allow_overlap": arguments.allow_overlap, "show_features": arguments.show_features}
-    if (arguments.input is None) == (arguments.question is None):
-        raise InputError("Give --question with --context or --context-file, or else --input alone.")
+    options = {name: getattr(arguments, name) for name in ("top_k", "passages", "allow_overlap", "show_features")}
+    Options().updated(**options)  # Before any file is read.
+    _check(arguments)
     if arguments.input is not None:
-        return answer_input.run(arguments, **options)
-    if arguments.output is not None:
-        raise InputError("--output is for the answers to --input.")
-    if arguments.column:
-        raise InputError("--column is for the columns of --input.")
-    context = arguments.context
-    if arguments.context_file is not None:
-        from hf_mrc.documents.collection import Documents
-
-        context = Documents(arguments.context_file, encoding=arguments.encoding)
+        return answer_input.run(arguments, partial(_documents, arguments), **options)
+    context = _documents(arguments) or arguments.context
     pipeline, several = load_pipeline(arguments, **options), len(arguments.question) > 1
     for question in arguments.question:
         result = pipeline(question=question, context=context, candidates=arguments.candidates)
-        for answer in [result] if top_k == 1 else result:
+        for answer in result if isinstance(result, list) else [result]:
             record = {**answer, **({"question": question} if several else {})}
             line = (f"{shown(question)} " if several else "") + answer_files.describe(record)
             print(json.dumps(record) if arguments.json else line)
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    has_input, has_text, has_files = (
+        one is not None for one in (arguments.input, arguments.context, arguments.context_file)
+    )
+    if has_input == (arguments.question is not None) or (has_text if has_input else not has_text and not has_files):
+        raise InputError(
+            "Give --question with --context or --context-file, or else --input alone or with --context-file."
+        )
+    if not has_input and arguments.output is not None:
+        raise InputError("--output is for the answers to --input.")
+    if not has_input and arguments.column:
+        raise InputError("--column is for the columns of --input.")
+    if not has_files and (arguments.index is not None or arguments.passages is not None):
+        raise InputError("--index and --passages are for --context-file.")
+
+
+def _documents(arguments: argparse.Namespace) -> Searchable | None:
+    if arguments.context_file is None:
+        return None
+    from hf_mrc.documents.collection import Documents
+
+    # The questions and their answers may lie in the folder that is asked.
+    own = {os.path.realpath(os.path.expanduser(path)) for path in (arguments.input, arguments.output) if path}
+    files = [file for file in find_files(arguments.context_file) if not own or os.path.realpath(file) not in own]
+    return Documents(files, index=arguments.index, encoding=arguments.encoding)

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
-from hf_mrc.answering.cloze import FEATURES
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import shown
 from hf_mrc.writing import whole_file
@@ -14,15 +13,20 @@ from hf_mrc.writing import whole_file
 Record = dict[str, Any]
 SUFFIXES = (".jsonl", ".csv", ".json")
 _COLUMNS = ("id", "answer", "score", "start", "end", "error")
+CITATION = ("file", "page", "sentence")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def describe(record: Record) -> str:
     """An answer as one line for people."""
     text = " ".join(record["answer"].split()) or "(no answer)"
-    place = (f"{record['file']} " if record.get("file") else "") + f"characters {record['start']}:{record['end']}"
+    place = f"characters {record['start']}:{record['end']}"
+    if record.get("file"):
+        place = f"{record['file']} " + f"page {record['page']}, " * bool(record["page"]) + place
+    reader = ", second reader" * (record.get("reader") == "second")
+    sentence = "  " + " ".join(record["sentence"].split()) if record.get("sentence") else ""
     features = "".join(f", {name} {value:.2f}" for name, value in record.get("features", {}).items())
-    return shown(f"{text}  (score {record['score']:.3f}, {place}{features})")
+    return shown(f"{text}  (score {record['score']:.3f}, {place}{features}{reader}){sentence}")
 
 
 def check_output(path: Path, suffixes: tuple[str, ...] = SUFFIXES) -> None:
@@ -32,7 +36,7 @@ def check_output(path: Path, suffixes: tuple[str, ...] = SUFFIXES) -> None:
         raise InputError(f"--output {path} must be a file in a folder that exists.")
 
 
-def write(questions: Iterable[list[Record]], path: Path, features: bool) -> None:
+def write(questions: Iterable[list[Record]], path: Path, more_columns: tuple[str, ...]) -> None:
     """Each question comes as its answers, best first, or as one record with an `error`."""
     suffix = path.suffix.lower()
     # Excel takes a CSV file for UTF-8 only if it starts with a byte-order mark.
@@ -40,7 +44,7 @@ def write(questions: Iterable[list[Record]], path: Path, features: bool) -> None
         if suffix == ".json":
             _write_predictions(questions, stream)
         elif suffix == ".csv":
-            _write_table(questions, stream, _COLUMNS + FEATURES * features)
+            _write_table(questions, stream, _COLUMNS + more_columns)
         else:
             stream.writelines(json.dumps(record) + "\n" for records in questions for record in records)
 

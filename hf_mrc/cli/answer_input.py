@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -11,15 +11,17 @@ from typing import Any
 
 from tqdm import tqdm
 
+from hf_mrc.answering.cloze import FEATURES
 from hf_mrc.answering.question_answering import ROUND_CHARACTERS, ROUND_SAMPLES, QuestionAnsweringPipeline
 from hf_mrc.cli import answer_files
 from hf_mrc.cli.answer_files import Record
 from hf_mrc.cli.loading import load_pipeline
 from hf_mrc.cli.reading import reading_options
-from hf_mrc.data.columns import is_header
+from hf_mrc.data.columns import NO_COLUMN, is_header
 from hf_mrc.data.rows import fields_of, id_of, to_example
 from hf_mrc.data.schema import Example, describe_ids
 from hf_mrc.data.sources import Rows
+from hf_mrc.documents.found import Searchable
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import shown
 
@@ -27,22 +29,30 @@ Item = tuple[object, Example | InputError]
 _MOST_ERRORS_SHOWN = 5
 
 
-def run(arguments: argparse.Namespace, **options: object) -> None:
+def run(arguments: argparse.Namespace, read_documents: Callable[[], Searchable | None], **options: object) -> None:
     output = arguments.output
     if output is not None:
         answer_files.check_output(output)
         source = Path(arguments.input).expanduser()
         if output.exists() and source.exists() and output.samefile(source):
             raise InputError(f"--output {output} is the input file. Choose another name.")
-    rounds = _rounds(Rows(arguments.input, **reading_options(arguments)), arguments.candidates)
+        if any(output.exists() and path.is_file() and output.samefile(path) for path in arguments.context_file or ()):
+            raise InputError(f"--output {output} is one of the documents. Choose another name.")
+    reading = reading_options(arguments)
+    if arguments.context_file is not None:
+        if "context" in reading["columns"]:
+            raise InputError("Give --context-file or a column for the context, not both.")
+        reading["columns"]["context"] = NO_COLUMN
+    rounds = _rounds(Rows(arguments.input, **reading), arguments.candidates)
     first = next(rounds)  # A file of the wrong kind is refused before the model is loaded.
     pipeline, failed = load_pipeline(arguments, **options), []
     pipeline([], candidates=arguments.candidates)  # Options that the model cannot take are no row's fault.
+    documents = read_documents()
 
     def questions() -> Iterator[list[Record]]:
         with tqdm(unit=" questions", disable=None) as progress:
             for items in chain([first], rounds):
-                for records in _answer(pipeline, items):
+                for records in _answer(pipeline, items, documents):
                     if "error" in records[0]:
                         failed.append(_label(records[0]))
                         if len(failed) <= _MOST_ERRORS_SHOWN:
@@ -55,7 +65,8 @@ def run(arguments: argparse.Namespace, **options: object) -> None:
         for record in chain.from_iterable(questions()):
             print(json.dumps(record) if arguments.json else _describe(record))
     else:
-        answer_files.write(questions(), output, bool(arguments.show_features))
+        more = answer_files.CITATION * bool(documents) + ("reader",) * (arguments.second_reader is not None)
+        answer_files.write(questions(), output, more + FEATURES * bool(arguments.show_features))
     if failed:
         raise InputError(f"{describe_ids(failed)} could not be answered. All the others were.")
 
@@ -106,8 +117,11 @@ def _read(row: object, index: int, source: str) -> Item:
         return name, error
 
 
-def _answer(pipeline: QuestionAnsweringPipeline, items: list[Item]) -> Iterator[list[Record]]:
-    results = iter(_results(pipeline, [example for _, example in items if not isinstance(example, InputError)]))
+def _answer(
+    pipeline: QuestionAnsweringPipeline, items: list[Item], documents: Searchable | None
+) -> Iterator[list[Record]]:
+    sound = [example for _, example in items if not isinstance(example, InputError)]
+    results = iter(_results(pipeline, [{**one, "context": documents} for one in sound] if documents else sound))
     for name, example in items:
         result = example if isinstance(example, InputError) else next(results)
         if isinstance(result, InputError):
@@ -116,7 +130,7 @@ def _answer(pipeline: QuestionAnsweringPipeline, items: list[Item]) -> Iterator[
             yield [{"id": name, **answer} for answer in (result if isinstance(result, list) else [result])]
 
 
-def _results(pipeline: QuestionAnsweringPipeline, examples: list[Example]) -> list[Any]:
+def _results(pipeline: QuestionAnsweringPipeline, examples: Sequence[Mapping[str, object]]) -> list[Any]:
     """Some rows are bad only for this model or these options. Halving the list finds them."""
     try:
         return pipeline(examples)

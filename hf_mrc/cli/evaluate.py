@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from hf_mrc.answering.metrics import describe_scores
-from hf_mrc.cli.loading import add_pipeline_arguments, load_pipeline
+from hf_mrc.cli.loading import add_pipeline_arguments, add_second_reader_arguments, load_pipeline
 from hf_mrc.cli.reading import add_reading_arguments, reading_options
 from hf_mrc.data.examples import load_examples
 from hf_mrc.errors import InputError
@@ -20,11 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="refuse wrong offsets and absent answers")
     add_reading_arguments(parser)
     add_pipeline_arguments(parser)
+    add_second_reader_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.predictions and arguments.model:
         raise InputError("Give --model or --predictions, not both.")
+    if arguments.predictions and arguments.second_reader:
+        raise InputError("Give --second-reader or --predictions, not both.")
     # A bad file is refused before the model is loaded.
     examples = load_examples(arguments.file, arguments.strict, **reading_options(arguments))
     if arguments.predictions:

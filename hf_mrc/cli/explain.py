@@ -7,7 +7,7 @@ from pathlib import Path
 from hf_mrc.cli.answer_files import check_output, describe
 from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, load_pipeline
 from hf_mrc.cli.reading import add_encoding_argument
-from hf_mrc.data.texts import read_context
+from hf_mrc.documents.reading import read_document
 from hf_mrc.terminal import note
 
 
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_output(arguments.output, (".html", ".htm"))
     file = arguments.context_file
-    context = arguments.context if file is None else read_context(file, arguments.encoding)
+    context = arguments.context if file is None else read_document(file, arguments.encoding).text
     explanation = explain(load_pipeline(arguments), arguments.question, context, arguments.candidates)
     explanation.save(arguments.output)
     best = dict(explanation.answers[0])

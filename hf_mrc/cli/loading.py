@@ -1,8 +1,10 @@
 """The flags that the answering commands share, and the pipeline that they describe."""
 
 import argparse
+from typing import Any
 
 from hf_mrc.answering.loading import load_checkpoint
+from hf_mrc.answering.options import Options
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.errors import InputError
 
@@ -41,7 +43,20 @@ def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--" + name.replace("_", "-"), action=argparse.BooleanOptionalAction, help=text)
 
 
-def load_pipeline(arguments: argparse.Namespace, **options: object) -> QuestionAnsweringPipeline:
+def add_second_reader_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--second-reader", metavar="MODEL", help="a slower, better model for the doubtful questions")
+    parser.add_argument(
+        "--second-below",
+        type=float,
+        metavar="P",
+        help=f"it gets those whose answer scores less, from 0 for none to 1 for all ({Options.second_below})",
+    )
+
+
+def load_pipeline(arguments: argparse.Namespace, **options: Any) -> QuestionAnsweringPipeline:
+    options |= {name: getattr(arguments, name, None) for name in ("second_reader", "second_below")}
+    if options["second_reader"] is None and options["second_below"] is not None:
+        raise InputError("--second-below needs --second-reader.")
     options |= {name: getattr(arguments, name) for name in (*_NUMBERS, *_SWITCHES, "min_score")}
     model, tokenizer = load_checkpoint("default" if arguments.model is None else arguments.model)
     if arguments.device is not None:

@@ -21,6 +21,8 @@ _NAMES = {
     "is_impossible": ("isimpossible",),
 }
 ANSWER_FIELDS = frozenset({"answer", "answers"})
+# As the name of the context's column, for questions whose context comes from elsewhere. The question stands in.
+NO_COLUMN = "\0"
 _USUAL = {"question": "a question (or query)", "context": "a context (or passage, paragraph, document)"}
 
 
@@ -74,6 +76,8 @@ def find_columns(keys: tuple[object, ...], named: Named = ()) -> dict[str, int]:
         elif "answer_start" in found and "answer" not in settled:
             found.setdefault("answer", place)
         break
+    if ("context", NO_COLUMN) in named and "question" in found:
+        found["context"] = found["question"]
     return found
 
 
@@ -89,7 +93,8 @@ def describe_keys(keys: Iterable[object]) -> str:
 def expected(named: Named = ()) -> str:
     """What a row cannot do without."""
     own = dict(named)
-    return " and ".join(f"a {field} called {own[field]}" if field in own else text for field, text in _USUAL.items())
+    needed = {field: text for field, text in _USUAL.items() if own.get(field) != NO_COLUMN}
+    return " and ".join(f"a {field} called {own[field]}" if field in own else text for field, text in needed.items())
 
 
 def how_to_name(field: str = "question", name: object = "NAME") -> str:

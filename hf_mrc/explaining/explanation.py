@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from hf_mrc.answering.call_forms import Sample
+from hf_mrc.answering.cloze import ClozeTask
 from hf_mrc.answering.decoding import Answer, ScoredWindow
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.checks import checked
+from hf_mrc.documents.found import Searchable
 from hf_mrc.errors import InputError
 from hf_mrc.explaining import page
 from hf_mrc.explaining.views import VIEWS, Reading
@@ -40,7 +42,7 @@ class Explanation:
 def explain(
     pipeline: QuestionAnsweringPipeline,
     question: str,
-    context: str,
+    context: str | Searchable,
     candidates: list[str] | None = None,
     **options: Any,
 ) -> Explanation:
@@ -52,6 +54,8 @@ def explain(
     """
     if not isinstance(pipeline, QuestionAnsweringPipeline) or not isinstance(pipeline.model.config, ReaderConfig):
         raise InputError("explain needs a question-answering pipeline whose model is an R-Net or an AoA reader.")
+    if isinstance(context, Searchable):
+        context = _answering_passage(pipeline, question, context, candidates, options)
     sample, (view, defaults) = Sample(*checked(question, context, "")), VIEWS[pipeline.model.config.model_type]
     options = {"top_k": TOP_K, "allow_overlap": False} | defaults | options
     result = pipeline(question=question, context=context, candidates=candidates, **options)
@@ -63,6 +67,18 @@ def explain(
     parts = [page.marked(context, best["start"], best["end"]), _answers_section(answers, len(windows))]
     parts += view(Reading(pipeline, sample, window, best))
     return Explanation(answers, page.document(question, parts))
+
+
+def _answering_passage(
+    pipeline: QuestionAnsweringPipeline, question: str, documents: Searchable, candidates: Any, options: dict[str, Any]
+) -> str:
+    """The passage of the best span, or for a model that reads files whole, its file."""
+    forced = {"top_k": 1, "min_score": 0, "handle_impossible_answer": False}
+    best = pipeline(question=question, context=documents, candidates=candidates, **options | forced)
+    is_cloze, count = isinstance(pipeline.reader_task, ClozeTask), pipeline.options.updated(**options).passages
+    passages = documents.whole_files() if is_cloze else documents.search(question, count)
+    own = (passage for passage in passages if passage.file == best["file"])
+    return next(one.text for one in own if any(start <= best["start"] < end for start, end in one.parts))
 
 
 def _support(scored: ScoredWindow, answer: Answer) -> float:

@@ -51,11 +51,12 @@ class Actions:
                 documents, notes = _indexed(tuple(files))
                 reply.notes += notes
             abstain = self._pipeline.can_abstain if self._abstain is None else self._abstain
-            options = {"top_k": _RUNNERS_UP + 2, "allow_overlap": False, "handle_impossible_answer": abstain}
+            options = {"top_k": 3 * _RUNNERS_UP, "allow_overlap": False, "handle_impossible_answer": abstain}
             found = self._pipeline(question=question, context=documents if files else text, **options)
             spans = [(one, documents.texts[one["file"]] if documents else text or "") for one in found if one["answer"]]
             best = _cited(*spans.pop(0), _AROUND_BEST) if found[0]["answer"] else None
-            reply.body = PARTS.answers(best, [_cited(*span, _AROUND_OTHERS) for span in spans[:_RUNNERS_UP]])
+            others = [_cited(*span, _AROUND_OTHERS) for span in spans if any(map(str.isalnum, span[0]["answer"]))]
+            reply.body = PARTS.answers(best, others[:_RUNNERS_UP])
         return reply.html
 
     def fill(

@@ -8,7 +8,7 @@ import webbrowser
 from contextlib import suppress
 from importlib.util import find_spec
 
-from hf_mrc.cli.loading import add_pipeline_arguments, load_pipeline
+from hf_mrc.cli.loading import add_pipeline_arguments, add_second_reader_arguments, load_pipeline
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import note
 
@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, metavar="N", help="(the first free one from 7860)")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     add_pipeline_arguments(parser)
+    add_second_reader_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from hf_mrc.cli.loading import add_pipeline_arguments, load_pipeline
-from hf_mrc.cli.reading import add_encoding_argument, column_argument, reading_options
+from hf_mrc.cli.loading import add_pipeline_arguments, add_second_reader_arguments, load_pipeline
+from hf_mrc.cli.reading import add_reading_arguments, reading_options
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import note, shown
 
@@ -23,16 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--field", action="append", required=True, metavar="NAME=QUESTION", help="a new column; may be repeated"
     )
     parser.add_argument("--output", type=Path, metavar="FILE", help="a new .xlsx, .csv, .tsv, .jsonl or .parquet file")
-    parser.add_argument(
-        "--column",
-        action="append",
-        default=[],
-        type=column_argument,
-        metavar="context=NAME",
-        help="the column of text (the one with most words)",
-    )
-    add_encoding_argument(parser)
+    add_reading_arguments(parser, "context=NAME", "the column of text (the one with most words)")
     add_pipeline_arguments(parser)
+    add_second_reader_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

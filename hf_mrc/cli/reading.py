@@ -11,15 +11,12 @@ def add_encoding_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", type=_encoding, metavar="NAME", help="of text files, such as cp1250 (guessed)")
 
 
-def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--column",
-        action="append",
-        default=[],
-        type=column_argument,
-        metavar="FIELD=NAME",
-        help="the file's own name for a field, as in question=Frage; may be repeated",
-    )
+def add_reading_arguments(
+    parser: argparse.ArgumentParser,
+    form: str = "FIELD=NAME",
+    text: str = "the file's own name for a field, as in question=Frage; may be repeated",
+) -> None:
+    parser.add_argument("--column", action="append", default=[], type=_column, metavar=form, help=text)
     add_encoding_argument(parser)
 
 
@@ -32,7 +29,7 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {"columns": columns, "encoding": arguments.encoding}
 
 
-def column_argument(text: str) -> tuple[str, str]:
+def _column(text: str) -> tuple[str, str]:
     field, _, name = text.partition("=")
     if not name:
         raise argparse.ArgumentTypeError(f"{text!r} is not FIELD=NAME, as in question=Frage")

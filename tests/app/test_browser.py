@@ -31,7 +31,8 @@ def server(tmp_path):
 def page():
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=BROWSER) as browser:
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=BROWSER, args=offline) as browser:
         yield browser.new_page(viewport={"width": 1200, "height": 800})
 
 
@@ -58,6 +59,7 @@ def test_ask_and_fill_in_a_browser(server, page, tmp_path):
     ask.click()
     expect(answers.locator("mark").first).to_have_text("Ana Berg")
     expect(answers).to_contain_text("Runners-up")
+    page.wait_for_timeout(500)  # The answer fades in.
     page.screenshot(path=tmp_path / "ask.png")
 
     text.fill(f"The bridge was built by Bo Ek. {MARKUP}")

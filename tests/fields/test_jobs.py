@@ -128,3 +128,8 @@ def test_a_text_that_only_the_model_refuses_stops_no_other(monkeypatch):
     with pytest.warns(UserWarning) as caught:
         rows = hf_mrc.fill([{"text": text} for text in ("in Oslo", "odd", "Oslo")], {"a": "Where?"}, model=ask)
     assert [row["a"] for row in rows] == ["Oslo", None, "Oslo"] and "item 1" in str(caught[0].message)
+
+
+def test_a_second_reader_gets_the_doubtful_rows(run, table, checkpoint):
+    flags = ("--model", checkpoint, "--second-reader", "default", "--second-below", 1, "--no-handle-impossible-answer")
+    assert [row["town"] for row in run("fill", "in.csv", *FIELD, *flags, "--json")[0]] == PLACES[:6]

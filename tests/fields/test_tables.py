@@ -303,7 +303,7 @@ def test_a_corrected_table_may_be_reordered_and_have_its_scores_emptied(tmp_path
     path.write_text("Body,a\nIda sang,Ida\n")
     with pytest.raises(hf_mrc.InputError, match="needs its score columns"):
         hf_mrc.read_examples(path)
-    path.write_text("Text,a,a score (Body: Who?)\nIda sang.,Ida,1\n")
+    path.write_text("Text,a,A Score\uff08Body: Who?\uff09\nIda sang.,Ida,1\n", encoding="utf-8")
     with pytest.raises(hf_mrc.InputError, match="no column Body"):
         hf_mrc.read_examples(path)
     assert hf_mrc.read_examples(path, columns={"context": "Text"})[0]["context"] == "Ida sang."

@@ -10,7 +10,7 @@ from hf_mrc.data.columns import plain_name
 from hf_mrc.data.layouts.layout import Layout, Reading, Record
 from hf_mrc.errors import InputError
 
-_SCORE = re.compile(r"\s*(?P<field>.+?) score \((?P<asked>.+: .+)\)\s*", re.IGNORECASE)
+_SCORE = re.compile(r"\s*(?P<field>.+?) score ?[(\uff08](?P<asked>.+: .+)[)\uff09]\s*", re.IGNORECASE)
 
 
 def score_header(field: str, column: str, question: str) -> str:

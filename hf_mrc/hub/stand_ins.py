@@ -1,11 +1,12 @@
 """What a checkpoint's copy of the code has in place of the parts that stay in the package."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from transformers import PreTrainedModel
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 
 def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
@@ -15,6 +16,12 @@ def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
 
 def logits_without_torch(model: "PreTrainedModel", inputs: object) -> None:
     return None
+
+
+def load_checkpoint(name: str | os.PathLike[str]) -> "tuple[PreTrainedModel, PreTrainedTokenizerBase]":
+    from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+
+    return AutoModelForQuestionAnswering.from_pretrained(name), AutoTokenizer.from_pretrained(name)
 
 
 def reranker_of(model: "PreTrainedModel") -> None:

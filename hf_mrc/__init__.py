@@ -19,10 +19,12 @@ from hf_mrc.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from hf_mrc.data.examples import read_examples
+    from hf_mrc.documents.collection import Documents
     from hf_mrc.evaluation.evaluate_metrics import load_metric
     from hf_mrc.evaluation.evaluating import evaluate
     from hf_mrc.explaining.explanation import explain
     from hf_mrc.exporting.folder import export
+    from hf_mrc.fields.filling import fill
     from hf_mrc.hub.pushing import push
     from hf_mrc.training.building import build_reader
     from hf_mrc.training.ensembling import ensemble
@@ -35,6 +37,7 @@ __all__ = [
     "AoAConfig",
     "AoAForQuestionAnswering",
     "AoAModel",
+    "Documents",
     "GloveCharTokenizer",
     "InputError",
     "QuestionAnsweringPipeline",
@@ -49,6 +52,7 @@ __all__ = [
     "evaluate",
     "explain",
     "export",
+    "fill",
     "fit_reranker",
     "load_metric",
     "push",
@@ -58,12 +62,14 @@ __all__ = [
 
 # Answering needs none of these, and `Trainer` imports `datasets`, which is slow.
 _ON_DEMAND = {
+    "Documents": "hf_mrc.documents.collection",
     "QuestionAnsweringTrainer": "hf_mrc.training.trainer",
     "build_reader": "hf_mrc.training.building",
     "ensemble": "hf_mrc.training.ensembling",
     "evaluate": "hf_mrc.evaluation.evaluating",
     "explain": "hf_mrc.explaining.explanation",
     "export": "hf_mrc.exporting.folder",
+    "fill": "hf_mrc.fields.filling",
     "fit_reranker": "hf_mrc.training.reranker_fitting",
     "load_metric": "hf_mrc.evaluation.evaluate_metrics",
     "push": "hf_mrc.hub.pushing",

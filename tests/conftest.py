@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import tempfile
+from unittest import mock
 
 import pytest
 
@@ -13,6 +14,7 @@ for _name in [name for name in os.environ if name.startswith(("HF_", "HUGGING"))
     del os.environ[_name]
 os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=_cache.name, HF_ENDPOINT=_hub.url, NO_PROXY="127.0.0.1")
 os.environ.update(HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1")
+os.environ.update(GRADIO_ANALYTICS_ENABLED="False", ORT_DISABLE_TELEMETRY="1")
 # For the tests that turn Xet on.
 os.environ.update(HF_XET_DATA_DEFAULT_CAS_ENDPOINT=_hub.url, HF_XET_TELEMETRY_ENABLED="false")
 if "PYTEST_XDIST_WORKER" in os.environ:  # The workers share the cores.
@@ -97,3 +99,12 @@ def hub(monkeypatch):
     _hub.reset()
     yield _hub
     shutil.rmtree(constants.HF_HUB_CACHE, ignore_errors=True)
+
+
+@pytest.fixture
+def no_waiting_app(monkeypatch):
+    """`hf-mrc app` opens no browser, ends once its page is up, and leaves the environment as it was."""
+    monkeypatch.setattr("hf_mrc.cli.app.wait_for_the_end", lambda: None)
+    monkeypatch.setattr("webbrowser.open", lambda url: None)
+    with mock.patch.dict(os.environ):
+        yield

@@ -35,10 +35,14 @@ def files(tmp_path):
         book.active.append(row)
     for name in ("questions.xlsx", "export.xlsx"):
         book.save(tmp_path / name)
+    book = openpyxl.Workbook()
+    for row in (["ticket", "Body"], ["007", "My order number is 48213."], ["008", "It arrived on 3 May."]):
+        book.active.append(row)
+    book.save(tmp_path / "messages.xlsx")
 
 
 @pytest.mark.parametrize("page", COMMANDS)
-def test_commands_run(page, files, run, hub, reader, tmp_path):
+def test_commands_run(page, files, run, hub, reader, no_waiting_app, tmp_path):
     if not any("--output runs/mine" in command for command in COMMANDS[page]):
         for part in reader:
             part.save_pretrained(tmp_path / "runs/mine")

@@ -34,6 +34,7 @@ def test_a_built_wheel_answers_from_another_folder(tmp_path):
     )
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         data = {"hf_mrc/py.typed", "hf_mrc/hub/card.md.jinja", "hf_mrc/explaining/page.html.jinja"}
+        data |= {"hf_mrc/app/parts.html.jinja"}
         assert data <= set(wheel.namelist())
         wheel.extractall(tmp_path / "installed")
     code = """
@@ -47,7 +48,7 @@ assert early.QuestionAnsweringPipeline is QuestionAnsweringPipeline is same is h
 assert early.pipelines.question_answering.QuestionAnsweringPipeline is same
 assert not hasattr(early.models.bert, "QuestionAnsweringPipeline")
 assert "installed" in hf_mrc.DEFAULT_MODEL
-assert not {"datasets", "evaluate", "numba"} & set(sys.modules)
+assert not {"datasets", "evaluate", "numba", "gradio", "openpyxl"} & set(sys.modules)
 hf_mrc.cli.main.main(["answer", "--json", "--question", "Who sang?", "--context", "On Monday, Ida sang."])
 assert pipeline("question-answering")("Who sang?", "On Monday, Ida sang.")["answer"] == "Ida"
 assert not {"datasets", "evaluate"} & set(sys.modules)

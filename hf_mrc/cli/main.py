@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from hf_mrc.cli import answer, ensemble, evaluate, explain, export, inspect, push, train
+from hf_mrc.cli import answer, app, ensemble, evaluate, explain, export, fill, inspect, push, train
 from hf_mrc.errors import InputError
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
 from hf_mrc.terminal import note
@@ -23,7 +23,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="hf-mrc", description="Tiny, fast extractive question answering.", allow_abbrev=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (answer, ensemble, evaluate, explain, export, inspect, push, train):
+    for module in (answer, app, ensemble, evaluate, explain, export, fill, inspect, push, train):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.add_arguments(command)

@@ -11,7 +11,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from hf_mrc.answering.call_forms import Sample, read_call, with_candidates
 from hf_mrc.answering.cloze import ClozeTask
@@ -50,6 +49,9 @@ class Reader:
     """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None, threads: int = 1, **options: Any) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read as it starts, and else it reports to its makers.
+        import onnxruntime
+
         path = Path(__file__).parent if folder is None else Path(folder)
         how = onnxruntime.SessionOptions()
         how.intra_op_num_threads = threads

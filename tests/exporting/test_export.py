@@ -75,11 +75,14 @@ def test_it_gives_the_pipelines_answers(bundled, options):
 
 def test_the_folder_answers_without_the_libraries(bundled, tmp_path):
     code = f"""
-import runpy, sys
+import os, runpy, sys
+del os.environ["ORT_DISABLE_TELEMETRY"]
 sys.modules.update(dict.fromkeys(["torch", "transformers", "hf_mrc", "tokenizers", "onnx", "numba"]))
 sys.path.insert(0, {str(bundled)!r})
 from answer import answer
+assert "onnxruntime" not in sys.modules
 assert answer(question="Where does Wolfgang live?", context={TEXT!r})["answer"] == "Berlin"
+assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 sys.argv[1:] = ["--question", "Where does Sarah live?", "--context", {TEXT!r}, "--json"]
 runpy.run_path({str(bundled / "answer.py")!r}, run_name="__main__")
 """

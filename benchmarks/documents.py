@@ -7,6 +7,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -104,9 +105,7 @@ def run_second(ask: Any, both: Any, questions: list[Question]) -> None:
         return lambda one: reader(one["question"], one["context"], **options)
 
     ways = {"The second alone": way(both.second_reader), "Ours alone": way(ask)}
-    ways |= {
-        f"`second_below={below}`": way(both, second_below=below) for below in (0.2, both.options.second_below, 0.7)
-    }
+    ways |= {f"`second_below={below}`": way(both, second_below=below) for below in (both.options.second_below, 0.6)}
     results = side_by_side(questions, *ways.values())
     rows = [
         [name, f"{f1(answers, questions):.1f}", f"{spent:.1f}", f"{spent / results[0][1]:.0%}"]
@@ -148,7 +147,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.documents", description=__doc__)
     parser.add_argument("--dev", default="rajpurkar/squad:validation", help="SQuAD 1.1 dev (%(default)s)")
     parser.add_argument("--train", default="rajpurkar/squad:train", help="whose paragraphs fill folders (%(default)s)")
-    parser.add_argument("--questions", type=int, default=500, help="drawn from SQuAD (%(default)s)")
+    parser.add_argument("--questions", type=int, default=300, help="drawn from SQuAD (%(default)s)")
     parser.add_argument("--files", type=int, default=10_000, help="in the largest folder (%(default)s)")
     parser.add_argument("--office", choices=("reported", "tuning"), default="reported")
     sections = ["accuracy", "second", "scale"]
@@ -192,10 +191,8 @@ def main() -> None:
         if both is not None:
             run_second(ask, both, squad)
         if "scale" in arguments.only:
-            run_scale(ask, root, filler, squad, arguments.files)
+            run_scale(ask, root, filler, squad[:100], arguments.files)
 
 
 if __name__ == "__main__":
-    from benchmarks import documents  # By this name, a new process can import `index_cost`.
-
-    documents.main()
+    import_module("benchmarks.documents").main()  # By that name, a new process can import `index_cost`.

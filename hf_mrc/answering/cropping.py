@@ -8,7 +8,7 @@ from hf_mrc.answering.decoding import ScoredWindow
 from hf_mrc.documents.found import Excerpt
 from hf_mrc.documents.sentences import sentence_spans
 
-CROP_SHARE = 0.95  # Of the probability that the answer starts anywhere.
+CROP_SHARE = 0.8  # Of the probability that the answer starts anywhere.
 CROP_CHARACTERS = 600  # No sentence is added past so many.
 
 

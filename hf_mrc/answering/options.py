@@ -50,7 +50,7 @@ class Options:
     show_features: bool = False
     min_score: float = 0.0
     passages: int = 12
-    second_below: float = 0.4
+    second_below: float = 0.25
 
     def __post_init__(self) -> None:
         for name, lowest in _LOWEST.items():

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import islice
 from typing import Any
@@ -156,7 +156,7 @@ class QuestionAnsweringPipeline(Pipeline):
 
     def _answer(
         self, samples: Iterator[Sample], options: Options, finish: Callable[[Prepared, Options], Any] | None = None
-    ) -> Iterator[Answer | list[Answer]]:
+    ) -> Iterator[Answer | Sequence[Answer]]:
         while True:
             taken, characters = [], 0
             try:

@@ -58,12 +58,14 @@ class Documents(Searchable):
         return f"<Documents: {len(self.texts):,} read, {len(self.skipped):,} skipped>"
 
     def search(self, question: str, count: int) -> list[Passage]:
-        return [self._passage(*self._spans[at].tolist(), match) for at, match in self._search.best(question, count)]
+        return [
+            self._passage(*self._spans[at].tolist(), match=match) for at, match in self._search.best(question, count)
+        ]
 
     def whole_files(self) -> list[Passage]:
-        return [self._passage(at, 0, len(text), 0.0) for at, text in enumerate(self.texts.values())]
+        return [self._passage(at, 0, len(text), match=0.0) for at, text in enumerate(self.texts.values())]
 
-    def _passage(self, file: int, start: int, end: int, match: float) -> Passage:
+    def _passage(self, file: int, start: int, end: int, *, match: float) -> Passage:
         """After its file's title, which often says what the passage is about."""
         document = self._documents[self._names[file]]
         title = [(first, last) for first, last, _ in document.headings[:1] if last <= start]

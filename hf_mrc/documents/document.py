@@ -39,7 +39,8 @@ def table_row(cells: list[list[Block]]) -> list[Block]:
 
 
 def assembled(blocks: Iterable[Block], name: object) -> Document:
-    document, parts, size, tight = Document(""), [], 0, False
+    document, size, tight = Document(""), 0, False
+    parts: list[str] = []
     for block in blocks:
         if not (text := block.text.strip()):
             continue

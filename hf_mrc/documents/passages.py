@@ -1,6 +1,6 @@
 """Cuts a document into passages: runs of whole sentences, which keep to its sections and paragraphs."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -14,9 +14,10 @@ SHORTEST_PASSAGE = 120  # A shorter one takes in the next paragraph or section.
 
 def cut_passages(document: Document) -> Iterator[tuple[int, int, str]]:
     """Each passage's start and end, and the headings that stand above it."""
-    text, above, seen = document.text, {}, 0
+    text, seen = document.text, 0
+    above: dict[int, str] = {}  # By level.
     for start, end in _spans(document):
-        passed = bisect_left(document.headings, (start + 1,))
+        passed = bisect_right(document.headings, start, key=lambda heading: heading[0])
         for first, last, level in document.headings[seen:passed]:
             above = {higher: title for higher, title in above.items() if higher < level}
             above[level] = text[first:last][:SHORTEST_PASSAGE]

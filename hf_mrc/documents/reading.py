@@ -108,7 +108,7 @@ def _read(stream: IO[bytes], path: Path, suffix: str, encoding: str | None) -> D
     if suffix in (".eml", ".mht", ".mhtml"):
         from hf_mrc.documents.formats.mail import read_email
 
-        return read_email(stream, path)
+        return read_email(stream, path, encoding)
     with as_text(stream, path, encoding) as decoded:
         text = read_limited(decoded, path)
     if "\0" in text:

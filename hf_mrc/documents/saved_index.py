@@ -59,6 +59,6 @@ def save_index(path: Path, index: Index) -> None:
     arrays = {_CONTENTS: np.frombuffer(contents, np.uint8)} | {name: getattr(index.terms, name) for name in _ARRAYS}
     try:
         with whole_binary_file(path) as stream:
-            np.savez(stream, spans=index.spans, **arrays)
+            np.savez(stream, allow_pickle=False, spans=index.spans, **arrays)
     except OSError as error:
         raise InputError(f"Cannot write the index {path}: {error.strerror}.") from None

@@ -1,5 +1,6 @@
 """Ranks passages for a question, by its words (BM25) and by their meaning."""
 
+import logging
 from itertools import pairwise
 
 import bm25s
@@ -13,12 +14,15 @@ SHORTLIST = 100  # Passages whose words are compared one by one with the questio
 # What each kind of evidence adds to a passage's logit. Rounded from a softmax regression on the tuning data.
 WEIGHTS = {
     "BM25": 1.0,
-    "cosine of the mean vectors": 7.0,
-    "the same for the whole file": 3.5,
-    "each question word's best cosine": 11.0,
-    "log of the length": -2.0,
+    "cosine of the mean vectors": 8.5,
+    "the same for the whole file": 6.0,
+    "each question word's best cosine": 12.0,
+    "the same in all of the file's passages on the shortlist": 8.0,
+    "log of the length": -4.0,
 }
 _COMMON_ROWS = 500  # The table starts with the commonest words of English.
+
+logging.getLogger("bm25s").setLevel(logging.NOTSET)  # It sets DEBUG, which would reach a user's own log.
 
 
 class Search:
@@ -50,7 +54,8 @@ class Search:
         weights, vectors = self._weights(ids, asked.rows), table[asked.rows]
         gist = unit_rows(weights @ vectors)
         words, gists = self.bm25.get_scores_from_ids(ids[ids >= 0]) / self.rarity[ids].sum(), self.gists @ gist
-        best = np.sort(np.argpartition(-words - gists, min(SHORTLIST, len(gists) - 1))[:SHORTLIST])
+        files = (self.file_gists @ gist)[self.owners]
+        best = np.sort(np.argpartition(-words - gists - files / 2, min(SHORTLIST, len(gists) - 1))[:SHORTLIST])
 
         lengths = terms.bounds[best + 1] - terms.bounds[best]
         firsts = lengths.cumsum() - lengths
@@ -58,9 +63,11 @@ class Search:
         rows, again = np.unique(terms.rows[places], return_inverse=True)
         cosines = (vectors @ table[rows].T).take(again, axis=1)  # (question words, words of the shortlist)
         cosines[ids[:, None] == terms.ids[places]] = 1  # Also for names and numbers, which have no vector.
-        nearest = weights @ np.maximum.reduceat(cosines, firsts, axis=1) / weights.sum()
-        files = self.file_gists[self.owners[best]] @ gist
-        return best, np.stack([words[best], gists[best], files, nearest, np.log(lengths + 20)], axis=1)
+        nearest = np.maximum.reduceat(cosines, firsts, axis=1)  # (question words, passages)
+        _, file_firsts, owners = np.unique(self.owners[best], return_index=True, return_inverse=True)
+        in_file = np.maximum.reduceat(nearest, file_firsts, axis=1)[:, owners]
+        near = [weights @ one / weights.sum() for one in (nearest, in_file)]
+        return best, np.stack([words[best], gists[best], files[best], *near, np.log(lengths + 20)], axis=1)
 
     def best(self, question: str, count: int) -> list[tuple[int, float]]:
         """The numbers of the best passages, with their logits."""

@@ -4,7 +4,7 @@ import regex
 
 _SENTENCE_GAP = regex.compile(
     r"""
-    (?<=[.!?]["'”’)\]]{0,2}) (?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|Prof|St|No|vs|e\.g|i\.e|approx)\.|(?:^|\n)\d{1,2}\.)
+    (?<=[.!?]["'”’)\]]{0,2}) (?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|Prof|St|No|vs|e\.g|i\.e|approx)\.|(?:^|\n)\ {0,8}\d{1,2}\.)
         [^\S\t]++ (?![\p{Ll}\t])
     | (?<=[。！？]) \s*+
     | (?:\r\n?+|\n) (?:[^\S\r\n]*+ [\r\n] \s*+ | \s*+ (?!\p{Ll}))  # Lower case goes on from a wrapped line.

@@ -41,6 +41,8 @@ class _Page:
         self.rows: list[list[list[Block]]] = []
         self.open = ["body"]  # Of the tags that make a block.
         self.pieces: list[str] = []
+        self.counts: list[int | None] = [None]  # The next number of each open list, if it has numbers.
+        self.number = ""  # That of an item whose text has not yet come.
         self.hidden = self.preformatted = 0  # How deep inside such an element.
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
@@ -54,6 +56,11 @@ class _Page:
             self.preformatted += tag == "pre"
             if tag == "tr":
                 self.rows.append([])
+            elif tag in ("ol", "ul"):
+                first = attributes.get("start", "")[:9]
+                self.counts.append(None if tag == "ul" else int(first) if first.isdecimal() else 1)
+            elif tag == "li" and (count := self.counts[-1]) is not None:
+                self.number, self.counts[-1] = f"{count}. ", count + 1
             elif tag in ("td", "th") and self.rows:
                 self.cells.append([])
 
@@ -70,6 +77,9 @@ class _Page:
             self.preformatted -= tag == "pre"
             if tag == "tr":
                 self.cells[-1] += table_row(self.rows.pop())
+            elif tag in ("ol", "ul"):
+                self.counts.pop()
+                self.number = ""
             elif tag in ("td", "th") and self.rows:
                 self.rows[-1].append(self.cells.pop())
 
@@ -82,4 +92,5 @@ class _Page:
         if not self.preformatted:
             text = "\n".join(_SPACE.sub(" ", line).strip() for line in text.split("\n"))
         if text.strip():
-            self.cells[-1].append(Block(text, _LEVELS.get(tag, 0), tag in _LINES))
+            self.cells[-1].append(Block(self.number + text.strip(), _LEVELS.get(tag, 0), tag in _LINES))
+            self.number = ""

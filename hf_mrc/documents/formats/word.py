@@ -24,7 +24,7 @@ _HEADING = re.compile(r"heading ([1-9])|title", re.IGNORECASE)  # Word stores th
 def read_docx(stream: IO[bytes], path: Path) -> Document:
     with parsing(path, "a Word document"):
         _check_size(stream, path)
-        main: Any = Package.open(stream).main_document_part  # type: ignore[arg-type]
+        main: Any = Package.open(stream).main_document_part
         # A template, or a document with macros, is a part that python-docx leaves as bytes.
         body = main.element if hasattr(main, "element") else parse_xml(main.blob)
         levels = {

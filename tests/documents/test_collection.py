@@ -1,0 +1,122 @@
+"""Passages, the search, and the saved index."""
+
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hf_mrc import Documents, InputError
+from hf_mrc.documents import collection, saved_index
+from hf_mrc.documents.document import Document
+from hf_mrc.documents.passages import LONGEST_PASSAGE, cut_passages
+from hf_mrc.documents.sentences import sentence_spans
+from tests.documents.folders import folder_of
+
+FILES = {
+    "a.txt": "The printer weighs 12 kilograms.",
+    "b.txt": "Employees receive 25 days of holiday.",
+    "c.txt": "The warranty lasts three years.",
+    "Zorvex/d.txt": "It opens at nine.",
+    "quilpan_hours.txt": "It opens at nine.",
+    "e.txt": "私は京都に住む。",
+    "f.md": "# Blorp\n" + "Rain fell on the hills all day. " * 30 + "\n\nIt opens at nine. " + "Snow fell. " * 12,
+}
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Dr. Berg paid 3.5 euros, e.g. Monday.", "“Why?”", "J. Lind left."],
+        ["Name: Ida\r\n", "Price\t5 each\n", "- tea\n\n", "lower case, and\nwrapped"],
+        ["1. Open it.\n", "2. Shut it."],
+    ],
+)
+def test_sentences(sentences):
+    text = " ".join(sentences)
+    assert [text[start:end] for start, end in sentence_spans(text)] == [one.strip() for one in sentences]
+
+
+@given(st.lists(st.sampled_from(["Ida sang. ", "\n", "\r\n\r\n", "\t", "。", "so " * 150, "x" * 700, " " * 700])))
+def test_passages_hold_every_word_once_and_are_short(pieces):
+    text = "A" + "".join(pieces)
+    passages = [text[start:end] for start, end, _ in cut_passages(Document(text))]
+    assert "".join("".join(passages).split()) == "".join(text.split())
+    assert max(map(len, passages)) <= 2 * LONGEST_PASSAGE
+
+
+@pytest.mark.parametrize(
+    ("question", "name"),
+    [
+        ("How heavy is it?", "a.txt"),
+        ("How much vacation do staff get?", "b.txt"),
+        ("How long is the guarantee?", "c.txt"),
+        ("When does Zorvex open?", "d.txt"),
+        ("When does Quilpan open?", "quilpan_hours.txt"),
+        ("京都はどこ", "e.txt"),
+        ("When does Blorp open?", "f.md"),
+    ],
+)
+def test_the_search_goes_by_meaning_names_and_headings(question, name, tmp_path):
+    (best,) = Documents(folder_of(tmp_path, FILES)).search(question, 1)
+    assert best.file.endswith(name) and "Rain" not in best.text
+
+
+def test_texts_and_questions_without_a_searchable_word(tmp_path):
+    documents = Documents(folder_of(tmp_path, {"a": "?!", "the": "It is."}))
+    assert [len(documents.search(question, 500)) for question in ("Who?", "Zorvex", "\ud800")] == [2, 2, 2]
+
+
+def test_unreadable_files_are_named_and_counted(tmp_path, monkeypatch):
+    folder = folder_of(tmp_path, {"a.txt": "Ida sang.", "b\x1b.pdf": "%PDF-", "c.txt": " "})
+    with pytest.warns(UserWarning) as caught:
+        documents = Documents(folder)
+    said = "\n".join(str(one.message) for one in caught)
+    assert "b\\x1b.pdf is a broken PDF" in said and "c.txt is empty" in said and "2 of 3 files" in said
+    assert (list(documents.texts), len(documents.skipped)) == ([str(folder / "a.txt")], 2)
+    monkeypatch.setattr(collection, "MOST_CHARACTERS", 5)
+    with pytest.raises(InputError, match="limit of 5 characters"):
+        Documents(folder)
+    (folder / "a.txt").unlink()
+    with pytest.raises(InputError, match="None of the 2 files could be read.*broken PDF.*is empty"):
+        Documents(folder)
+    with pytest.raises(InputError, match="no files"):
+        Documents([])
+
+
+def test_with_an_index_only_changed_files_are_read_again(tmp_path, monkeypatch):
+    folder, read, original = folder_of(tmp_path, FILES), [], collection.read_document
+    monkeypatch.setattr(
+        collection, "read_document", lambda file, *rest: read.append(file.name) or original(file, *rest)
+    )
+
+    def opened(**options):
+        read.clear()
+        documents = Documents(folder, index=folder / "index", **options)
+        names, fresh = list(read), Documents(list(documents.texts))
+        assert documents.search("How heavy?", 9) == fresh.search("How heavy?", 9) and not documents.skipped
+        return names
+
+    assert (len(opened()), opened()) == (len(FILES), [])
+    before = (folder / "a.txt").stat()
+    folder_of(tmp_path, {"a.txt": FILES["a.txt"].replace("12", "99"), "new.txt": "Bo sang."})
+    os.utime(folder / "a.txt", ns=(before.st_atime_ns, before.st_mtime_ns + 1))
+    (folder / "b.txt").unlink()
+    assert (opened(), opened()) == (["a.txt", "new.txt"], [])
+    assert b"holiday" not in (folder / "index").read_bytes()
+    assert len(opened(encoding="utf-8")) == len(FILES)
+    monkeypatch.setattr(saved_index, "__version__", "99")
+    assert len(opened(encoding="utf-8")) == len(FILES)
+
+
+def test_a_file_that_is_no_sound_index_is_refused_and_left_alone(tmp_path):
+    folder, index = folder_of(tmp_path, FILES), tmp_path / "index"
+    Documents(folder, index=index)
+    sound = index.read_bytes()
+    for data in (b"My notes", sound[:-99], sound.replace(b"printer", b"pointer")):
+        index.write_bytes(data)
+        with pytest.raises(InputError, match="no index of documents, or is damaged"):
+            Documents(folder, index=index)
+        assert index.read_bytes() == data
+    with pytest.raises(InputError, match="folder that exists"):
+        Documents(folder, index=tmp_path / "absent/index")

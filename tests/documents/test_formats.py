@@ -1,0 +1,213 @@
+"""Each format gives its text as a person sees it, or one line that names the cause."""
+
+import gzip
+import io
+import zipfile
+from email.message import EmailMessage
+
+import docx
+import openpyxl
+import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from PIL import Image
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
+
+from benchmarks.office import write_file
+from hf_mrc import InputError
+from hf_mrc.data import limits
+from hf_mrc.documents import reading
+from hf_mrc.documents.formats import pdf
+from hf_mrc.documents.reading import find_files, read_document
+
+LONG = "Zoë keeps the Rooms of the Old Mill clean, and pays £5 to Ida Berg on Mondays. " * 4 + "That is all."
+SOURCE = f"# Lease\n{LONG}\n## Fees\n| Item | Price |\n|---|---|\n| Parking space | €40 |\nSigned in Lund."
+TEXT = f"Lease\n\n{LONG}\n\nFees\n\nItem\tPrice\nParking space\t€40\n\nSigned in Lund."
+
+
+def read(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+    return read_document(tmp_path / name)
+
+
+def drawn(*pages, **settings):
+    """A PDF from functions that each draw a page."""
+    canvas = Canvas(stream := io.BytesIO(), **settings)
+    for page in pages:
+        page(canvas)
+        canvas.showPage()
+    canvas.save()
+    return stream.getvalue()
+
+
+def lines(*texts):
+    return lambda canvas: [canvas.drawString(72, 500 - 14 * at, text) for at, text in enumerate(texts)]
+
+
+def scan(canvas):
+    canvas.drawImage(ImageReader(Image.new("L", (4, 4))), 0, 0, 595, 842)
+
+
+def saved(document):
+    document.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def zipped(**members):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("suffix", [".pdf", ".docx", ".html", ".md"])
+def test_every_format_gives_the_same_headings_paragraphs_and_rows(suffix, tmp_path):
+    write_file(path := tmp_path / f"lease{suffix}", SOURCE)
+    document = read_document(path)
+    assert document.text.removeprefix("Home\n\n") == TEXT
+    assert [(document.text[start:end], level) for start, end, level in document.headings] == [("Lease", 1), ("Fees", 2)]
+    assert read(tmp_path, f"LEASE{suffix.upper()}.gz", gzip.compress(path.read_bytes())) == document
+    if suffix != ".md":
+        assert read(tmp_path, "no-ending", path.read_bytes()) == document
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_plain_text_keeps_its_offsets(encoding, tmp_path):
+    assert read(tmp_path, "a.txt", " <b>Zoë</b>\r\n# sang".encode(encoding)).text == " <b>Zoë</b>\r\n# sang"
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<p>I<b>d</b>a\n  &amp;&nbsp;Bo<br>sang<script>x()</script><!-- no -->", "Ida & Bo\nsang"),
+        ("<ul><li>One<li>Two</ul><p hidden>No<p style='display: none'>No<p>Yes", "One\nTwo\n\nYes"),
+        ("<pre>a  b\n c</pre>", "a  b\n c"),
+        ("<table><tr><td><p>a</p><td><td>c<br>d<tr><td>e<td>f</table>", "a\t\tc d\ne\tf"),
+        ("<table><tr><td>Menu<td><h1>T</h1><table><tr><td>a<td>b</table></table>", "Menu\n\nT\n\na\tb"),
+        ("<?xml version='1.0' encoding='utf-8'?><html><p>Zoë</html><p>After", "Zoë\n\nAfter"),
+        ("<font>" * 3000 + "Deep", "Deep"),
+    ],
+    ids=range(7),
+)
+def test_html(markup, text, tmp_path):
+    assert read(tmp_path, "a.html", markup).text == text
+
+
+def test_markdown_loses_its_marks_and_keeps_its_lines(tmp_path):
+    source = "---\ntitle: Hours\n---\nOpen: **9**\nSee [us](http://a.example) in `List<int>`.\n\n3. Ida\n4. Bo"
+    text = "title: Hours\n\nOpen: 9\nSee us in List<int>.\n\n3. Ida\n4. Bo"
+    assert read(tmp_path, "a.md", source).text == read(tmp_path, "b.md", source.replace("\n", "\r\n")).text == text
+
+
+def test_word_shows_insertions_controls_boxes_headers_and_merged_cells_once(tmp_path):
+    def run(text, style=""):
+        return f"<w:r>{style}<w:t xml:space='preserve'>{text}</w:t></w:r>"
+
+    document = docx.Document()
+    document.sections[0].header.paragraphs[0].text = "Acme"
+    box = f"<w:txbxContent><w:p>{run('Boxed')}</w:p></w:txbxContent>"
+    document.element.body.insert(0, parse_xml(
+        f"<w:p {nsdecls('w')} xmlns:mc='http://schemas.openxmlformats.org/markup-compatibility/2006'>{run('Pay ')}"
+        f"<w:del>{run('5')}</w:del><w:ins>{run('7')}</w:ins>{run('secret', '<w:rPr><w:vanish/></w:rPr>')}"
+        f"<w:sdt><w:sdtContent>{run(' euros')}</w:sdtContent></w:sdt><w:r><mc:AlternateContent>"
+        f"<mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback></mc:AlternateContent></w:r></w:p>"
+    ))  # fmt: skip
+    table = document.add_table(1, 3)
+    table.cell(0, 0).merge(table.cell(0, 1)).text, table.cell(0, 2).text = "Wide", "End"
+    assert read(tmp_path, "a.docx", saved(document)).text == "Acme\n\nPay 7 euros\n\nBoxed\n\nWide\tEnd"
+
+
+def test_a_pdf_keeps_short_lines_and_mends_hyphens(tmp_path):
+    page = lines("Name: Ida Berg", "City: Lund", "The rent for the whole of the build-", "ing is due.")
+    assert read(tmp_path, "a.pdf", drawn(page)).text.split("\n") == [
+        *("Name: Ida Berg", "City: Lund", "The rent for the whole of the building is due.")
+    ]
+
+
+def test_a_pdf_on_its_side_and_a_filled_form(tmp_path):
+    def turned(canvas):
+        canvas.transform(0, 1, -1, 0, 595, 0)
+        lines("Name: Ida Berg", "City: Lund")(canvas)
+
+    def form(canvas):
+        canvas.drawString(72, 505, "Name:")
+        canvas.acroForm.textfield(name="name", value="Bo Lind", x=120, y=500, height=18)
+
+    assert read(tmp_path, "a.pdf", drawn(turned)).text == "Name: Ida Berg\nCity: Lund"
+    assert read(tmp_path, "b.pdf", drawn(form)).text.split() == ["Name:", "Bo", "Lind"]
+
+
+def test_scanned_pages_are_named_and_the_others_keep_their_numbers(tmp_path):
+    document = read(tmp_path, "a.pdf", drawn(lines("One."), scan, lines(), lines("Four.")))
+    assert (document.text, document.pages) == ("One.\n\nFour.", [0, 6, 6, 6])
+    assert document.unread == "what is scanned (page 2)"
+
+
+def test_an_email_is_decoded_and_names_its_attachments(tmp_path):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "Zoë <zoe@a.example>", "Café"
+    message.set_content("Plain")
+    message.add_alternative("<p>It costs <b>£5</b>.", "html", charset="latin-1", cte="base64")
+    message.add_attachment(b"x", "application", "pdf", filename="bill.pdf")
+    document = read(tmp_path, "a.eml", message.as_bytes())
+    assert document.text == "From: Zoë <zoe@a.example>\nSubject: Café\n\nIt costs £5."
+    assert "bill.pdf" in document.unread
+    assert read(tmp_path, "b.eml", "Subject: Hi\n\nZoë pays £5 for Ida’s café.").text.endswith(
+        "Zoë pays £5 for Ida’s café."
+    )
+
+
+def test_spaces_that_a_mail_server_adds_do_not_garble_the_body(tmp_path):
+    headers = "Content-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: quoted-printable\n\n"
+    assert read(tmp_path, "a.eml", headers + "It co=  \nsts =C2=A35.").text == "It costs £5."
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "cause"),
+    [
+        ("scan.pdf", lambda: drawn(scan), "is scanned"),
+        ("locked.pdf", lambda: drawn(lines("Ida"), encrypt="secret"), "locked with a password"),
+        ("cut.pdf", lambda: drawn(lines("Ida"))[:300], "broken PDF"),
+        ("error.pdf", lambda: "<html>Not found", "broken PDF"),
+        ("empty.pdf", lambda: "", "is empty"),
+        ("cut.docx", lambda: saved(docx.Document())[:3000], "Cannot read"),
+        ("blank.docx", lambda: saved(docx.Document()), "is empty"),
+        ("locked.docx", lambda: b"\xd0\xcf\x11\xe0" + bytes(99), "locked with a password"),
+        ("sheet.xlsx", lambda: saved(openpyxl.Workbook()), "not of Word"),
+        ("a.odt", lambda: zipped(**{"mimetype": "", "content.xml": ""}), "OpenDocument"),
+        ("two.zip", lambda: zipped(a="Ida", b="Bo"), "Unpack it"),
+        ("empty.eml", lambda: "", "is empty"),
+        ("words.eml", lambda: "Ida sang.", "headers"),
+        ("a.rtf", lambda: r"{\rtf1 Ida}", "RTF"),
+        ("a.jpg", lambda: b"\xff\xd8", "picture"),
+        ("script.html", lambda: "<script>load()</script>", "is empty"),
+        ("bomb.docx", lambda: zipped(**{"[Content_Types].xml": "", "word/a.xml": "<p/>" * 2_000_000}), "limit"),
+    ],
+)
+def test_what_cannot_be_read_is_named(name, make, cause, tmp_path):
+    with pytest.raises(InputError, match=cause) as caught:
+        read(tmp_path, name, make())
+    assert name in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"), [(pdf, "MOST_PAGES"), (reading, "MOST_FILE_BYTES"), (limits, "CONTEXT_CHARACTERS")]
+)
+def test_limits(module, limit, tmp_path, monkeypatch):
+    monkeypatch.setattr(module, limit, 1)
+    with pytest.raises(InputError, match="limit"):
+        read(tmp_path, "a.pdf", drawn(lines("Ida"), lines("Bo")))
+
+
+def test_files_are_found_once_and_in_order(tmp_path, monkeypatch):
+    for name in ("b.txt", "a/c.txt", ".git/d.txt", "~$b.docx", "Thumbs.db"):
+        write_file(tmp_path / name, "Ida") if "$" not in name else (tmp_path / name).touch()
+    (tmp_path / "a/loop").symlink_to(tmp_path)
+    (tmp_path / "gone.txt").symlink_to(tmp_path / "absent")
+    found = find_files([tmp_path, str(tmp_path / "b.txt")])
+    assert [file.relative_to(tmp_path).as_posix() for file in found] == ["a/c.txt", "b.txt", "gone.txt"]
+    monkeypatch.setattr(reading, "MOST_FILES", 2)
+    for paths, cause in ((tmp_path, "limit of 2"), ("", "no file"), ("Ida sang. " * 99, "no file"), (7, "not int")):
+        with pytest.raises(InputError, match=cause):
+            find_files(paths)

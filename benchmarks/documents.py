@@ -46,6 +46,11 @@ def share(values: Sequence[bool]) -> str:
     return f"{np.mean(values):.0%}"
 
 
+def is_among_passages(question: Question, documents: Any, count: int) -> bool:
+    own = (one for one in documents.search(question["question"], count) if one.file == question["file"])
+    return any(answer in " ".join(one.text.split()) for one in own for answer in question["answers"])
+
+
 def file_name(title: str) -> str:
     return re.sub(r"\W", "_", title)
 
@@ -65,8 +70,8 @@ def write_articles(folder: Path, paragraphs: Sequence[tuple[str, str]]) -> Path:
     return folder
 
 
-def run_accuracy(ask: Any, both: Any, collections: dict[str, tuple[Any, list[Question]]], most: int) -> None:
-    rows, abstaining, seconded = [], [], []
+def run_accuracy(ask: Any, collections: dict[str, tuple[Any, list[Question]]]) -> None:
+    rows, abstaining = [], []
     for name, (documents, questions) in collections.items():
         answerable = [one for one in questions if one["answers"] and one["file"] in documents.texts]
         others = [one["question"] for one in questions if one not in answerable]
@@ -77,41 +82,35 @@ def run_accuracy(ask: Any, both: Any, collections: dict[str, tuple[Any, list[Que
         alone = {file: hf_mrc.Documents(file) for file in {one["file"] for one in answerable}}
         searched, score = f1(ask(asked, [alone[one["file"]] for one in answerable]), answerable), f1(found, answerable)
         right = share([answer["file"] == one["file"] for answer, one in zip(found, answerable, strict=True)])
+        read = share([is_among_passages(one, documents, ask.options.passages) for one in answerable])
         figures = [f"{value:.1f}" for value in (whole, searched, score)]
-        rows.append([name, len(asked), *figures, f"{score / whole:.0%}", f"{score / searched:.0%}", right])
+        rows.append([name, len(asked), *figures, f"{score / whole:.0%}", f"{score / searched:.0%}", read, right])
         free, lacking = (ask(part, documents, handle_impossible_answer=True) for part in (asked, others))
         shares = [share([not answer["answer"] for answer in part]) for part in (lacking, free)]
         abstaining.append([name, len(others), *shares, f"{f1(free, answerable):.1f}"])
-        if both is not None:
-            some = answerable[:most]
-            ways = (
-                lambda one, reader=reader, texts=documents: reader(one["question"], texts) for reader in (ask, both)
-            )
-            (first, quick), (second, slow) = side_by_side(some, *ways)
-            given = share([answer["reader"] == "second" for answer in second])
-            figures = [f"{value:.1f}" for value in (f1(first, some), quick, f1(second, some), slow)]
-            seconded.append([name, len(some), *figures, given])
     header = ["Right file, as one text", "Right file, as `Documents`", "All files", "Of the first", "Of the second"]
-    print_table("F1 on a collection", ["Collection", "Questions", *header, "Cites the right file"], rows)
+    print_table(
+        "F1 on a collection", ["Collection", "Questions", *header, "Answer was read", "Cites the right file"], rows
+    )
     header = ["Questions without an answer", "Abstains on those", "Abstains on the others", "F1 on the others"]
     print_table("Abstaining", ["Collection", *header], abstaining)
-    if both is not None:
-        header = ["Ours, F1", "ms", "With a second reader, F1", "ms", "Its answers"]
-        print_table("A second reader on a collection", ["Collection", "Questions", *header], seconded)
 
 
-def run_second(ask: Any, both: Any, questions: list[Question]) -> None:
+def run_second(ask: Any, both: Any, title: str, questions: list[Question], documents: Any = None) -> None:
     def way(reader: Any, **options: float) -> Ask:
-        return lambda one: reader(one["question"], one["context"], **options)
+        return lambda one: reader(one["question"], documents or one["context"], **options)
 
-    ways = {"The second alone": way(both.second_reader), "Ours alone": way(ask)}
+    def alone(one: Question) -> dict[str, Any]:
+        return both.second_reader(one["question"], documents.texts[one["file"]] if documents else one["context"])
+
+    ways = {"The second alone" + ", given the right file" * bool(documents): alone, "Ours alone": way(ask)}
     ways |= {f"`second_below={below}`": way(both, second_below=below) for below in (both.options.second_below, 0.6)}
     results = side_by_side(questions, *ways.values())
     rows = [
         [name, f"{f1(answers, questions):.1f}", f"{spent:.1f}", f"{spent / results[0][1]:.0%}"]
         for name, (answers, spent) in zip(ways, results, strict=True)
     ]
-    print_table(f"A second reader on {len(questions)} paragraphs", ["", "F1", "ms", "Of the second's time"], rows)
+    print_table(f"A second reader on {title}, {len(questions)} questions", ["", "F1", "ms", "Of the first row"], rows)
 
 
 def index_cost(folder: str, one_file: str) -> list[float]:
@@ -176,20 +175,22 @@ def main() -> None:
             ]
 
         squad = drawn(dev, arguments.questions)
+        office = write_office(arguments.office, root / "office")
+        count = len({one["file"] for one in office})
+        thousand = hf_mrc.Documents([root / "office", write_paragraphs(root / "other", filler[: 1000 - count])])
         if "accuracy" in arguments.only:
-            office = write_office(arguments.office, root / "office")
-            count = len({one["file"] for one in office})
-            others, articles = write_paragraphs(root / "other", filler[: 1000 - count]), root / "squad"
+            articles = hf_mrc.Documents(write_articles(root / "squad", paragraphs))
             # Questions on articles that the collection lacks count as having no answer in it.
             foreign = drawn(train, arguments.questions // 5)
             collections = {
                 f"{count} office documents": (hf_mrc.Documents(root / "office"), office),
-                "The same among 1,000 files": (hf_mrc.Documents([root / "office", others]), office),
-                "SQuAD, a file an article": (hf_mrc.Documents(write_articles(articles, paragraphs)), squad + foreign),
+                "The same among 1,000 files": (thousand, office),
+                "SQuAD, a file an article": (articles, squad + foreign),
             }
-            run_accuracy(ask, both, collections, max(len(office), arguments.questions // 3))
+            run_accuracy(ask, collections)
         if both is not None:
-            run_second(ask, both, squad)
+            run_second(ask, both, "paragraphs", squad)
+            run_second(ask, both, "1,000 files", [one for one in office if one["answers"]], thousand)
         if "scale" in arguments.only:
             run_scale(ask, root, filler, squad[:100], arguments.files)
 

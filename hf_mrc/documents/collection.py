@@ -20,6 +20,7 @@ from hf_mrc.terminal import shown
 
 MOST_CHARACTERS = 200_000_000
 _MOST_NAMED = 5
+_LONGEST_TITLE = 200  # Characters.
 
 
 class Documents(Searchable):
@@ -68,7 +69,9 @@ class Documents(Searchable):
     def _passage(self, file: int, start: int, end: int, *, match: float) -> Passage:
         """After its file's title, which often says what the passage is about."""
         document = self._documents[self._names[file]]
-        title = [(first, last) for first, last, _ in document.headings[:1] if last <= start]
+        title = [
+            (first, last) for first, last, _ in document.headings[:1] if last <= min(start, first + _LONGEST_TITLE)
+        ]
         return Passage(document.text, [*title, (start, end)], self._names[file], document.pages, match)
 
     def _read(self, files: list[Path], encoding: str | None, known: dict[str, Document]) -> dict[str, Document]:

@@ -11,15 +11,12 @@ def add_encoding_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", type=_encoding, metavar="NAME", help="of text files, such as cp1250 (guessed)")
 
 
-def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--column",
-        action="append",
-        default=[],
-        type=_column,
-        metavar="FIELD=NAME",
-        help="the file's own name for a field, as in question=Frage; may be repeated",
-    )
+def add_reading_arguments(
+    parser: argparse.ArgumentParser,
+    form: str = "FIELD=NAME",
+    text: str = "the file's own name for a field, as in question=Frage; may be repeated",
+) -> None:
+    parser.add_argument("--column", action="append", default=[], type=_column, metavar=form, help=text)
     add_encoding_argument(parser)
 
 

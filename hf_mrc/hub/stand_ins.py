@@ -14,6 +14,10 @@ def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
         call()
 
 
+def logits_without_torch(model: "PreTrainedModel", inputs: object) -> None:
+    return None
+
+
 def load_checkpoint(name: str | os.PathLike[str]) -> "tuple[PreTrainedModel, PreTrainedTokenizerBase]":
     from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 

@@ -20,6 +20,7 @@ from hf_mrc.terminal import shown
 
 MOST_CHARACTERS = 200_000_000
 _MOST_NAMED = 5
+_LONGEST_TITLE = 200  # Characters.
 
 
 class Documents(Searchable):
@@ -58,15 +59,19 @@ class Documents(Searchable):
         return f"<Documents: {len(self.texts):,} read, {len(self.skipped):,} skipped>"
 
     def search(self, question: str, count: int) -> list[Passage]:
-        return [self._passage(*self._spans[at].tolist(), match) for at, match in self._search.best(question, count)]
+        return [
+            self._passage(*self._spans[at].tolist(), match=match) for at, match in self._search.best(question, count)
+        ]
 
     def whole_files(self) -> list[Passage]:
-        return [self._passage(at, 0, len(text), 0.0) for at, text in enumerate(self.texts.values())]
+        return [self._passage(at, 0, len(text), match=0.0) for at, text in enumerate(self.texts.values())]
 
-    def _passage(self, file: int, start: int, end: int, match: float) -> Passage:
+    def _passage(self, file: int, start: int, end: int, *, match: float) -> Passage:
         """After its file's title, which often says what the passage is about."""
         document = self._documents[self._names[file]]
-        title = [(first, last) for first, last, _ in document.headings[:1] if last <= start]
+        title = [
+            (first, last) for first, last, _ in document.headings[:1] if last <= min(start, first + _LONGEST_TITLE)
+        ]
         return Passage(document.text, [*title, (start, end)], self._names[file], document.pages, match)
 
     def _read(self, files: list[Path], encoding: str | None, known: dict[str, Document]) -> dict[str, Document]:

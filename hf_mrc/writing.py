@@ -34,6 +34,18 @@ def whole_file(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
         yield stream
 
 
+def new_file(output: str | os.PathLike[str]) -> Path:
+    """No file is replaced: it may be the input, or hold the user's corrections."""
+    if not isinstance(output, str | os.PathLike):
+        raise InputError(f"The output must be a file's name, not {type(output).__name__}.")
+    path = Path(output).expanduser()
+    if path.exists():
+        raise InputError(f"The output {path} exists, and is never replaced. Choose another name, or remove it.")
+    if not path.parent.is_dir():
+        raise InputError(f"The output {path} must be in a folder that exists.")
+    return path
+
+
 def new_folder(name: str | os.PathLike[str]) -> Path:
     """The path for `whole_folder`, checked before any work is done."""
     path = Path(name).expanduser()

@@ -2,7 +2,10 @@
 
 import argparse
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hf_mrc.answering.metrics import describe_scores
 from hf_mrc.cli.loading import add_pipeline_arguments, add_second_reader_arguments, load_pipeline
@@ -10,6 +13,8 @@ from hf_mrc.cli.reading import add_reading_arguments, reading_options
 from hf_mrc.data.examples import load_examples
 from hf_mrc.errors import InputError
 from hf_mrc.evaluation.evaluating import evaluate
+from hf_mrc.terminal import note
+from hf_mrc.writing import new_file
 
 _PARTS = {"has_answer": "with an answer", "no_answer": "without an answer"}
 
@@ -18,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="questions with their answers")
     parser.add_argument("--predictions", type=Path, metavar="FILE", help="JSON that maps each id to an answer")
     parser.add_argument("--strict", action="store_true", help="refuse wrong offsets and absent answers")
+    parser.add_argument("--breakdown", action="store_true", help="also score by question word and by length")
+    parser.add_argument("--mistakes", metavar="FILE", help="write the wrong answers to a new table, the worst first")
     add_reading_arguments(parser)
     add_pipeline_arguments(parser)
     add_second_reader_arguments(parser)
@@ -30,11 +37,14 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("Give --second-reader or --predictions, not both.")
     # A bad file is refused before the model is loaded.
     examples = load_examples(arguments.file, arguments.strict, **reading_options(arguments))
+    write_mistakes = arguments.mistakes and _table_writer(arguments.mistakes)
+    score = partial(evaluate, examples, breakdown=arguments.breakdown, mistakes=bool(write_mistakes))
     if arguments.predictions:
-        report = evaluate(examples, predictions=arguments.predictions)
+        report = score(predictions=arguments.predictions)
     else:
-        pipeline = load_pipeline(arguments)
-        report = evaluate(examples, pipeline, handle_impossible_answer=arguments.handle_impossible_answer)
+        report = score(load_pipeline(arguments), handle_impossible_answer=arguments.handle_impossible_answer)
+    if write_mistakes:
+        write_mistakes(report.pop("mistakes"))
     if arguments.json:
         return print(json.dumps(report))
     print(describe_scores(report, report["total"]))
@@ -45,6 +55,25 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"  with the best threshold, --min-score {best['min_score']}: {describe_scores(best, report['total'])}")
     for part in report.get("by_score", []):
         print(f"  answers that score {part['min_score']} or more: {describe_scores(part, part['total'])}")
+    for grouping, groups in report.get("breakdown", {}).items():
+        print(f"by {grouping.replace('_', ' ')}:")
+        for name, part in groups.items():
+            print(f"  {name}: {describe_scores(part, part['total'])}")
+
+
+def _table_writer(name: str) -> Callable[[list[dict[str, Any]]], None]:
+    from hf_mrc.fields.converting import WRITERS
+
+    path = new_file(name)
+    if path.suffix.lower() not in WRITERS:
+        raise InputError(f"--mistakes {path} must end in {', '.join(WRITERS)}.")
+
+    def write(rows: list[dict[str, Any]]) -> None:
+        columns = {column: [row[column] for row in rows] for column in (rows[0] if rows else ["id"])}
+        WRITERS[path.suffix.lower()](path, columns)
+        note(f"wrote {len(rows):,} mistakes to {path}.")
+
+    return write
 
 
 def print_scores(scores: dict[str, float], total: int, as_json: bool) -> None:

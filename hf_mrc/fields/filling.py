@@ -1,6 +1,5 @@
 """`fill`: a table and some named questions, to the same table with their answers."""
 
-import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -24,6 +23,7 @@ from hf_mrc.fields.journal import Journal
 from hf_mrc.fields.opening import Name, Source, open_table
 from hf_mrc.fields.table import IN_MEMORY, Added
 from hf_mrc.terminal import shown
+from hf_mrc.writing import new_file
 
 MOST_NAMED = 20  # Bad rows.
 _NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
@@ -78,7 +78,7 @@ class Job:
         self.fields, named = _checked_fields(fields), dict(checked_columns(columns))
         if others := [field for field in named if field != "context"]:
             raise InputError(f"Only the context's column can be named here, not the {others[0]}'s.")
-        self.output = None if output is None else _checked_output(output)
+        self.output = None if output is None else new_file(output)
         self.table = table = open_table(source, named.get("context"), checked_encoding(encoding))
         self.headers = [
             header
@@ -114,7 +114,7 @@ class Job:
             for column, value in zip_longest(added.values(), chain.from_iterable(own)):
                 column.append(value)
         if self._write and self.output and journal:
-            self._write(_checked_output(self.output), added)
+            self._write(new_file(self.output), added)
             journal.remove()
         return added
 
@@ -172,15 +172,3 @@ def _checked_fields(fields: object) -> dict[str, str]:
             raise InputError(f"Two fields are called {name}.")
         checked[name] = question
     return checked
-
-
-def _checked_output(output: Name) -> Path:
-    """No file is replaced: it may be the input, or hold the user's corrections."""
-    if not isinstance(output, str | os.PathLike):
-        raise InputError(f"The output must be a file's name, not {type(output).__name__}.")
-    path = Path(output).expanduser()
-    if path.exists():
-        raise InputError(f"The output {path} exists, and is never replaced. Choose another name, or remove it.")
-    if not path.parent.is_dir():
-        raise InputError(f"The output {path} must be in a folder that exists.")
-    return path

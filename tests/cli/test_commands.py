@@ -50,6 +50,18 @@ def test_evaluate_scores_predictions_and_counts_missing_ones_as_wrong(run, tmp_p
     assert "15 questions" in err
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl", "parquet"])
+def test_evaluate_breaks_scores_down_and_writes_the_mistakes(run, tmp_path, suffix):
+    predictions = {row["id"]: row["answers"]["text"][0] for row in make_examples(60)} | {"q7": "=1+1"}
+    command = "evaluate", "data.json", "--predictions", write_json(tmp_path / "p.json", predictions)
+    out, err = run(*command, "--breakdown", "--mistakes", f"wrong.{suffix}")
+    assert "by question word:\n  where: exact match 98.333" in out and "wrote 1 mistakes" in err
+    if suffix == "csv":
+        assert "q7," in (written := (tmp_path / "wrong.csv").read_text("utf-8")) and ",'=1+1," in written
+    assert "never replaced" in run(*command, "--mistakes", f"wrong.{suffix}", status=2)[1]
+    assert "must end in" in run(*command, "--mistakes", "wrong.doc", status=2)[1]
+
+
 def test_train_then_evaluate_then_train_on(run, tmp_path):
     command = ["train", "rnet", "--train", "data.json", "--validation", "data.json", "--json"]
     trained, _ = run(*command, "--output", "out", "--vectors", "none", "--epochs", 12, *SMALL, "learning_rate=0.01")

@@ -22,6 +22,7 @@ class AoAConfig(ReaderConfig):
         char_embedding_size: Width of a byte's vector.
         char_hidden_size: Units in each direction of the character BiGRU.
         max_word_bytes: Leading UTF-8 bytes of a word that the character BiGRU reads.
+        integer_products: Let the CPU kernels answer and train with products of 16-bit integers, as in `RNetConfig`.
         dropout: Dropout on the word vectors.
         vector_source: Where the word vectors came from, so that fine-tuning can add more words.
         has_reranker: Whether the checkpoint has a re-ranker's file. `fit_reranker` sets it.
@@ -42,6 +43,7 @@ class AoAConfig(ReaderConfig):
     char_embedding_size: int = 16
     char_hidden_size: int = 32
     max_word_bytes: int = 16
+    integer_products: bool = False
     dropout: float | int = 0.1
     vector_source: str | None = None
     has_reranker: bool = False

@@ -9,7 +9,7 @@ from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringMode
 
 from hf_mrc.modeling.aoa_attention import Attention, attention_over_attention, attention_sum
 from hf_mrc.modeling.configuration_aoa import AoAConfig
-from hf_mrc.modeling.operations import Dropout, bigru
+from hf_mrc.modeling.operations import Dropout, bigru, products_in_integers
 from hf_mrc.modeling.outputs import aligned_states, checked_labels, gatherable, masked_logit
 from hf_mrc.modeling.ragged import Sequences
 from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
@@ -66,10 +66,11 @@ class AoAModel(AoAPreTrainedModel):
 
     def read(self, batch: WordBatch) -> tuple[Sequences, Sequences]:
         """The states of the queries' and of the documents' tokens."""
-        words = self.dropout(self.embeddings(batch))  # (distinct words, size)
         (query_rows, document_rows), asked, read = batch.parted(batch.rows), batch.question.layout, batch.passage.layout
-        query = bigru(self.query_encoder, Sequences(words.index_select(0, query_rows), asked))  # (tokens, 2 * units)
-        document = bigru(self.document_encoder, Sequences(words, read, document_rows))
+        with products_in_integers(self.config.integer_products):
+            words = self.dropout(self.embeddings(batch))  # (distinct words, size)
+            query = bigru(self.query_encoder, Sequences(words.index_select(0, query_rows), asked))
+            document = bigru(self.document_encoder, Sequences(words, read, document_rows))  # (tokens, 2 * units)
         return Sequences(query, asked), Sequences(document, read)
 
     # Shapes depend on the data throughout, so `torch.compile` would only recompile for every batch.

@@ -8,7 +8,7 @@ from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringMode
 
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.guided_matching import guidance_loss
-from hf_mrc.modeling.operations import Dropout, Operation, bigru, integer_products
+from hf_mrc.modeling.operations import Dropout, Operation, bigru, products_in_integers
 from hf_mrc.modeling.outputs import IGNORED, aligned_states, checked_labels, gatherable
 from hf_mrc.modeling.ragged import Ragged, Sequences
 from hf_mrc.modeling.reader_inputs import ReaderInputs
@@ -84,11 +84,8 @@ class RNetModel(RNetPreTrainedModel):
         self.embeddings.replace_words(value)
 
     def read(self, inputs: ReaderInputs, with_attentions: bool = False) -> RNetReading:
-        before = integer_products.set(self.config.integer_products)
-        try:
+        with products_in_integers(self.config.integer_products):
             return self._read(inputs, with_attentions)
-        finally:
-            integer_products.reset(before)
 
     def _read(self, inputs: ReaderInputs, with_attentions: bool) -> RNetReading:
         config, batch = self.config, split_batch(inputs)

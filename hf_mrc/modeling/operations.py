@@ -4,7 +4,8 @@ They call sub-modules and do not read their weights, so quantized, wrapped or ho
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Generic, ParamSpec, TypeVar
 
@@ -25,6 +26,15 @@ integer_products = ContextVar("integer_products", default=False)
 
 _Operands = ParamSpec("_Operands")
 _Outcome = TypeVar("_Outcome")
+
+
+@contextmanager
+def products_in_integers(allowed: bool) -> Iterator[None]:
+    before = integer_products.set(allowed)
+    try:
+        yield
+    finally:
+        integer_products.reset(before)
 
 
 class Operation(Generic[_Operands, _Outcome]):

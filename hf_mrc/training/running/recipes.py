@@ -131,6 +131,14 @@ RECIPES = {
             trainer={"questions_together": 5},
             optimizer=_adadelta,
         ),
+        # The same layers and inputs. docs/results.md has what each other setting gains.
+        "paper-tuned": Recipe(
+            vectors="glove.840B.300d",
+            config={"guided_matching": True, "integer_products": True},
+            arguments=_LARGE.arguments | {"num_train_epochs": 10},
+            optimizer=Muon,
+            crop_epochs=lambda epochs: epochs // 2,
+        ),
     },
     "aoa": {
         "fast": Recipe(
@@ -142,6 +150,7 @@ RECIPES = {
                 "hidden_size": 96,
                 "use_characters": True,
                 "char_hidden_size": 16,
+                "integer_products": True,
             },
             arguments={"num_train_epochs": 1, "learning_rate": 5e-3, "warmup_steps": 0.02, "weight_decay": 0.05},
             optimizer=Muon,
@@ -149,7 +158,7 @@ RECIPES = {
         ),
         "paper": Recipe(
             vectors=None,
-            config={},
+            config={"integer_products": True},
             arguments={
                 "num_train_epochs": 5,
                 "learning_rate": 1e-3,

@@ -79,7 +79,7 @@ def _write_workbook(path: Path, columns: Columns) -> None:
     sheet, cut = book.create_sheet(), list[int]()
     sheet.freeze_panes = "A2"
     for number, values in enumerate(columns.values(), start=1):
-        longest = max(len(_spelled(value)) for value in values[:200])
+        longest = max((len(_spelled(value)) for value in values[:200]), default=0)
         sheet.column_dimensions[get_column_letter(number)].width = min(max(longest + 2, 14), 60)
 
     def cell(value: Any, row: int) -> Any:

@@ -60,6 +60,8 @@ def test_evaluate_breaks_scores_down_and_writes_the_mistakes(run, tmp_path, suff
         assert "q7," in (written := (tmp_path / "wrong.csv").read_text("utf-8")) and ",'=1+1," in written
     assert "never replaced" in run(*command, "--mistakes", f"wrong.{suffix}", status=2)[1]
     assert "must end in" in run(*command, "--mistakes", "wrong.doc", status=2)[1]
+    write_json(tmp_path / "p.json", {row["id"]: row["answers"]["text"][0] for row in make_examples(60)})
+    assert "wrote 0 mistakes" in run(*command, "--mistakes", f"none.{suffix}")[1]
 
 
 def test_train_then_evaluate_then_train_on(run, tmp_path):

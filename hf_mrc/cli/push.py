@@ -10,7 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="a saved model; default is the bundled one")
     parser.add_argument("repo_id", metavar="REPO_ID", help="such as user/model; it is made if need be")
     parser.add_argument("--private", action="store_true", help="make a new repository private; refuse a public one")
-    parser.add_argument("--no-rerank", action="store_true", help="leave out the re-ranker, which holds training text")
+    parser.add_argument(
+        "--no-rerank", action="store_true", help="leave out the re-ranker, which may hold training text"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

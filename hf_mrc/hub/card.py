@@ -13,6 +13,7 @@ from transformers import PreTrainedModel
 
 from hf_mrc.errors import InputError
 from hf_mrc.hub.record import Result, valid_results
+from hf_mrc.reranking import holds_training_text
 from hf_mrc.terminal import shown
 from hf_mrc.version import CHECKPOINT_REQUIREMENTS, OLDEST_PYTHON, __version__
 from hf_mrc.writing import whole_file
@@ -120,7 +121,7 @@ def _text(model: PreTrainedModel, repo_id: str, data: list[str], results: list[R
         python=OLDEST_PYTHON,
         requirements=CHECKPOINT_REQUIREMENTS,
         has_reranker=getattr(model.config, "has_reranker", False),
-        reranker_notice=RERANKER_NOTICE,
+        reranker_notice=RERANKER_NOTICE if holds_training_text(model) else "",
         data=data,
         vectors=(source := getattr(model.config, "vector_source", None)) and public_name(source),
         results=results,

@@ -29,7 +29,7 @@ def push(
         folder: A saved model, or a bundled checkpoint's name.
         repo_id: Such as user/model. The repository is made if need be.
         private: Make a new repository private, and refuse a public one.
-        rerank: Upload an AoA model's re-ranker too, which holds training text.
+        rerank: Upload an AoA model's re-ranker too, which may hold training text.
         token: By default, that of `hf auth login` or `HF_TOKEN`.
     """
     source = Path(locate(folder))

@@ -13,6 +13,7 @@ from transformers import PreTrainedModel
 from hf_mrc.hooks import HubToken
 from hf_mrc.hub.card import RERANKER_NOTICE, write_card
 from hf_mrc.modeling import reranker_file
+from hf_mrc.reranking import holds_training_text
 
 _SAFE = "The local model is unchanged."
 
@@ -24,7 +25,7 @@ def prepare_upload(model: PreTrainedModel, folder: Path, repo_id: str, token: Hu
 
 
 def warn_of_reranker(model: PreTrainedModel, remedy: str = "set model.config.has_reranker = False") -> None:
-    if getattr(model.config, "has_reranker", False):
+    if holds_training_text(model):
         warnings.warn(f"{RERANKER_NOTICE} To push the reader alone, {remedy}.", stacklevel=3)
 
 
@@ -33,7 +34,7 @@ def warn_of_earlier_reranker(model: PreTrainedModel, repo_id: str, token: HubTok
     left_out = getattr(model.config, "has_reranker", None) is False
     if left_out and HfApi().file_exists(repo_id, reranker_file.NAME, token=token):
         warnings.warn(
-            f"{repo_id} still has the {reranker_file.NAME} of an earlier push, with its training text. "
+            f"{repo_id} still has the {reranker_file.NAME} of an earlier push, which may hold training text. "
             "`hf-mrc push` removes the file, but only deleting the repository removes it from the history.",
             stacklevel=3,
         )

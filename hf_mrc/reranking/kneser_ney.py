@@ -4,6 +4,7 @@ Tables of every 8-gram and shorter n-gram would be twenty times that. Instead th
 sorted by the words that follow, so each n-gram is a range of rows, and its counts are read off that range.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -28,14 +29,41 @@ def join_sentences(
     return text
 
 
-class KneserNey:
+def estimate_discounts(rare: np.ndarray) -> np.ndarray:
+    """From each order's numbers of n-grams that are counted once and twice."""
+    once, twice = rare.T
+    return np.where(rare.min(1) >= _FEWEST_TO_ESTIMATE, once / (once + 2 * twice).clip(1), FIXED_DISCOUNT)
+
+
+class LanguageModel(ABC):
     """The lowest order backs off to a uniform distribution over `outcomes` words, the end of a sentence among them.
 
     A word that the text lacks therefore gets its context's back-off weights times 1 / `outcomes`.
     """
 
+    parts: tuple[str, ...]  # The names of the arrays.
+
     def __init__(self, arrays: dict[str, np.ndarray], outcomes: int) -> None:
         self.arrays, self.outcomes = arrays, outcomes
+
+    @classmethod
+    @abstractmethod
+    def is_sound(cls, arrays: dict[str, np.ndarray]) -> bool:
+        """Whether a file's arrays fit together."""
+
+    @abstractmethod
+    def word_scores(self, text: np.ndarray) -> np.ndarray:
+        """The log-probability of each word and sentence end of a joined text, and 0 for each start."""
+
+    def sentence_scores(self, text: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(self.word_scores(text), np.flatnonzero(text == SENTENCE_START))
+
+
+class KneserNey(LanguageModel):
+    parts = tuple(ARRAYS)
+
+    def __init__(self, arrays: dict[str, np.ndarray], outcomes: int) -> None:
+        super().__init__(arrays, outcomes)
         blocks, orders = len(arrays["text"]) // BLOCK, len(arrays["discounts"])
         new_from, shared = (arrays[name][: blocks * BLOCK].reshape(blocks, BLOCK) for name in ("new_from", "shared"))
         self._sums = np.zeros((orders, 2, blocks + 1), np.int64)
@@ -50,18 +78,22 @@ class KneserNey:
         shared, new_from = np.zeros(len(text), np.uint8), np.zeros(len(text), np.uint8)
         rare = np.zeros((order, 2), np.int64)
         ngram_kernel.index.bind(text, rows, shared, new_from, rare)()
-        once, twice = rare.T
-        discounts = np.where(rare.min(1) >= _FEWEST_TO_ESTIMATE, once / (once + 2 * twice).clip(1), FIXED_DISCOUNT)
-        return cls(
-            {"text": text, "rows": rows, "shared": shared, "new_from": new_from, "discounts": discounts}, outcomes
+        arrays = {"text": text, "rows": rows, "shared": shared, "new_from": new_from}
+        return cls(arrays | {"discounts": estimate_discounts(rare)}, outcomes)
+
+    @classmethod
+    def is_sound(cls, arrays: dict[str, np.ndarray]) -> bool:
+        """The kernels check no index."""
+        size = arrays["text"].size
+        return (
+            all(arrays[name].dtype == kind for name, kind in ARRAYS.items())
+            and all(one.shape == ((ORDER,) if name == "discounts" else (size,)) for name, one in arrays.items())
+            and size > 0
+            and 0 <= arrays["rows"].min() <= arrays["rows"].max() < size
         )
 
     def word_scores(self, text: np.ndarray) -> np.ndarray:
-        """The log-probability of each word and sentence end of a joined text, and 0 for each start."""
         scores = np.zeros(len(text))
         arrays = (self.arrays[name] for name in ARRAYS)
         ngram_kernel.score.bind(*arrays, self._sums, self.outcomes, text.astype(np.int32, copy=False), scores)()
         return scores
-
-    def sentence_scores(self, text: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(self.word_scores(text), np.flatnonzero(text == SENTENCE_START))

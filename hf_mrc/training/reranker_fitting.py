@@ -32,6 +32,7 @@ def fit_reranker(
     train: Source,
     validation: Source,
     classes: int = CLASSES,
+    min_count: int = 1,
 ) -> dict[str, float]:
     """Give a trained AoA reader a re-ranker, which the pipeline then uses and `save_pretrained` saves.
 
@@ -39,6 +40,7 @@ def fit_reranker(
         train: Its documents train the global and the word-class language model. Each distinct line counts once.
         validation: Questions that neither the reader nor those models have seen, on which the weights are tuned.
         classes: How many word classes to induce.
+        min_count: Above 1, the file holds only the counts of the n-grams that occur so often, and not the text.
 
     Returns:
         The weight of each feature.
@@ -47,11 +49,13 @@ def fit_reranker(
         raise InputError(f"Only an AoA reader, or an ensemble of them, has a re-ranker, not a {type(model).__name__}.")
     if not isinstance(classes, int) or not 1 <= classes <= 10 * CLASSES:
         raise InputError(f"classes must be a whole number from 1 to {10 * CLASSES}, not {classes!r}.")
+    if not isinstance(min_count, int) or min_count < 1:
+        raise InputError(f"min_count must be a whole number from 1, not {min_count!r}.")
     reader, train, validation = ClozeTask(TextEncoder(tokenizer)), load_examples(train), load_examples(validation)
     require_answers(validation, "Tuning the re-ranker")
     sentences = _sentences(reader, train)
     unseen = _unseen(reader, validation, train, sentences)
-    reranker = Reranker.fit(sentences, classes)
+    reranker = Reranker.fit(sentences, classes, min_count)
     features, gains = zip(*n_best_lists(model, tokenizer, unseen, reranker), strict=True)
     reranker.weights = mira.tune(features, gains, reranker.weights)
     model._use_reranker(RerankerFile(reranker.to_bytes()))

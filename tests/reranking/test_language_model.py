@@ -1,9 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from nltk.lm import KneserNeyInterpolated
 from nltk.util import everygrams
 
 from hf_mrc.reranking.kneser_ney import FIXED_DISCOUNT, KneserNey, join_sentences
+from hf_mrc.reranking.pruned_counts import PrunedKneserNey
 
 WORDS = range(2, 9)
 
@@ -34,9 +37,25 @@ def test_it_equals_nltk(order):
 
 
 @pytest.mark.parametrize("count", [1, 5, 3000])
-def test_every_distribution_sums_to_one(count):
+def test_a_table_with_nothing_pruned_gives_the_same_scores(count):
+    text = join_sentences(sentences(count))
+    asked = join_sentences(sentences(30) + sentences(30, seed=1, words=range(2, 11)))
+    expected = KneserNey.fit(text, 10).word_scores(asked)
+    assert PrunedKneserNey.fit(text, 10, min_count=1).word_scores(asked) == pytest.approx(expected, rel=1e-9)
+
+
+def test_a_pruned_table_does_not_tell_the_order_of_rare_words():
+    common = [np.array([2, 3])] * 3
+    one, other = (PrunedKneserNey.fit(join_sentences([*common, np.array(rare)]), 6, 2) for rare in ([4, 5], [5, 4]))
+    assert all(np.array_equal(one.arrays[name], other.arrays[name]) for name in one.parts)
+    assert probability(one, [2], 3) > 0.5
+
+
+@pytest.mark.parametrize("fit", [KneserNey.fit, partial(PrunedKneserNey.fit, min_count=3)], ids=["whole", "pruned"])
+@pytest.mark.parametrize("count", [1, 5, 3000])
+def test_every_distribution_sums_to_one(count, fit):
     text, outcomes = sentences(count), [1, *WORDS, 9, 10]  # The end of a sentence, and two words never seen.
-    model = KneserNey.fit(join_sentences(text), len(outcomes))
+    model = fit(join_sentences(text), len(outcomes))
     for sentence in [*text[:5], *sentences(5, seed=1), np.array([9, 2, 10])]:
         for at in range(len(sentence) + 1):
             each = [probability(model, sentence[:at], word) for word in outcomes]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
+from hf_mrc.data.cells import guarded
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import shown
 from hf_mrc.writing import whole_file
@@ -14,7 +15,6 @@ Record = dict[str, Any]
 SUFFIXES = (".jsonl", ".csv", ".json")
 _COLUMNS = ("id", "answer", "score", "start", "end", "error")
 CITATION = ("file", "page", "sentence")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def describe(record: Record) -> str:
@@ -55,11 +55,7 @@ def _write_table(questions: Iterable[list[Record]], stream: IO[str], columns: tu
     for records in questions:
         for record in records:
             cells = map((record | record.get("features", {})).get, columns)
-            # A leading apostrophe is how a spreadsheet marks text that it must not run.
-            writer.writerow(
-                "'" + cell if str(cell).startswith(_FORMULA_STARTS) and isinstance(cell, str) else cell
-                for cell in cells
-            )
+            writer.writerow(guarded(cell) if isinstance(cell, str) else cell for cell in cells)
 
 
 def _write_predictions(questions: Iterable[list[Record]], stream: IO[str]) -> None:

@@ -26,6 +26,7 @@ Source = str | os.PathLike[str] | Iterable[Mapping[str, object]]
 
 _HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*):(?:(?P<config>\w[\w.-]*):)?(?P<split>\w.*)")
 JSON_START = re.compile(r'\{\s*["}]|\[\s*[\[\]{]')  # A title above a table may start with a bracket too.
+_JSON_LINES = re.compile(r'(?:.*\n\s*+(?:(?:#|//).*\n\s*+)*+)?\{\s*["}]')
 _START = 2**16  # The characters that a format is recognised by.
 _CNN = "CNN / Daily Mail"
 
@@ -142,13 +143,13 @@ class Rows:
 
     def _from_text(self, text: IO[str], path: Path) -> Iterator[object]:
         start = text.read(_START).lstrip("\ufeff \t\r\n")
-        is_json = JSON_START.match(start)
+        is_json = JSON_START.match(start) or is_json_lines(start)
         table = None if is_json or cloze_files.is_cbt(start) else tables.find_delimiter(text, self._named)
         text.seek(0)
         if table:
             self.format = "TSV" if table[0] == "\t" else "CSV"
             yield from tables.delimited_rows(text, self.name, self._named, *table)
-        elif start.startswith(("{", "[")):
+        elif is_json or start.startswith(("{", "[")):
             yield from self._from_json(JsonRecords(text, self.name))
         elif cloze_files.is_barred(start):
             self.format = "||| cloze"
@@ -178,6 +179,11 @@ class Rows:
                 self.format = "JSON Lines" if records.is_lines else "JSON"
             inner = record.get("data") if isinstance(record, dict) and _is_wrapper(record) else None
             yield from inner if isinstance(inner, list) else [record]
+
+
+def is_json_lines(start: str) -> bool:
+    """Also past a first line of any kind, and past comments."""
+    return bool(_JSON_LINES.match(start))
 
 
 def binary_format(stream: IO[bytes], path: Path) -> str | None:

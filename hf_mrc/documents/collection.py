@@ -59,9 +59,14 @@ class Documents(Searchable):
         return f"<Documents: {len(self.texts):,} read, {len(self.skipped):,} skipped>"
 
     def search(self, question: str, count: int) -> list[Passage]:
-        return [
-            self._passage(*self._spans[at].tolist(), match=match) for at, match in self._search.best(question, count)
-        ]
+        """Of passages that are alike to the letter, as in copies of a file, only the best counts."""
+        passages: dict[str, Passage] = {}
+        for at, match in self._search.best(question, len(self._spans)):
+            passage = self._passage(*self._spans[at].tolist(), match=match)
+            passages.setdefault(passage.text, passage)
+            if len(passages) == count:
+                break
+        return list(passages.values())
 
     def whole_files(self) -> list[Passage]:
         return [self._passage(at, 0, len(text), match=0.0) for at, text in enumerate(self.texts.values())]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hf_mrc.data import limits
 from hf_mrc.errors import InputError
 
-_LONGEST_CELL = 300  # Characters. A longer cell of several blocks lays out a page, and holds no value.
+LONGEST_CELL = 300  # Characters. A longer cell of several blocks lays out a page, and holds no value.
 
 
 @dataclass
@@ -25,13 +25,14 @@ class Block:
     level: int = 0  # Of a heading.
     tight: bool = False  # No blank line comes between two such.
     page: int = 0  # From 1.
+    goes_on: bool = False  # With a sentence that the end of a page or column broke off.
 
 
 def table_row(cells: list[list[Block]]) -> list[Block]:
     """One line, with tabs between the cells."""
     texts = [" ".join(word for block in cell for word in block.text.split()) for cell in cells]
     if sum(map(bool, texts)) < 2 or any(
-        len(cell) > 1 and (len(text) > _LONGEST_CELL or any("\t" in block.text for block in cell))
+        len(cell) > 1 and (len(text) > LONGEST_CELL or any("\t" in block.text for block in cell))
         for cell, text in zip(cells, texts, strict=True)
     ):
         return [block for cell in cells for block in cell]
@@ -44,7 +45,7 @@ def assembled(blocks: Iterable[Block], name: object) -> Document:
     for block in blocks:
         if not (text := block.text.strip()):
             continue
-        gap = "" if not size else "\n" if tight and block.tight else "\n\n"
+        gap = "" if not size else " " if block.goes_on else "\n" if tight and block.tight else "\n\n"
         start, size, tight = size + len(gap), size + len(gap) + len(text), block.tight
         if size > limits.CONTEXT_CHARACTERS:
             raise InputError(f"{name} is longer than the limit of {limits.CONTEXT_CHARACTERS:,} characters. Split it.")

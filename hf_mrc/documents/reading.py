@@ -113,9 +113,12 @@ def _read(stream: IO[bytes], path: Path, suffix: str, encoding: str | None) -> D
         text = read_limited(decoded, path)
     if "\0" in text:
         raise InputError(f"{path} is binary.")
-    is_markdown = suffix in (".md", ".markdown")
-    if is_markdown or suffix in (".html", ".htm", ".xhtml") or (suffix != ".txt" and _HTML.match(text)):
-        from hf_mrc.documents.formats.markup import html_blocks, markdown_blocks
+    if suffix in (".md", ".markdown"):
+        from hf_mrc.documents.formats.markdown import read_markdown
 
-        return assembled(markdown_blocks(text) if is_markdown else html_blocks(text), path)
+        return read_markdown(text)
+    if suffix in (".html", ".htm", ".xhtml") or (suffix != ".txt" and _HTML.match(text)):
+        from hf_mrc.documents.formats.markup import html_blocks
+
+        return assembled(html_blocks(text), path)
     return Document(text)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,14 @@ from tqdm import tqdm
 from hf_mrc.checks import is_column
 from hf_mrc.data import files, limits
 from hf_mrc.data.json_records import JsonRecords
-from hf_mrc.data.sources import JSON_START, binary_format
+from hf_mrc.data.sources import JSON_START, binary_format, is_json_lines
 from hf_mrc.documents.reading import find_files, read_document
 from hf_mrc.errors import InputError
 from hf_mrc.fields.formats import records
 from hf_mrc.fields.formats.delimited import read_delimited
 from hf_mrc.fields.formats.workbook import read_workbook
 from hf_mrc.fields.table import Row, Table
+from hf_mrc.terminal import shown
 
 Name = str | os.PathLike[str]
 Source = Name | Iterable[Name] | Iterable[Mapping[str, Any]]
@@ -66,7 +68,7 @@ def _read_file(path: Path, member: str | None, column: str | None, encoding: str
             return records.read_records(JsonRecords(text, name), name, column)
         lines = list(files.lines(text, name))
     limits.check_proportion(sum(map(bool, map(str.strip, lines))), "rows", packed, name)
-    if any(JSON_START.match(line) for line in start.split("\n", 2)[:2] if line.startswith("{")):  # Past a comment.
+    if is_json_lines(start):
         return records.read_json_lines(lines, name, column)
     return read_delimited(lines, name, column, text.encoding if has_mark else text.encoding.removesuffix("-sig"))
 
@@ -76,9 +78,13 @@ def _read_documents(paths: list[Name], encoding: str | None) -> Table:
     for file in tqdm(find_files(paths), unit=" files", disable=None, delay=1, leave=False):
         rows.append(row := Row(str(file), {"file": str(file), "text": None}))
         try:
-            row.cells["text"] = read_document(file, encoding).text
+            document = read_document(file, encoding)
         except InputError as error:
             row.problem = str(error)
+            continue
+        row.cells["text"] = document.text
+        if document.unread:
+            warnings.warn(shown(f"{file} was read without {document.unread}."), stacklevel=5)
     if not rows:
         raise InputError(f"There are no files in {name}.")
     return Table(name, rows, "text", is_of_files=True)

@@ -62,6 +62,12 @@ def test_the_search_goes_by_meaning_names_and_headings(question, name, tmp_path)
     assert best.file.endswith(name) and "Rain" not in best.text
 
 
+def test_copies_are_read_once_and_the_best_name_is_cited(tmp_path):
+    files = dict.fromkeys(["a.txt", "b.txt", "zorvex.txt"], "It opens at nine.") | {"c.txt": "Rain fell."}
+    found = Documents(folder_of(tmp_path, files)).search("When does Zorvex open?", 2)
+    assert [os.path.basename(one.file) for one in found] == ["zorvex.txt", "c.txt"]
+
+
 def test_texts_and_questions_without_a_searchable_word(tmp_path):
     documents = Documents(folder_of(tmp_path, {"a": "?!", "the": "It is."}))
     assert [len(documents.search(question, 500)) for question in ("Who?", "Zorvex", "\ud800")] == [2, 2, 2]

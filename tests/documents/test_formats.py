@@ -18,7 +18,10 @@ from benchmarks.office import write_file
 from hf_mrc import InputError
 from hf_mrc.data import limits
 from hf_mrc.documents import reading
+from hf_mrc.documents.document import assembled
 from hf_mrc.documents.formats import pdf
+from hf_mrc.documents.formats.pdf_layout import Page, pdf_blocks
+from hf_mrc.documents.formats.pdf_lines import PlacedWord, page_lines
 from hf_mrc.documents.reading import find_files, read_document
 
 LONG = "Zoë keeps the Rooms of the Old Mill clean, and pays £5 to Ida Berg on Mondays. " * 4 + "That is all."
@@ -61,15 +64,14 @@ def zipped(**members):
     return stream.getvalue()
 
 
-@pytest.mark.parametrize("suffix", [".pdf", ".docx", ".html", ".md"])
+@pytest.mark.parametrize("suffix", [".pdf", ".docx", ".html"])
 def test_every_format_gives_the_same_headings_paragraphs_and_rows(suffix, tmp_path):
     write_file(path := tmp_path / f"lease{suffix}", SOURCE)
     document = read_document(path)
     assert document.text.removeprefix("Home\n\n") == TEXT
     assert [(document.text[start:end], level) for start, end, level in document.headings] == [("Lease", 1), ("Fees", 2)]
     assert read(tmp_path, f"LEASE{suffix.upper()}.gz", gzip.compress(path.read_bytes())) == document
-    if suffix != ".md":
-        assert read(tmp_path, "no-ending", path.read_bytes()) == document
+    assert read(tmp_path, "no-ending", path.read_bytes()) == document
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -82,22 +84,57 @@ def test_plain_text_keeps_its_offsets(encoding, tmp_path):
     [
         ("<p>I<b>d</b>a\n  &amp;&nbsp;Bo<br>sang<script>x()</script><!-- no -->", "Ida & Bo\nsang"),
         ("<ul><li>One<li>Two</ul><p hidden>No<p style='display: none'>No<p>Yes", "One\nTwo\n\nYes"),
+        ("<ol start=3><li>x<ol type=a><li>y<li value=4>z</ol><li>w</ol>", "3. x\na. y\nd. z\n4. w"),
         ("<pre>a  b\n c</pre>", "a  b\n c"),
         ("<table><tr><td><p>a</p><td><td>c<br>d<tr><td>e<td>f</table>", "a\t\tc d\ne\tf"),
         ("<table><tr><td>Menu<td><h1>T</h1><table><tr><td>a<td>b</table></table>", "Menu\n\nT\n\na\tb"),
         ("<?xml version='1.0' encoding='utf-8'?><html><p>Zoë</html><p>After", "Zoë\n\nAfter"),
         ("<font>" * 3000 + "Deep", "Deep"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_html(markup, text, tmp_path):
     assert read(tmp_path, "a.html", markup).text == text
 
 
-def test_markdown_loses_its_marks_and_keeps_its_lines(tmp_path):
-    source = "---\ntitle: Hours\n---\nOpen: **9**\nSee [us](http://a.example) in `List<int>`.\n\n3. Ida\n4. Bo"
-    text = "title: Hours\n\nOpen: 9\nSee us in List<int>.\n\n3. Ida\n4. Bo"
-    assert read(tmp_path, "a.md", source).text == read(tmp_path, "b.md", source.replace("\n", "\r\n")).text == text
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_markdown_keeps_its_offsets_and_has_headings(ending, tmp_path):
+    source = "---\ntitle: A\n---\n# Hours \nOpen: **9**\n```\n# code\n```\nShop\n----\nIda".replace("\n", ending)
+    document = read(tmp_path, "a.md", source)
+    assert document.text == source
+    assert [(source[start:end], level) for start, end, level in document.headings] == [("# Hours", 1), ("Shop", 2)]
+
+
+def test_word_numbers_its_lists_and_clauses(tmp_path):
+    document = docx.Document()
+    levels = [("upperRoman", "Article %1"), ("decimalZero", "%1.%2"), ("lowerLetter", "(%3)")]
+    scheme = "".join(
+        f"<w:lvl w:ilvl='{at}'><w:start w:val='1'/><w:numFmt w:val='{kind}'/><w:lvlText w:val='{text}'/></w:lvl>"
+        for at, (kind, text) in enumerate(levels)
+    )
+    numbering = document.part.numbering_part.element
+    numbering.insert(0, parse_xml(f"<w:abstractNum {nsdecls('w')} w:abstractNumId='77'>{scheme}</w:abstractNum>"))
+    first, again = numbering.add_num(77), numbering.add_num(77)
+    again.add_lvlOverride(0).add_startOverride(9)
+    for style in ("List Number", "List Bullet", "List Number"):
+        document.add_paragraph("x", style)
+    for own, level in [(first, 0), (first, 1), (first, 2), (first, 2), (first, 0), (first, 1), (again, 0), (again, 0)]:
+        place = document.add_paragraph("x")._p.get_or_add_pPr().get_or_add_numPr()
+        place.get_or_add_numId().val, place.get_or_add_ilvl().val = own.numId, level
+    labels = [
+        "1. ",
+        "",
+        "2. ",
+        "Article I ",
+        "I.01 ",
+        "(a) ",
+        "(b) ",
+        "Article II ",
+        "II.01 ",
+        "Article IX ",
+        "Article X ",
+    ]
+    assert read(tmp_path, "a.docx", saved(document)).text.split("\n") == [label + "x" for label in labels]
 
 
 def test_word_shows_insertions_controls_boxes_headers_and_merged_cells_once(tmp_path):
@@ -123,6 +160,61 @@ def test_a_pdf_keeps_short_lines_and_mends_hyphens(tmp_path):
     assert read(tmp_path, "a.pdf", drawn(page)).text.split("\n") == [
         *("Name: Ida Berg", "City: Lund", "The rent for the whole of the building is due.")
     ]
+
+
+@pytest.mark.parametrize("spare", [0, 7, 14], ids=["top", "middle", "bottom"])
+def test_a_pdf_row_whose_cells_wrap_is_one_line(spare, tmp_path):
+    rows = [
+        ["Parking in the|garage", "Covered", "40"],
+        ["Room", "Has a screen and|Wi-Fi", "15"],
+        ["Desk", "", "5 a|day"],
+    ]
+
+    def table(canvas):
+        canvas.drawString(72, 518, "Fees")
+        for row, cells in enumerate(rows):
+            for column, cell in enumerate(cells):
+                for at, text in enumerate(cell.split("|")):
+                    canvas.drawString(72 + 150 * column, 500 - 34 * row - 14 * at - spare * ("|" not in cell), text)
+
+    found = [line for line in read(tmp_path, "a.pdf", drawn(table)).text.split("\n") if line]
+    assert found == ["Fees", *("\t".join(filter(None, cells)).replace("|", " ") for cells in rows)]
+
+
+def test_a_pdf_in_justified_columns_reads_as_its_sentences(tmp_path):
+    left = ["Staff who are self-employed pay", "the very same fee as any other self-", "employed representatives from"]
+    left += ["May to the end of the year and", "then wait for a letter with the"]
+
+    def columns(canvas):
+        for x, texts in ((72, left), (300, ["new amount that they will owe."])):
+            for at, text in enumerate(texts):
+                space = (200 - canvas.stringWidth(text)) / text.count(" ")
+                canvas.drawString(x, 500 - 14 * at, text, wordSpace=space)
+
+    text = " ".join([*left, "new amount that they will owe."]).replace("- ", "-")
+    assert read(tmp_path, "a.pdf", drawn(columns)).text == text
+
+
+def test_a_browsers_hyphens_are_mended_also_between_pages():
+    def page(number, *texts):
+        words = [PlacedWord(text, 0, 99, 500 - 14 * at, 12) for at, text in enumerate(texts)]
+        return Page(number, 800, page_lines(words))
+
+    pages = [page(1, "admini\u2010", "stra\xad", "tion", "de\u2010"), page(2, "partment", "head")]
+    assert assembled(pdf_blocks(pages), "a").text == "administration department head"
+
+
+def test_running_heads_come_once_and_a_sentence_goes_on_past_them(tmp_path):
+    def page(number, text):
+        def draw(canvas):
+            for y, line in ((810, "Acme"), (500, text), (40, f"Invoice {number}7"), (25, f"Page {number} of 2")):
+                canvas.drawString(72, y, line) if number == 2 or y != 40 else None
+
+        return draw
+
+    document = read(tmp_path, "a.pdf", drawn(page(1, "The rent is"), page(2, "due in May.")))
+    assert document.text == "Acme\n\nPage 1 of 2\n\nThe rent is due in May.\n\nInvoice 27"
+    assert document.pages == [0, document.text.index("due")]
 
 
 def test_a_pdf_on_its_side_and_a_filled_form(tmp_path):
@@ -156,6 +248,34 @@ def test_an_email_is_decoded_and_names_its_attachments(tmp_path):
     assert read(tmp_path, "b.eml", "Subject: Hi\n\nZoë pays £5 for Ida’s café.").text.endswith(
         "Zoë pays £5 for Ida’s café."
     )
+
+
+def test_a_forwarded_email_and_text_after_a_picture_are_read(tmp_path):
+    inner, message = EmailMessage(), EmailMessage()
+    inner["From"], message["From"] = "bo@a.example", "ida@a.example"
+    inner.set_content("It costs £5.", cte="quoted-printable")
+    message.set_content("Before")
+    message.add_attachment(b"x", "image", "png", filename="a.png", disposition="inline")
+    message.add_attachment("After", disposition="inline")
+    message.add_attachment(inner)
+    document = read(tmp_path, "a.eml", message.as_bytes())
+    assert document.text.split("\n\n") == [
+        *("From: ida@a.example", "Before", "After", "Attached: a message", "From: bo@a.example", "It costs £5.")
+    ]
+    assert document.unread == "what is attached (a.png)"
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("plain; charset=iso-8859-1", "Ida’s fee is €5.".encode("cp1252")),
+        ("plain; charset=us-ascii", "Ida’s fee is €5.".encode()),
+        ("plain; charset=utf-8; format=flowed", "Ida’s fee is \r\n€5.".encode()),
+        ("html\nFrom: <Saved by Blink>\nSnapshot-Content-Location: file:///a", "<p>Ida’s fee is €5.".encode()),
+    ],
+)
+def test_a_body_is_read_as_a_mail_program_shows_it(kind, body, tmp_path):
+    assert read(tmp_path, "a.eml", f"Content-Type: text/{kind}\n\n".encode() + body).text == "Ida’s fee is €5."
 
 
 def test_spaces_that_a_mail_server_adds_do_not_garble_the_body(tmp_path):

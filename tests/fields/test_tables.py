@@ -164,6 +164,19 @@ def test_json_lines_may_start_with_a_comment(fill):
     assert [(row["unread line"], row["town"]) for row in loaded(output)[:2]] == [("# May", None), (None, "Oslo")]
 
 
+@pytest.mark.filterwarnings("ignore:.*is not JSON|.*rows have no answers")
+def test_a_comment_above_corrected_json_lines_is_named(fill):
+    output = fill("in.jsonl", b"# May\n// draft\n" + saved(".jsonl"))
+    with pytest.raises(hf_mrc.InputError, match="is not JSON or JSON Lines: Expecting value at line 1"):
+        labels(output)
+
+
+def test_what_a_document_was_read_without_is_named(fill):
+    mail = b"Content-Type: application/pdf; name=bill.pdf\nSubject: To Oslo\n\nx"
+    with pytest.warns(UserWarning, match=r"in.eml was read without what is attached \(bill.pdf\)"):
+        fill("in.eml", mail, ".csv")
+
+
 def test_bad_rows_are_named_and_kept(fill):
     rows = ["1,Up in Oslo", "2,", "3,Hi, in Lund", '4,"A" quote', f"5,{'x' * 100_001}", "6,Down in Lund"]
     with pytest.warns(UserWarning) as caught:

@@ -1,23 +1,56 @@
-"""An email: who wrote to whom, when and about what, and then its body."""
+"""An email: who wrote to whom, when and about what, and then its body. A browser saves a whole page in this form too."""
 
 import email
 import email.policy
 import io
 import re
+from collections.abc import Iterator
+from email.message import EmailMessage
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 from hf_mrc.data.files import as_text, parsing
 from hf_mrc.documents.document import Block, Document, assembled
 from hf_mrc.documents.formats.markup import html_blocks
 from hf_mrc.errors import InputError
 
-_SHOWN = ("From", "To", "Cc", "Date")
+_SHOWN = ("From", "To", "Cc", "Date", "Subject")
 _PADDED_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # Of quoted-printable. Python would stop decoding there.
+_FLOWED_BREAK = re.compile(r"(?<!^--) \n(?![>\n]) ?", re.MULTILINE)
+# Mail programs write the larger character set under the name of the smaller.
+_MEANT = {"us-ascii": "utf-8", "iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949"}
 
 
 def read_email(stream: IO[bytes], path: Path, encoding: str | None) -> Document:
     """`encoding` is for a body that declares none."""
+    attached: list[str] = []
+
+    def whole(message: EmailMessage) -> Iterator[Block]:
+        for name in () if "Snapshot-Content-Location" in message else _SHOWN:  # A browser's are not the page's.
+            if message[name]:
+                yield Block(f"{name}: {message[name]}", level=int(name == "Subject"), tight=True)
+        yield from content(message)
+
+    def content(part: Any) -> Iterator[Block]:
+        kind = part.get_content_type()
+        if kind == "message/rfc822":
+            yield Block(f"Attached: {part.get_filename() or 'a message'}")
+            yield from whole(part.get_content())
+        elif kind == "multipart/alternative" and part.is_multipart():
+            forms = list(part.iter_parts())
+            rich = [one for one in forms if any(each.get_content_type() == "text/html" for each in one.walk())]
+            for form in rich[-1:] or forms[:1]:
+                yield from content(form)
+        elif part.get_content_maintype() == "multipart" and part.is_multipart():
+            # After the first come a page's pictures, or a signature.
+            for one in list(part.iter_parts())[: 1 if kind in ("multipart/related", "multipart/signed") else None]:
+                yield from content(one)
+        elif kind in ("text/plain", "text/html") and not part.is_attachment():
+            text = _text(part, path, encoding)
+            yield from html_blocks(text) if kind == "text/html" else [Block(text)]
+        else:
+            attached.append(part.get_filename() or kind)
+
     with parsing(path, "an email"):
         source = stream.read().removeprefix(b"\xef\xbb\xbf").lstrip()
         source = _PADDED_BREAK.sub(b"=", source)
@@ -26,20 +59,16 @@ def read_email(stream: IO[bytes], path: Path, encoding: str | None) -> Document:
             raise InputError(f"{path} does not start with an email's headers. If it is plain text, name it .txt.")
         if message.get_content_subtype() in ("encrypted", "pkcs7-mime", "x-pkcs7-mime"):
             raise InputError(f"{path} is an encrypted email. Save it decrypted.")
-        blocks = [Block(f"{name}: {message[name]}", tight=True) for name in _SHOWN if message[name]]
-        if message["Subject"]:
-            blocks.append(Block(f"Subject: {message['Subject']}", level=1, tight=True))
-        if body := message.get_body(("html", "plain")):
-            payload = io.BytesIO(cast(bytes, body.get_payload(decode=True)))
-            text = body.get_content() if body.get_content_charset() else as_text(payload, path, encoding).read()
-            text = text.replace("\r\n", "\n")
-            blocks += html_blocks(text) if body.get_content_subtype() == "html" else [Block(text)]
-        mixed = (part for part in message.walk() if part.get_content_type() == "multipart/mixed")
-        others = [part for whole in mixed for part in whole.iter_attachments()]
-        if body is None and not message.is_multipart():
-            others.append(message)
-        attached = [part.get_filename() or part.get_content_type() for part in others if part is not body]
+        blocks = list(whole(message))
     document = assembled(blocks, path)
     if attached:
         document.unread = f"what is attached ({', '.join(attached)})"
     return document
+
+
+def _text(part: Any, path: Path, encoding: str | None) -> str:
+    payload, charset = io.BytesIO(part.get_payload(decode=True)), part.get_content_charset()
+    text = as_text(payload, path, _MEANT.get(charset, charset) or encoding).read().replace("\r\n", "\n")
+    if part.get_param("format", "").lower() == "flowed":
+        return _FLOWED_BREAK.sub("" if part.get_param("delsp", "").lower() == "yes" else " ", text)
+    return text

@@ -1,12 +1,12 @@
-"""HTML and Markdown, as a browser shows them."""
+"""HTML, as a browser shows it."""
 
 import re
 from collections.abc import Mapping
 
 from lxml import etree
-from markdown_it import MarkdownIt
 
 from hf_mrc.documents.document import Block, table_row
+from hf_mrc.documents.formats.numbering import numeral
 
 _UNSEEN = {"script", "style", "template", "noscript", "svg", "select", "datalist", "iframe", "del", "rp"}
 _LINES = {"li", "dt", "dd", "div"}
@@ -18,8 +18,6 @@ _BLOCKS = {
 }
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _SPACE = re.compile(r"[ \t\r\n\f\xa0]+")
-_FRONT_MATTER = re.compile(r"\A---\r?\n(\w+:.*?)\n---\r?\n", re.DOTALL)
-_MARKDOWN = MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"])
 
 
 def html_blocks(markup: str) -> list[Block]:
@@ -28,9 +26,8 @@ def html_blocks(markup: str) -> list[Block]:
     return parser.close()
 
 
-def markdown_blocks(source: str) -> list[Block]:
-    """Lines stay lines, as their author saw them. So does front matter."""
-    return html_blocks(_MARKDOWN.render(_FRONT_MATTER.sub(r"\1\n\n", source)))
+def _number(attribute: str, default: int) -> int:
+    return int(attribute[:9]) if attribute.isdecimal() else default
 
 
 class _Page:
@@ -41,7 +38,7 @@ class _Page:
         self.rows: list[list[list[Block]]] = []
         self.open = ["body"]  # Of the tags that make a block.
         self.pieces: list[str] = []
-        self.counts: list[int | None] = [None]  # The next number of each open list, if it has numbers.
+        self.counts: list[tuple[int, str] | None] = [None]  # Each open list's next number and its kind, if any.
         self.number = ""  # That of an item whose text has not yet come.
         self.hidden = self.preformatted = 0  # How deep inside such an element.
 
@@ -57,10 +54,11 @@ class _Page:
             if tag == "tr":
                 self.rows.append([])
             elif tag in ("ol", "ul"):
-                first = attributes.get("start", "")[:9]
-                self.counts.append(None if tag == "ul" else int(first) if first.isdecimal() else 1)
-            elif tag == "li" and (count := self.counts[-1]) is not None:
-                self.number, self.counts[-1] = f"{count}. ", count + 1
+                first = _number(attributes.get("start", ""), 1), attributes.get("type", "1")
+                self.counts.append(first if tag == "ol" else None)
+            elif tag == "li" and (coming := self.counts[-1]):
+                count, kind = _number(attributes.get("value", ""), coming[0]), coming[1]
+                self.number, self.counts[-1] = f"{numeral(count, kind)}. ", (count + 1, kind)
             elif tag in ("td", "th") and self.rows:
                 self.cells.append([])
 

@@ -13,8 +13,9 @@ import pypdfium2
 from pypdfium2 import raw
 
 from hf_mrc.data.files import parsing
-from hf_mrc.documents.document import Block, Document, assembled
-from hf_mrc.documents.formats.pdf_layout import HYPHEN, PlacedWord, page_blocks
+from hf_mrc.documents.document import Document, assembled
+from hf_mrc.documents.formats.pdf_layout import HYPHEN, Page, pdf_blocks
+from hf_mrc.documents.formats.pdf_lines import PlacedWord, page_lines
 from hf_mrc.errors import InputError
 
 MOST_PAGES = 5_000
@@ -28,7 +29,7 @@ def read_pdf(stream: IO[bytes], path: Path) -> Document:
     with _PDFIUM, parsing(path, "a PDF"), closing(_opened(stream, path)) as pdf:
         if len(pdf) > MOST_PAGES:
             raise InputError(f"{path} has {len(pdf):,} pages, and the limit is {MOST_PAGES:,}. Split it.")
-        document = assembled(_blocks(pdf, scanned), path)
+        document = assembled(pdf_blocks(_pages(pdf, scanned)), path)
     if scanned and not document.text:
         raise InputError(f"{path} is scanned: its pages are pictures, without text. Run OCR on it first.")
     if scanned:
@@ -49,7 +50,7 @@ def _opened(stream: IO[bytes], path: Path) -> pypdfium2.PdfDocument:
     return pdf
 
 
-def _blocks(pdf: pypdfium2.PdfDocument, scanned: list[int]) -> Iterator[Block]:
+def _pages(pdf: pypdfium2.PdfDocument, scanned: list[int]) -> Iterator[Page]:
     for index in range(len(pdf)):
         if pdf.formenv:  # What was typed into a form becomes text of the page.
             with closing(pdf[index]) as page:
@@ -58,7 +59,8 @@ def _blocks(pdf: pypdfium2.PdfDocument, scanned: list[int]) -> Iterator[Block]:
             words = list(_words(page.get_textpage()))
             if _is_scan(page, len(words)):
                 scanned.append(index + 1)
-        yield from page_blocks(words, index + 1)
+            height = page.get_height()
+        yield Page(index + 1, height, page_lines(words))
 
 
 def _is_scan(page: pypdfium2.PdfPage, words: int) -> bool:

@@ -1,73 +1,96 @@
-"""Finds paragraphs, headings and table rows among a page's words, of which a PDF holds only the places."""
+"""Finds paragraphs, headings and running heads among a PDF's lines."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import median
 
 from hf_mrc.documents.document import Block
+from hf_mrc.documents.formats.pdf_lines import Line
 
 HYPHEN = "\x02"  # What PDFium makes of a hyphen at a line's end.
+_BREAKS = (HYPHEN, "\u2010", "\xad")  # Browsers and word processors break a word with the other two.
+_BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+)(?:{HYPHEN}\s?|[\u2010\xad]\s)(\w++)")
+_COMPOUND = re.compile(r"(?<!\w)(?=(\w++)[-\u2010](\w++))")
+_UNFINISHED = re.compile(r"[\w,\u2010\xad-]")
 # In font sizes:
-_CELL_GAP = 1.0  # Between two words.
 _PARAGRAPH_GAP = 1.6  # Between two baselines.
 _HEADING, _TITLE = 1.12, 1.5
 _FULL_LINE = 20
 _MOST_HEADING_WORDS = 20
-_MARKER = re.compile(r"[^\w\s\"'(“‘$€£]|\(?(?:\d{1,2}(?:\.\d+)*|[a-z])[.)]")  # Of a list's item.
+_MARGIN = 0.08  # Of a page's height.
 
 
 @dataclass
-class PlacedWord:
-    text: str
-    left: float
-    right: float
-    baseline: float
-    size: float
+class Page:
+    number: int
+    height: float
+    lines: list[Line]
+
+    def in_margins(self) -> dict[Line, tuple[str, int]]:
+        """What each such line has in common with its like on another page: the place, and all but the page's number."""
+        number = re.compile(rf"(?i)\bpage \d+|(?:^|\t|- ){self.number}(?=$|\t| -| ?/ ?\d+$| of \d)")
+        return {
+            line: (number.sub("#", line.text), round(line.first.baseline))
+            for line in self.lines
+            if 0.5 - _MARGIN < abs(line.first.baseline / self.height - 0.5) < 0.5
+        }
 
 
-class _Line:
-    def __init__(self, words: list[PlacedWord]) -> None:
-        self.words, self.first, self.right = words, words[0], words[-1].right
-        self.size = median(word.size for word in words)
-        gaps = [after.left - before.right for before, after in pairwise(words)]
-        # A justified line's spaces are wide, but there are several and all alike.
-        justified = len(gaps) > 2 and max(gaps) - min(gaps) < 0.1 * self.size and max(gaps) < 2 * self.size
-        marks = ["\t" if gap > _CELL_GAP * self.size and not justified else " " for gap in gaps]
-        self.is_item = bool(_MARKER.fullmatch(self.first.text))
-        if self.is_item and marks:
-            marks[0] = " "
-        self.text = "".join(mark + word.text for mark, word in zip(["", *marks], words, strict=True))
-        self.is_row = "\t" in marks
+def pdf_blocks(pages: Iterable[Page]) -> Iterator[Block]:
+    """A sentence or a word goes on past the end of a column or a page."""
+    for (before, _), (block, starts_column) in pairwise(chain(_blocks(pages), [(Block(""), False)])):
+        block.goes_on = starts_column and _is_one_sentence(before, block)
+        if block.goes_on and before.text.endswith(("-", *_BREAKS)):
+            ending = block.text.split(maxsplit=1)[0]
+            before.text, block.text = before.text.rstrip("\u2010\xad") + ending, block.text.removeprefix(ending)
+        yield before
 
 
-def page_blocks(words: list[PlacedWord], page: int) -> Iterator[Block]:
-    usual = median(word.size for word in words) if words else 0.0
-    for lines in _groups(_lines(words)):
-        margin, text = max(line.right for line in lines), lines[0].text
-        for before, line in pairwise(lines):
-            if text.endswith(HYPHEN):  # Before a capital or a digit, it belongs to the word.
-                text = text[:-1] + "-" * (not line.text[0].islower()) + line.text
-            else:
-                text += (" " if _is_wrapped(before, line, margin) else "\n") + line.text
-        size, is_row = lines[0].size / usual, lines[0].is_row
-        is_heading = size > _HEADING and not is_row and len(text.split()) <= _MOST_HEADING_WORDS
+def _blocks(pages: Iterable[Page]) -> Iterator[tuple[Block, bool]]:
+    """Each with whether it starts a column. A running head or foot comes once, at the top of its first page."""
+    running: set[tuple[str, int]] = set()
+    for page, following in pairwise(chain(pages, [Page(0, 1, [])])):
+        margins, coming = page.in_margins(), set(following.in_margins().values())
+        for line, key in margins.items():
+            if key in coming and key not in running:
+                running.add(key)
+                yield Block(line.text.replace(HYPHEN, "-"), page=page.number), False
+        yield from _page_blocks([line for line in page.lines if margins.get(line) not in running], page.number)
+
+
+def _is_one_sentence(before: Block, block: Block) -> bool:
+    is_prose = not any(one.level or "\t" in one.text for one in (before, block)) and not block.tight
+    return is_prose and block.text[0].islower() and bool(_UNFINISHED.match(before.text[-1:]))
+
+
+def _page_blocks(lines: list[Line], page: int) -> Iterator[tuple[Block, bool]]:
+    if not lines:
+        return
+    usual, bottom = median(word.size for line in lines for word in line.words), -math.inf
+    compounds = set(_COMPOUND.findall(" ".join(line.text for line in lines).lower()))
+
+    def mended(parts: re.Match[str]) -> str:
+        """The hyphen belongs to the word before a capital or a digit, or if the page spells it so elsewhere."""
+        is_own = not parts[2][0].islower() or parts[1][-1:].isdigit() or (parts[1].lower(), parts[2]) in compounds
+        return parts[1] + "-" * is_own + parts[2]
+
+    for group in _groups(lines):
+        first, margin = group[0], max(line.right for line in group)
+        text, lower = first.text, sum(line.first.text[0].islower() for line in group[1:])
+        is_prose = lower > max(1, (len(group) - 1) / 2)  # However narrow its column.
+        for before, line in pairwise(group):
+            text += (" " if text.endswith(_BREAKS) or _is_wrapped(before, line, margin, is_prose) else "\n") + line.text
+        text, size = _BROKEN_WORD.sub(mended, text).replace(HYPHEN, "-"), first.size / usual
+        is_heading = size > _HEADING and not first.is_row and len(text.split()) <= _MOST_HEADING_WORDS
         level = 0 if not is_heading else 1 if size > _TITLE else 2
-        yield Block(text.replace(HYPHEN, "-"), level, is_row or lines[0].is_item, page)
+        yield Block(text, level, first.is_row or first.is_item, page), first.first.baseline > bottom
+        bottom = group[-1].first.baseline
 
 
-def _lines(words: list[PlacedWord]) -> list[_Line]:
-    lines: list[list[PlacedWord]] = []
-    for word in words:
-        if lines and abs(lines[-1][-1].baseline - word.baseline) < 0.6 * max(word.size, lines[-1][-1].size):
-            lines[-1].append(word)
-        else:
-            lines.append([word])
-    return list(map(_Line, lines))
-
-
-def _groups(lines: list[_Line]) -> list[list[_Line]]:
+def _groups(lines: list[Line]) -> list[list[Line]]:
     """Lines of one size that follow each other closely, for this page's spacing."""
     steps = [(one.first.baseline - two.first.baseline) / two.size for one, two in pairwise(lines)]
     # Text may be double-spaced. A line that starts in lower case shows how far apart a paragraph's lines are.
@@ -82,9 +105,9 @@ def _groups(lines: list[_Line]) -> list[list[_Line]]:
     return groups
 
 
-def _is_wrapped(before: _Line, line: _Line, margin: float) -> bool:
+def _is_wrapped(before: Line, line: Line, margin: float, is_prose: bool) -> bool:
     """Whether a line ended only because the next word did not fit."""
     if before.is_row or line.is_row or line.is_item or line.first.text.endswith(":"):
         return False
     is_full = before.right + 0.5 * line.size + line.first.right - line.first.left > margin
-    return is_full and (line.text[0].islower() or before.right - before.first.left > _FULL_LINE * line.size)
+    return is_full and (is_prose or line.text[0].islower() or before.right - before.first.left > _FULL_LINE * line.size)

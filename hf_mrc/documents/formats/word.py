@@ -14,6 +14,7 @@ from docx.package import Package
 from hf_mrc.data import limits
 from hf_mrc.data.files import packed_size, parsing
 from hf_mrc.documents.document import Block, Document, assembled, table_row
+from hf_mrc.documents.formats.numbering import WordNumbers
 
 _PARAGRAPH, _TABLE, _ROW, _CELL, _RUN, _TEXT_BOX = map(qn, ("w:p", "w:tbl", "w:tr", "w:tc", "w:r", "w:txbxContent"))
 # Word writes each text box twice, the second time for older programs.
@@ -27,9 +28,11 @@ def read_docx(stream: IO[bytes], path: Path) -> Document:
         main: Any = Package.open(stream).main_document_part
         # A template, or a document with macros, is a part that python-docx leaves as bytes.
         body = main.element if hasattr(main, "element") else parse_xml(main.blob)
+        sheets = _related(main, RELATIONSHIP_TYPE.STYLES)
+        numbers = WordNumbers(_related(main, RELATIONSHIP_TYPE.NUMBERING), sheets)
         levels = {
             style.styleId: int(found[1] or 1)
-            for styles in _related(main, RELATIONSHIP_TYPE.STYLES)
+            for styles in sheets
             for style in styles.style_lst
             if (found := _HEADING.fullmatch(style.name_val or ""))
         }
@@ -37,10 +40,12 @@ def read_docx(stream: IO[bytes], path: Path) -> Document:
         def around(*kinds: str) -> list[Block]:
             """Each once, though every section may repeat it."""
             parts = (part for kind in kinds for part in _related(main, kind))
-            return list({block.text: block for part in parts for block in _blocks(part, {})}.values())
+            return list(
+                {block.text: block for part in parts for block in _blocks(part, {}, WordNumbers([], []))}.values()
+            )
 
         notes = around(RELATIONSHIP_TYPE.FOOTNOTES, RELATIONSHIP_TYPE.ENDNOTES, RELATIONSHIP_TYPE.FOOTER)
-        return assembled([*around(RELATIONSHIP_TYPE.HEADER), *_blocks(body, levels), *notes], path)
+        return assembled([*around(RELATIONSHIP_TYPE.HEADER), *_blocks(body, levels, numbers), *notes], path)
 
 
 def _check_size(stream: IO[bytes], path: Path) -> None:
@@ -68,18 +73,20 @@ def _nearest(element: Any, *tags: str) -> Iterator[Any]:
             yield from _nearest(child, *tags)
 
 
-def _blocks(parent: Any, levels: dict[str, int]) -> Iterator[Block]:
+def _blocks(parent: Any, levels: dict[str, int], numbers: WordNumbers) -> Iterator[Block]:
     for element in _nearest(parent, _PARAGRAPH, _TABLE):
         if element.tag == _TABLE:
             for row in _nearest(element, _ROW):
-                yield from table_row([list(_blocks(cell, levels)) for cell in _nearest(row, _CELL)])
+                yield from table_row([list(_blocks(cell, levels, numbers)) for cell in _nearest(row, _CELL)])
             continue
         runs = [run for run in _nearest(element, _RUN) if run.rPr is None or not _is_on(run.rPr.vanish)]
         listed = element.pPr is not None and (element.pPr.numPr is not None or "List" in (element.style or ""))
+        is_deleted = not runs and element.xpath("w:pPr/w:rPr/w:del | w:pPr/w:rPr/w:moveFrom")
+        label = "" if is_deleted else numbers.label(element)
         if (text := "".join(run.text for run in runs)).strip():
-            yield Block(text, levels.get(element.style, 0), listed)
+            yield Block(label + text, level := levels.get(element.style, 0), listed and not level)
         for box in (box for run in runs for box in _nearest(run, _TEXT_BOX)):
-            yield from _blocks(box, levels)
+            yield from _blocks(box, levels, numbers)
 
 
 def _is_on(switch: Any) -> bool:

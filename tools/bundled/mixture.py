@@ -9,6 +9,7 @@ from hf_mrc.data.schema import Example, Examples, answer_texts, is_absent
 from hf_mrc.training.datasets.holdout import hold_out
 from tools.bundled.variations import Variations
 from tools.everyday.facts import TOPICS, Topic, read_topics
+from tools.everyday.look_alikes import LookAlikeWriter
 from tools.everyday.marking import sentences
 from tools.everyday.texts import Writer
 
@@ -27,6 +28,8 @@ PUBLIC = {
 }
 ELSEWHERE = 5_000  # Questions that are asked of another passage.
 GENERATED = 28_000
+# In the rounds with look-alikes: public questions asked of one sentence, plain generated texts, and look-alikes.
+BESIDE_THEIR_KIND, PLAIN, LOOK_ALIKES = 3_000, 16_000, 28_000
 # Of public texts, in a round without generated ones and in a round with them. Shortness must not give the source away.
 SHORT_SHARE = 0.15, 0.35
 TEXTS = ("health-faq", "manuals", "news", "policies", "stories", "workplace-handbook")
@@ -47,7 +50,7 @@ class Mixture:
         lines = (line for text in self.texts for line in text[:1_000_000].splitlines())
         self._padding = [one for line in lines for one in sentences(line) if 30 < len(one) < 200 and one.endswith(".")]
 
-    def round(self, number: int, generated: bool) -> Examples:
+    def round(self, number: int, generated: bool, look_alikes: bool) -> Examples:
         """Each round takes up every file where the one before left off."""
         variations, examples = Variations(self.public[SQUAD], number, SHORT_SHARE[generated]), []
         for name, count in PUBLIC.items():
@@ -56,21 +59,29 @@ class Mixture:
         examples += map(variations.elsewhere, variations.chance.sample(self.public[SQUAD], ELSEWHERE))
         names = [Path(name).name for name in PUBLIC]
         if generated:
-            writer = Writer(_topics(held_out=False), number, self._padding)
-            examples += [writer.example() for _ in range(GENERATED)]
+            writer = Writer(_topics(held_out=False, alike=look_alikes), number, self._padding)
+            examples += [writer.example() for _ in range(PLAIN if look_alikes else GENERATED)]
             names.append("model-written everyday texts")
+        if look_alikes:
+            asked = variations.chance.sample(self.public[SQUAD], BESIDE_THEIR_KIND)
+            examples += map(variations.beside_its_kind, asked)
+            writer = LookAlikeWriter(_topics(held_out=False, alike=True), number, self._padding)
+            examples += [writer.example() for _ in range(LOOK_ALIKES)]
         return Examples(examples, names)
 
     def judges(self, generated: bool) -> dict[str, list[Example]]:
         held = self.held_out
         sets = {"SQuAD": held[SQUAD], "SQuAD 2.0": held[SQUAD] + held[UNANSWERABLE], "searches": held[SEARCHES]}
         if generated:
-            writer = Writer(_topics(held_out=True), 0, self._padding)
-            everyday = [writer.example() for _ in range(_JUDGED)]
-            sets |= {"everyday": [one for one in everyday if answer_texts(one)], "everyday, abstaining": everyday}
+            for name, kind, alike in (("everyday", Writer, False), ("look-alikes", LookAlikeWriter, True)):
+                writer = kind(_topics(held_out=True, alike=alike), 0, self._padding)
+                written = [writer.example() for _ in range(_JUDGED)]
+                sets |= {name: [one for one in written if answer_texts(one)], f"{name}, abstaining": written}
         return sets
 
 
-def _topics(held_out: bool) -> list[Topic]:
-    topics = [topic for path in sorted(TOPICS.glob("*.txt")) for topic in read_topics(path)]
+def _topics(held_out: bool, alike: bool) -> list[Topic]:
+    """With `alike`, also those whose facts have values of one kind in different roles."""
+    paths = sorted(TOPICS.glob("*.txt")) + (sorted(TOPICS.glob("alike/*.txt")) if alike else [])
+    topics = [topic for path in paths for topic in read_topics(path)]
     return [topic for at, topic in enumerate(topics) if (at % _HELD_OUT_TOPICS == 0) == held_out]

@@ -1,4 +1,4 @@
-"""Trains in rounds, each on a fresh mixture. The rate holds, and then falls to zero."""
+"""Trains in rounds, each on a fresh mixture. The rate holds and then falls to zero, twice over."""
 
 from pathlib import Path
 
@@ -14,17 +14,18 @@ from tools.bundled.mixture import Mixture
 
 RATE, WEIGHT_DECAY, DROPOUT, BATCH = 2.5e-3, 0.05, 0.1, 64
 PUBLIC_ROUNDS = 1  # The first have no generated text.
-STEADY_ROUNDS, ROUNDS = 3, 8
+STEADY_ROUNDS, PLAIN_ROUNDS, ROUNDS = 3, 8, 11  # The rounds after the plain ones have look-alikes.
 _WARM_UP = 30  # Steps. Each round has a new optimizer.
 
 
 def train_round(number: int, start: Path, output: Path, mixture: Mixture) -> None:
     model, tokenizer = load_checkpoint(str(start), dropout=DROPOUT)
-    examples = mixture.round(number, number >= PUBLIC_ROUNDS)
+    examples = mixture.round(number, number >= PUBLIC_ROUNDS, number >= PLAIN_ROUNDS)
+    end = PLAIN_ROUNDS if number < PLAIN_ROUNDS else ROUNDS
 
     def share_of_rate(step: int) -> float:
-        left = ROUNDS - number - step * BATCH / max(len(trainer.train_dataset), step * BATCH)
-        return min((step + 1) / _WARM_UP, 1) * min(left / (ROUNDS - STEADY_ROUNDS), 1)
+        left = end - number - step * BATCH / max(len(trainer.train_dataset), step * BATCH)
+        return min((step + 1) / _WARM_UP, 1) * min(left / (PLAIN_ROUNDS - STEADY_ROUNDS), 1)
 
     arguments = TrainingArguments(
         str(output),
@@ -42,7 +43,10 @@ def train_round(number: int, start: Path, output: Path, mixture: Mixture) -> Non
     trainer.optimizer, trainer.lr_scheduler = optimizer, torch.optim.lr_scheduler.LambdaLR(optimizer, share_of_rate)
     trainer.train()
     trainer.save_model()
-    ask = hf_mrc.QuestionAnsweringPipeline(model, tokenizer)
+    judge(hf_mrc.QuestionAnsweringPipeline(model, tokenizer), number, mixture)
+
+
+def judge(ask: hf_mrc.QuestionAnsweringPipeline, number: int, mixture: Mixture) -> None:
     for name, held_out in mixture.judges(number >= PUBLIC_ROUNDS).items():
         answers = ask(held_out, handle_impossible_answer=has_unanswerable(held_out))
         f1 = metrics.score([answer["answer"] for answer in answers], held_out)["f1"]

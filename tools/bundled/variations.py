@@ -31,13 +31,11 @@ class Variations:
                 self._words[_shape(word)].append(word)
 
     def varied(self, example: Example) -> Example:
-        question, text = example["question"], example["context"]
-        if found := locate(example["answers"]):
-            text = text[: found[0]] + marked(text[found[0] : found[1]]) + text[found[1] :]
+        question, text = example["question"], _with_marks(example)
         parts = sentences(text)
         if self.chance.random() < self.short_share:
             parts = self._shortened(question, parts)
-        if found and self.chance.random() < NEAR_MISS_SHARE:
+        if OPEN in text and self.chance.random() < NEAR_MISS_SHARE:
             parts = self._with_near_miss(question, parts)
         gaps = [" "] if self.chance.random() < 0.9 else [" ", " ", "\n", "\n\n"]
         text = "".join(part + self.chance.choice(gaps) for part in parts).rstrip()
@@ -50,6 +48,17 @@ class Variations:
             other, near = self.chance.choice(self._by_title[example["title"]] if near else self.examples), False
             if not any(answer in other["context"] for answer in answer_texts(example) if len(answer) > 1):
                 return self.varied(to_example(example["question"], other["context"], example["title"]))
+
+    def beside_its_kind(self, example: Example) -> Example:
+        """The question, asked of one sentence that answers another question of its kind."""
+        kind, near = _kind(example["question"]), self.chance.random() < 0.5
+        others = self._by_title[example["title"]] if near else self.chance.sample(self.examples, 200)
+        for other in self.chance.sample(others, min(len(others), 200)):
+            if _kind(other["question"]) == kind and other["context"] != example["context"]:
+                sentence = next((unmarked(part) for part in sentences(_with_marks(other)) if OPEN in part), "")
+                if sentence and not any(answer in sentence for answer in answer_texts(example)):
+                    return to_example(*as_typed(example["question"], sentence, self.chance), example["title"])
+        return self.elsewhere(example)
 
     def _shortened(self, question: str, parts: list[str]) -> list[str]:
         """Around the answer or, without one, around the sentence most like the question."""
@@ -78,6 +87,11 @@ class Variations:
             true = re.sub(rf"\b{word}\b", other, true)
         at = chance.randint(0, len(parts))
         return [*parts[:at], unmarked(true), *parts[at:]]
+
+
+def _with_marks(example: Example) -> str:
+    text, found = example["context"], locate(example["answers"])
+    return text[: found[0]] + marked(text[found[0] : found[1]]) + text[found[1] :] if found else text
 
 
 def _kind(question: str) -> str:

@@ -40,8 +40,7 @@ class Writer:
     def example(self) -> Example:
         """Whether the question has an answer is drawn apart from the text, so that the length does not tell."""
         chance, topic = self.chance, self.chance.choice(self.topics)
-        count = min(chance.choice([1, 1, 2, 2, 3, 3, 4, 5, 6, 8]), len(topic.facts) - 1)
-        left_out, *told = (self._tell(fact) for fact in chance.sample(topic.facts, count + 1))
+        left_out, *told = map(self._tell, self._facts(topic))
         framed, answerable = chance.random() < 0.3, chance.random() >= UNANSWERABLE_SHARE
         about_envelope = framed and answerable and chance.random() < 0.12
         asked = chance.choice(told)
@@ -52,7 +51,7 @@ class Writer:
         else:
             asked, row = left_out, left_out.rows[0]
         name = chance.choice(list(asked.fact.questions))
-        question = VARIABLE.sub(lambda found: row[found[1]], chance.choice(asked.fact.questions[name]))
+        question = self._question(asked, row, name)
         if not about_envelope:
             row[name] = marked(row[name])
         text = self._body(topic, told)
@@ -63,6 +62,14 @@ class Writer:
                 chance.choice(["", "", "# "]) + self.values.one_of(topic.titles) + chance.choice(["\n", "\n\n"]) + text
             )
         return to_example(*as_typed(question, text, chance), topic.name)
+
+    def _facts(self, topic: Topic) -> list[Fact]:
+        """One to leave out, and then those to tell."""
+        count = min(self.chance.choice([1, 1, 2, 2, 3, 3, 4, 5, 6, 8]), len(topic.facts) - 1)
+        return self.chance.sample(topic.facts, count + 1)
+
+    def _question(self, told: Told, row: dict[str, str], name: str) -> str:
+        return VARIABLE.sub(lambda found: row[found[1]], self.chance.choice(told.fact.questions[name]))
 
     def _tell(self, fact: Fact) -> Told:
         """No value comes twice, so that each question has one answer."""

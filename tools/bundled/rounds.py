@@ -19,7 +19,7 @@ _WARM_UP = 30  # Steps. Each round has a new optimizer.
 
 
 def train_round(number: int, start: Path, output: Path, mixture: Mixture) -> None:
-    model, tokenizer = load_checkpoint(str(start), dropout=DROPOUT)
+    model, tokenizer = load_checkpoint(str(start), dropout=DROPOUT, integer_products=True)
     examples = mixture.round(number, number >= PUBLIC_ROUNDS, number >= PLAIN_ROUNDS)
     end = PLAIN_ROUNDS if number < PLAIN_ROUNDS else ROUNDS
 

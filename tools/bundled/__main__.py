@@ -36,7 +36,7 @@ def stages(data: Path) -> dict[str, Callable[[Path, Path], object]]:
             output=output, start=start, vectors="none", epochs=1, settings=_SNIPPETS
         ),
         "words": widen,
-        **{f"round-{number + 1}": partial(train_round, number, mixture=mixture) for number in range(ROUNDS)},
+        **{f"round-{number + 1}": partial(train_round, number, mixture=mixture) for number in range(len(ROUNDS))},
         "packed": pack,
     }
 

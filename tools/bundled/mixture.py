@@ -2,14 +2,16 @@
 
 import lzma
 import random
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Example, Examples, answer_texts, is_absent
 from hf_mrc.training.datasets.holdout import hold_out
 from tools.bundled.variations import Variations
 from tools.everyday.facts import TOPICS, Topic, read_topics
-from tools.everyday.look_alikes import LookAlikeWriter
+from tools.everyday.look_alikes import FieldWriter, LookAlikeWriter
 from tools.everyday.marking import sentences
 from tools.everyday.texts import Writer
 
@@ -27,9 +29,17 @@ PUBLIC = {
     "more-training/fairytaleqa.json.gz": 1_500,
 }
 ELSEWHERE = 5_000  # Questions that are asked of another passage.
-GENERATED = 28_000
-# In the rounds with look-alikes: public questions asked of one sentence, plain generated texts, and look-alikes.
-BESIDE_THEIR_KIND, PLAIN, LOOK_ALIKES = 3_000, 16_000, 28_000
+
+
+class Generated(NamedTuple):
+    """How many questions of each kind a round has, beside those of the public files."""
+
+    plain: int = 0
+    look_alikes: int = 0
+    beside_their_kind: int = 0  # Public questions, asked of one sentence that answers another.
+    common_fields: int = 0
+
+
 # Of public texts, in a round without generated ones and in a round with them. Shortness must not give the source away.
 SHORT_SHARE = 0.15, 0.35
 TEXTS = ("health-faq", "manuals", "news", "policies", "stories", "workplace-handbook")
@@ -50,33 +60,35 @@ class Mixture:
         lines = (line for text in self.texts for line in text[:1_000_000].splitlines())
         self._padding = [one for line in lines for one in sentences(line) if 30 < len(one) < 200 and one.endswith(".")]
 
-    def round(self, number: int, generated: bool, look_alikes: bool) -> Examples:
+    def round(self, number: int, generated: Generated) -> Examples:
         """Each round takes up every file where the one before left off."""
-        variations, examples = Variations(self.public[SQUAD], number, SHORT_SHARE[generated]), []
+        variations, examples = Variations(self.public[SQUAD], number, SHORT_SHARE[any(generated)]), []
         for name, count in PUBLIC.items():
             pool = self.public[name]
             examples += [variations.varied(pool[at % len(pool)]) for at in range(number * count, (number + 1) * count)]
         examples += map(variations.elsewhere, variations.chance.sample(self.public[SQUAD], ELSEWHERE))
-        names = [Path(name).name for name in PUBLIC]
-        if generated:
-            writer = Writer(_topics(held_out=False, alike=look_alikes), number, self._padding)
-            examples += [writer.example() for _ in range(PLAIN if look_alikes else GENERATED)]
-            names.append("model-written everyday texts")
-        if look_alikes:
-            asked = variations.chance.sample(self.public[SQUAD], BESIDE_THEIR_KIND)
-            examples += map(variations.beside_its_kind, asked)
-            writer = LookAlikeWriter(_topics(held_out=False, alike=True), number, self._padding)
-            examples += [writer.example() for _ in range(LOOK_ALIKES)]
+        asked = variations.chance.sample(self.public[SQUAD], generated.beside_their_kind)
+        examples += map(variations.beside_its_kind, asked)
+        topics = _topics(held_out=False, alike=generated.look_alikes > 0)
+        for writer, count in (
+            (Writer(topics, number, self._padding), generated.plain),
+            (LookAlikeWriter(topics, number, self._padding), generated.look_alikes),
+            (FieldWriter(_fields(held_out=False), number, self._padding), generated.common_fields),
+        ):
+            examples += [writer.example() for _ in range(count)]
+        names = [Path(name).name for name in PUBLIC] + ["model-written everyday texts"] * any(generated)
         return Examples(examples, names)
 
-    def judges(self, generated: bool) -> dict[str, list[Example]]:
+    def judges(self) -> dict[str, list[Example]]:
         held = self.held_out
         sets = {"SQuAD": held[SQUAD], "SQuAD 2.0": held[SQUAD] + held[UNANSWERABLE], "searches": held[SEARCHES]}
-        if generated:
-            for name, kind, alike in (("everyday", Writer, False), ("look-alikes", LookAlikeWriter, True)):
-                writer = kind(_topics(held_out=True, alike=alike), 0, self._padding)
-                written = [writer.example() for _ in range(_JUDGED)]
-                sets |= {name: [one for one in written if answer_texts(one)], f"{name}, abstaining": written}
+        for name, writer in (
+            ("everyday", Writer(_topics(held_out=True, alike=False), 0, self._padding)),
+            ("look-alikes", LookAlikeWriter(_topics(held_out=True, alike=True), 0, self._padding)),
+            ("common fields", FieldWriter(_fields(held_out=True), 0, self._padding)),
+        ):
+            written = [writer.example() for _ in range(_JUDGED)]
+            sets |= {name: [one for one in written if answer_texts(one)], f"{name}, abstaining": written}
         return sets
 
 
@@ -85,3 +97,9 @@ def _topics(held_out: bool, alike: bool) -> list[Topic]:
     paths = sorted(TOPICS.glob("*.txt")) + (sorted(TOPICS.glob("alike/*.txt")) if alike else [])
     topics = [topic for path in paths for topic in read_topics(path)]
     return [topic for at, topic in enumerate(topics) if (at % _HELD_OUT_TOPICS == 0) == held_out]
+
+
+def _fields(held_out: bool) -> list[Topic]:
+    """The fields that people ask for most. Every one is trained on, and its last wording is held out."""
+    topics, part = read_topics(TOPICS / "fields/common.txt"), slice(-1, None) if held_out else slice(-1)
+    return [replace(one, facts=[replace(fact, wordings=fact.wordings[part]) for fact in one.facts]) for one in topics]

@@ -1,4 +1,4 @@
-"""Trains in rounds, each on a fresh mixture. The rate holds and then falls to zero, twice over."""
+"""Trains in rounds, each on a fresh mixture. In each phase, the rate falls to zero."""
 
 from pathlib import Path
 
@@ -10,22 +10,28 @@ from hf_mrc.answering import metrics
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.data.schema import has_unanswerable
 from hf_mrc.training.optimizers.muon import Muon
-from tools.bundled.mixture import Mixture
+from tools.bundled.mixture import Generated, Mixture
 
 RATE, WEIGHT_DECAY, DROPOUT, BATCH = 2.5e-3, 0.05, 0.1, 64
-PUBLIC_ROUNDS = 1  # The first have no generated text.
-STEADY_ROUNDS, PLAIN_ROUNDS, ROUNDS = 3, 8, 11  # The rounds after the plain ones have look-alikes.
+_PLAIN, _ALIKE = Generated(28_000), Generated(13_000, 22_000, 3_000, 12_000)
+# For each round: its generated questions, and the share of RATE at its start and at its end.
+ROUNDS = [
+    (Generated(), 1, 1),
+    *[(_PLAIN, 1, 1)] * 2,
+    *[(_PLAIN, left / 5, (left - 1) / 5) for left in (5, 4, 3, 2, 1)],
+    *[(_ALIKE, left / 5, (left - 1) / 5) for left in (3, 2, 1)],
+]
 _WARM_UP = 30  # Steps. Each round has a new optimizer.
 
 
 def train_round(number: int, start: Path, output: Path, mixture: Mixture) -> None:
     model, tokenizer = load_checkpoint(str(start), dropout=DROPOUT, integer_products=True)
-    examples = mixture.round(number, number >= PUBLIC_ROUNDS, number >= PLAIN_ROUNDS)
-    end = PLAIN_ROUNDS if number < PLAIN_ROUNDS else ROUNDS
+    generated, first, last = ROUNDS[number]
+    examples = mixture.round(number, generated)
 
     def share_of_rate(step: int) -> float:
-        left = end - number - step * BATCH / max(len(trainer.train_dataset), step * BATCH)
-        return min((step + 1) / _WARM_UP, 1) * min(left / (PLAIN_ROUNDS - STEADY_ROUNDS), 1)
+        done = min(step * BATCH / len(trainer.train_dataset), 1)
+        return min((step + 1) / _WARM_UP, 1) * (first + (last - first) * done)
 
     arguments = TrainingArguments(
         str(output),
@@ -47,7 +53,7 @@ def train_round(number: int, start: Path, output: Path, mixture: Mixture) -> Non
 
 
 def judge(ask: hf_mrc.QuestionAnsweringPipeline, number: int, mixture: Mixture) -> None:
-    for name, held_out in mixture.judges(number >= PUBLIC_ROUNDS).items():
+    for name, held_out in mixture.judges().items():
         answers = ask(held_out, handle_impossible_answer=has_unanswerable(held_out))
         f1 = metrics.score([answer["answer"] for answer in answers], held_out)["f1"]
         print(f"Round {number + 1}, held out of {name}: {f1:.1f} F1", flush=True)

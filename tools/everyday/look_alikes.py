@@ -69,6 +69,23 @@ class LookAlikeWriter(Writer):
         return f"{asking} is the {label.lower()}?" if is_noun and self.chance.random() < 0.7 else f"{label}?"
 
 
+class FieldWriter(Writer):
+    """For a few topics with many facts. Each topic is drawn as often as its facts call for."""
+
+    def __init__(self, topics: Sequence[Topic], seed: int, padding: Sequence[str] = ()) -> None:
+        super().__init__([topic for topic in topics for _ in range(round(len(topic.facts) ** 0.5))], seed, padding)
+        self.unanswerable_share = 0.33
+
+    def _facts(self, topic: Topic) -> list[Fact]:
+        """Most often, the fact that is left out looks or is asked for like one that is told."""
+        left_out, *told = super()._facts(topic)
+        others = [fact for fact in topic.facts if fact is not left_out and fact not in told]
+        alike = [fact for fact in others if _kinds(fact) & _kinds(left_out) or _words(fact) & _words(left_out)]
+        if alike and self.chance.random() < 0.7:
+            told[self.chance.randrange(len(told))] = self.chance.choice(alike)
+        return [left_out, *told]
+
+
 def _kind(fact: Fact, name: str) -> str:
     if slot := SLOT.search(fact.values[name][0]):
         return _KIND_OF_SLOT.get(slot[1], slot[1])

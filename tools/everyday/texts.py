@@ -35,13 +35,13 @@ class Writer:
 
     def __init__(self, topics: Sequence[Topic], seed: int, padding: Sequence[str] = ()) -> None:
         self.topics, self.padding, self.chance = topics, padding, random.Random(seed)
-        self.values = Values(self.chance)
+        self.values, self.unanswerable_share = Values(self.chance), UNANSWERABLE_SHARE
 
     def example(self) -> Example:
         """Whether the question has an answer is drawn apart from the text, so that the length does not tell."""
         chance, topic = self.chance, self.chance.choice(self.topics)
         left_out, *told = map(self._tell, self._facts(topic))
-        framed, answerable = chance.random() < 0.3, chance.random() >= UNANSWERABLE_SHARE
+        framed, answerable = chance.random() < 0.3, chance.random() >= self.unanswerable_share
         about_envelope = framed and answerable and chance.random() < 0.12
         asked = chance.choice(told)
         if answerable:

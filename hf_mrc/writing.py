@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from hf_mrc.errors import InputError
+
 
 @contextmanager
 def whole_binary_file(path: Path) -> Iterator[IO[bytes]]:
@@ -30,6 +32,26 @@ def whole_file(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
     """The same for text, with its line ends as they are given."""
     with whole_binary_file(path) as raw, io.TextIOWrapper(raw, encoding, "backslashreplace", newline="") as stream:
         yield stream
+
+
+def new_file(output: str | os.PathLike[str]) -> Path:
+    """No file is replaced: it may be the input, or hold the user's corrections."""
+    if not isinstance(output, str | os.PathLike):
+        raise InputError(f"The output must be a file's name, not {type(output).__name__}.")
+    path = Path(output).expanduser()
+    if path.exists():
+        raise InputError(f"The output {path} exists, and is never replaced. Choose another name, or remove it.")
+    if not path.parent.is_dir():
+        raise InputError(f"The output {path} must be in a folder that exists.")
+    return path
+
+
+def new_folder(name: str | os.PathLike[str]) -> Path:
+    """The path for `whole_folder`, checked before any work is done."""
+    path = Path(name).expanduser()
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} exists and is not an empty folder. Choose another, or remove it.")
+    return path
 
 
 @contextmanager

@@ -1,20 +1,67 @@
-"""One ranked list of answers from several texts."""
+"""One ranked list of answers from several passages, by both the search and the reader."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NotRequired
 
 from hf_mrc.answering.decoding import Answer
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.options import Options
+from hf_mrc.documents.found import Passage
+
+# A passage gains as the reader's "no answer" for it falls: by this power of that score, down to the floor.
+_READER_WEIGHT = 0.65
+_NO_ANSWER_FLOOR = 1e-4
+
+
+class CitedAnswer(Answer):
+    file: NotRequired[str | None]
+    page: NotRequired[int | None]
+    sentence: NotRequired[str]
+    reader: NotRequired[str]
+
+
+@dataclass
+class Reading:
+    """What a reader made of an excerpt."""
+
+    spans: list[Answer]  # The best first, with offsets in the excerpt's source.
+    no_answer: float
+
+
+def reweighed(passages: Sequence[Passage], readings: Sequence[Reading]) -> list[Passage]:
+    """With the reader's opinion added to the search's."""
+    return [
+        replace(passage, match=passage.match - _READER_WEIGHT * math.log(reading.no_answer + _NO_ANSWER_FLOOR))
+        for passage, reading in zip(passages, readings, strict=True)
+    ]
+
+
+def passage_shares(passages: Sequence[Passage]) -> list[float]:
+    """How likely each is to be the one with the answer. Together they make 1."""
+    best = max(passage.match for passage in passages)
+    weights = [math.exp(passage.match - best) for passage in passages]
+    total = sum(weights)
+    return [weight / total for weight in weights]
 
 
 def rank_answers(
-    pipeline: QuestionAnsweringPipeline, question: str, texts: Mapping[str, str], candidates: list[str] | None = None
-) -> list[tuple[str, Answer]]:
-    """The pipeline's `top_k` best answers, each after the name of its text."""
-    top_k, contexts = pipeline.options.top_k, list(texts.values())
-    if len(contexts) == 1:  # Not as a list, whose errors would speak of "item 0".
-        results = [pipeline(question=question, context=contexts[0], candidates=candidates)]
-    else:
-        results = pipeline(question=question, context=contexts, candidates=candidates)
-    found = [(name, one) for name, own in zip(texts, results, strict=True) for one in ([own] if top_k == 1 else own)]
-    # One text's lack of an answer says nothing against another text's answer.
-    return sorted(found, key=lambda pair: (len(texts) > 1 and not pair[1]["answer"], -pair[1]["score"]))[:top_k]
+    passages: Sequence[Passage], readings: Sequence[Reading], shares: Sequence[float], options: Options
+) -> list[CitedAnswer]:
+    """A span scores its passage's share of the reader's score."""
+    found = [
+        (share * span["score"], passage, span)
+        for passage, reading, share in zip(passages, readings, shares, strict=True)
+        for span in reading.spans
+    ]
+    answers: list[CitedAnswer] = []
+    for score, passage, span in sorted(found, key=lambda entry: -entry[0]):
+        start, end = span["start"], span["end"]
+        taken = [(one["start"], one["end"]) for one in answers if end and one["file"] == passage.file]
+        if (start, end) in taken or (not options.allow_overlap and any(start < b and a < end for a, b in taken)):
+            continue  # A file's title is part of each of its passages.
+        sentence, page = passage.sentence_around(start, end), passage.page_at(start)
+        answers.append({**span, "score": score, "file": passage.file, "page": page, "sentence": sentence})
+        if len(answers) == options.top_k:
+            break
+    return answers

@@ -110,7 +110,7 @@ def test_fine_tuning_adds_words_and_names_a_source_that_is_gone(run, tmp_path):
     run(*command, "c", "--vectors", "none")
 
 
-@pytest.mark.parametrize("recipe", ["fast", "paper"])
+@pytest.mark.parametrize("recipe", ["fast", "paper", "paper-tuned"])
 def test_resume_passes_over_a_half_saved_checkpoint_and_ends_exactly(run, tmp_path, recipe):
     (tmp_path / "vectors.txt").write_text("ida 1 0\nlives 0 1\nworks 1 1\n")
     command = [

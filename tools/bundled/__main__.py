@@ -13,6 +13,7 @@ from tools.bundled.packing import pack
 from tools.bundled.rounds import ROUNDS, train_round
 from tools.bundled.word_table import grow
 
+MAX_ANSWER_LEN = 30  # Against 15, held-out search queries gain 1.4 F1 and SQuAD loses 0.1.
 _SNIPPETS = {
     "learning_rate": 3e-4,
     "negatives": 0.2,
@@ -37,7 +38,7 @@ def stages(data: Path) -> dict[str, Callable[[Path, Path], object]]:
         ),
         "words": widen,
         **{f"round-{number + 1}": partial(train_round, number, mixture=mixture) for number in range(len(ROUNDS))},
-        "packed": pack,
+        "packed": partial(pack, max_answer_len=MAX_ANSWER_LEN),
     }
 
 

@@ -1,16 +1,14 @@
-"""Turns a trained R-Net into the files that the package bundles."""
+"""Turns a trained reader into the files that the package bundles."""
 
 import json
 from pathlib import Path
 
 from hf_mrc.answering.loading import load_checkpoint
 
-MAX_ANSWER_LEN = 30  # Against 15, held-out search queries gain 1.4 F1 and SQuAD loses 0.1.
 
-
-def pack(trained: Path, folder: Path) -> None:
-    """The weights as float16, and no code, since the package is its code."""
-    model, tokenizer = load_checkpoint(trained, integer_products=True, max_answer_len=MAX_ANSWER_LEN)
+def pack(trained: Path, folder: Path, **settings: object) -> None:
+    """The weights as float16, and no code, since the package is its code. `settings` go into the config."""
+    model, tokenizer = load_checkpoint(trained, integer_products=True, **settings)
     model.config.training_record = {"data": model.config.training_record["data"]}  # Its scores are an earlier stage's.
     model.half().save_pretrained(folder)
     tokenizer.save_pretrained(folder)

@@ -61,7 +61,7 @@ def train(
         data: Whatever `read_examples` takes, or a list of files. For R-Net, SQuAD by default.
         output: The folder for checkpoints and the best model.
         validation: By default, whole documents are held out of `data`.
-        recipe: "fast" or "paper".
+        recipe: "fast", "paper" or, for R-Net, "paper-tuned".
         vectors: As for `build_reader`, or "none". By default the recipe's, or the starting model's.
         start: The checkpoint to fine-tune, as with `--from`. It is saved instead if training makes it worse.
         teacher: A checkpoint whose guesses an R-Net also learns from.

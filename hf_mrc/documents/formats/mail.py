@@ -1,4 +1,4 @@
-"""An email: who wrote to whom, when and about what, and then its body. A browser saves a whole page in this form too."""
+"""An email: who wrote to whom, when and about what, and then its body. Browsers save whole pages in this form too."""
 
 import email
 import email.policy

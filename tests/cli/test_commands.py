@@ -125,7 +125,7 @@ def test_resume_passes_over_a_half_saved_checkpoint_and_ends_exactly(run, tmp_pa
         "--max-steps",
         12,
     ]
-    command += [*SMALL, "save_steps=4", "save_total_limit=9", "load_best_model_at_end=false"]
+    command += [*SMALL, "hidden_size=16", "save_steps=4", "save_total_limit=9", "load_best_model_at_end=false"]
     assert "on 55 questions and validating on 5" in run(*command, "--output", "out")[1]
     expected = load_file(tmp_path / "out/model.safetensors")
     expected = {name: value.clone() for name, value in expected.items()}

@@ -7,6 +7,7 @@ import pytest
 from tests.helpers import make_examples
 from tools.bundled.variations import Variations
 from tools.everyday.facts import TOPICS, read_topics
+from tools.everyday.look_alikes import FieldWriter, LookAlikeWriter
 from tools.everyday.marking import CLOSE, OPEN
 from tools.everyday.texts import Writer
 
@@ -33,6 +34,15 @@ def test_generated_texts_are_labelled_and_their_length_does_not_tell_whether_the
     assert len(unanswered) / len(examples) == pytest.approx(0.25, abs=0.04)
     assert statistics.mean(unanswered) == pytest.approx(statistics.mean(answered), rel=0.15)
     assert Writer(topics, seed=0).example() == examples[0]
+
+
+@pytest.mark.parametrize(("kind", "folder"), [(LookAlikeWriter, "alike"), (FieldWriter, "fields")])
+def test_texts_with_values_of_one_kind_are_labelled_and_some_lack_the_answer(kind, folder):
+    writer = kind([topic for path in sorted(TOPICS.glob(f"{folder}/*.txt")) for topic in read_topics(path)], seed=0)
+    examples = [writer.example() for _ in range(1000)]
+    assert all(map(labels_are_true, examples))
+    assert not [one for one in examples if set("{}<>") & set(one["context"] + one["question"])]
+    assert 0.15 < statistics.mean(not one["answers"]["text"] for one in examples) < 0.45
 
 
 def test_varied_questions_keep_their_answers_and_those_asked_elsewhere_have_none():

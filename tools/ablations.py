@@ -1,0 +1,87 @@
+"""Trains R-Net with one part or setting changed at a time, and prints the tables of docs/results.md.
+
+Run it again to go on after a break. Runs that are named on the command line can be shared among several processes.
+"""
+
+import argparse
+import json
+import statistics
+from pathlib import Path
+from typing import Any
+
+import hf_mrc
+from hf_mrc.kernels.cpu.memory import keep_freed_memory
+
+SEEDS = (1, 2, 3)
+# Guided matching needs the gate, so no run in the table of parts has it.
+_UNGUIDED: dict[str, Any] = {"guided_matching": False, "seed": SEEDS[0]}
+# For each run's folder: its row, its recipe and its settings.
+WHOLE = {
+    f"whole-{seed}": (f"The whole model, seed {seed}", "paper-tuned", _UNGUIDED | {"seed": seed}) for seed in SEEDS
+}
+PARTS = {
+    "no-gate": ("Without the gate", "paper-tuned", _UNGUIDED | {"matching_input": "joined"}),
+    "plain-attention": ("The plain attention RNN", "paper-tuned", _UNGUIDED | {"matching_input": "context"}),
+    "no-self-matching": ("Without self-matching", "paper-tuned", _UNGUIDED | {"self_matching": False}),
+    "no-characters": ("Without characters", "paper-tuned", _UNGUIDED | {"use_characters": False}),
+    "extra-bigru": ("With the report's extra BiGRU", "paper-tuned", _UNGUIDED | {"extra_bigru": True}),
+}
+# Each adds one departure from the paper's settings to the run before it.
+DEPARTURES = {
+    "literal": ("The paper's settings", "paper", _UNGUIDED),
+    "muon": ("Muon, with its schedule and batch", "paper-tuned", _UNGUIDED | {"crop_epochs": 0}),
+    "whole-1": ("and crops in the first half", "paper-tuned", _UNGUIDED),
+    "guided": ("and guided matching", "paper-tuned", _UNGUIDED | {"guided_matching": True}),
+}
+RUNS = DEPARTURES | WHOLE | PARTS
+
+
+def scores_of(name: str, arguments: argparse.Namespace) -> dict[str, float]:
+    """On dev, after training if that has not been done."""
+    folder, (_, recipe, settings) = arguments.output / name, RUNS[name]
+    saved = arguments.output / f"{name}.json"
+    if not saved.exists():
+        # The last weights are scored, so validating on the way would choose nothing.
+        settings = settings | {"eval_strategy": "no", "load_best_model_at_end": False}
+        options = {"recipe": recipe, "vectors": arguments.vectors, "epochs": arguments.epochs, "settings": settings}
+        hf_mrc.train("rnet", arguments.train, output=folder, resume=True, **options)
+        report = hf_mrc.evaluate(arguments.dev, str(folder))
+        saved.write_text(json.dumps({key: report[key] for key in ("exact_match", "f1")}), encoding="utf-8")
+    return json.loads(saved.read_text(encoding="utf-8"))
+
+
+def print_tables(scores: dict[str, dict[str, float]]) -> None:
+    def row(title: str, name: str, against: float | None) -> str:
+        change = "" if against is None else f"{scores[name]['f1'] - against:+.1f}"
+        return f"| {title} | {scores[name]['exact_match']:.1f} | {scores[name]['f1']:.1f} | {change} |"
+
+    whole = [scores[name]["f1"] for name in WHOLE]
+    mean = statistics.mean(whole)
+    print("| Part | Exact match | F1 | Against the seeds' mean |\n|---|---|---|---|")
+    for name, (title, _, _) in (WHOLE | PARTS).items():
+        print(row(title, name, mean))
+    print(f"\nThe seeds' standard deviation is {statistics.stdev(whole):.1f} F1.\n")
+    print("| Settings | Exact match | F1 | Gain |\n|---|---|---|---|")
+    before = None
+    for name, (title, _, _) in DEPARTURES.items():
+        print(row(title, name, before))
+        before = scores[name]["f1"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.ablations", description=__doc__)
+    parser.add_argument("train", help="SQuAD 1.1 train")
+    parser.add_argument("dev", help="SQuAD 1.1 dev")
+    parser.add_argument("output", type=Path, help="gets a folder and a file of scores for each run")
+    parser.add_argument("--vectors", default="glove.6B.50d", help="(%(default)s)")
+    parser.add_argument("--epochs", type=int, default=2, help="of each run (%(default)s)")
+    parser.add_argument("--only", nargs="+", choices=RUNS, help="make these runs, and print no table")
+    arguments = parser.parse_args()
+    keep_freed_memory()
+    scores = {name: scores_of(name, arguments) for name in arguments.only or RUNS}
+    if not arguments.only:
+        print_tables(scores)
+
+
+if __name__ == "__main__":
+    main()

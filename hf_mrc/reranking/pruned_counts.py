@@ -28,7 +28,8 @@ class PrunedKneserNey(LanguageModel):
         """Keeps every word, and the longer n-grams that occur `min_count` times."""
         # Of the order before: the n-gram that each position follows, among all n-grams, and their rows in the table.
         before, rows = np.zeros(len(text), np.int64), np.array([_ROOT])
-        parents, words, counts, totals, rare = [[_NOWHERE]], [[0]], [[0]], [], []
+        parents, words, counts = [np.array([_NOWHERE])], [np.array([0])], [np.array([0])]
+        totals, rare = [], []
         for n in range(1, order + 1):
             ends = np.flatnonzero(before != _NOWHERE)
             _, first, grams, occurrences = np.unique(

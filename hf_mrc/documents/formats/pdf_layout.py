@@ -12,7 +12,7 @@ from hf_mrc.documents.formats.pdf_lines import Line
 
 HYPHEN = "\x02"  # What PDFium makes of a hyphen at a line's end.
 _BREAKS = (HYPHEN, "\u2010", "\xad")  # Browsers and word processors break a word with the other two.
-_BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+)(?:{HYPHEN}\s?|[\u2010\xad]\s)(\w++)")
+_BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+)(?:{HYPHEN}\s?|[\u2010\xad]\s)(?=(\w++))")
 _COMPOUND = re.compile(r"(?<!\w)(?=(\w++)[-\u2010](\w++))")
 _UNFINISHED = re.compile(r"[\w,\u2010\xad-]")
 # In font sizes:
@@ -75,7 +75,7 @@ def _page_blocks(lines: list[Line], page: int) -> Iterator[tuple[Block, bool]]:
     def mended(parts: re.Match[str]) -> str:
         """The hyphen belongs to the word before a capital or a digit, or if the page spells it so elsewhere."""
         is_own = not parts[2][0].islower() or parts[1][-1:].isdigit() or (parts[1].lower(), parts[2]) in compounds
-        return parts[1] + "-" * is_own + parts[2]
+        return parts[1] + "-" * is_own
 
     for group in _groups(lines):
         first, margin = group[0], max(line.right for line in group)

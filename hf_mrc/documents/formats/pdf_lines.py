@@ -121,8 +121,8 @@ def _is_beside(before: Run, run: Run) -> bool:
 
 
 def _as_row(lines: list[Line], cells: list[list[Run]]) -> list[Line]:
-    """Columns of text stay as they are: they are long, or the second ends above the first's last paragraph."""
-    if len(lines) < 2 or len(cells) < 2:
+    """Columns of text stay: they are long or justified, or the second ends above the first's last paragraph."""
+    if len(lines) < 2 or len(cells) < 2 or _flows_on(cells[0], cells[1]):
         return lines
     start = _first_line_of_row(cells)
     if cells[1][-1][0].baseline > cells[0][start][0].baseline + _LEVEL * lines[0].size:
@@ -132,6 +132,12 @@ def _as_row(lines: list[Line], cells: list[list[Run]]) -> list[Line]:
         return lines
     lines[start].cells = joined
     return lines[: start + 1]
+
+
+def _flows_on(column: list[Run], following: list[Run]) -> bool:
+    """A cell's last line falls short of its margin, but a justified column's is full if its sentence goes on."""
+    ends = [run[-1].right for run in column[-3:]]
+    return len(ends) == 3 and max(ends) - min(ends) < 0.1 * column[-1][0].size and following[0][0].text[0].islower()
 
 
 def _first_line_of_row(cells: list[list[Run]]) -> int:

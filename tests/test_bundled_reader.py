@@ -76,15 +76,19 @@ def test_it_abstains_where_a_short_text_has_no_answer_and_seldom_elsewhere(ask):
 
 @pytest.mark.parametrize("hours", ["The shop opens at 9 am.", "We are open from 8 am to 5 pm."])
 def test_it_abstains_on_a_note_about_something_else(ask, hours):
-    contexts = [hours, "Please water the plants.", "Ida paid 40 euros for the ticket."]
+    contexts = [
+        hours,
+        "Please water the plants.",
+        "Ida paid 40 euros for the ticket.",
+        "The boiler was serviced in March.",
+    ]
     answers = ask("When does the shop open?", contexts, handle_impossible_answer=True)
-    assert [bool(answer["answer"]) for answer in answers] == [True, False, False]
+    assert [bool(answer["answer"]) for answer in answers] == [True, False, False, False]
 
 
-@pytest.mark.xfail(strict=True, reason="it takes any date in a very short text, as its card says")
-@pytest.mark.parametrize("note", ["Invoice 2019", "The boiler was serviced in March."])
-def test_it_abstains_on_a_note_with_another_date(ask, note):
-    assert not ask("When does the shop open?", note, handle_impossible_answer=True)["answer"]
+@pytest.mark.xfail(strict=True, reason="it may take a date in a very short text, as its card says")
+def test_it_abstains_on_a_heading_with_a_year(ask):
+    assert not ask("When does the shop open?", "Invoice 2019", handle_impossible_answer=True)["answer"]
 
 
 def test_an_answer_stops_at_the_end_of_its_phrase(ask):

@@ -10,7 +10,7 @@ from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
 from tools.bundled.mixture import SQUAD, Mixture
 from tools.bundled.packing import pack
-from tools.bundled.rounds import ROUNDS, train_round
+from tools.bundled.rounds import ROUNDS, average, train_round
 from tools.bundled.word_table import grow
 
 MAX_ANSWER_LEN = 30  # Against 15, held-out search queries gain 1.4 F1 and SQuAD loses 0.1.
@@ -38,6 +38,8 @@ def stages(data: Path) -> dict[str, Callable[[Path, Path], object]]:
         ),
         "words": widen,
         **{f"round-{number + 1}": partial(train_round, number, mixture=mixture) for number in range(len(ROUNDS))},
+        # The first phase ends with round 8.
+        "mean": lambda last, output: average(output.with_name("round-8"), last, output),
         "packed": partial(pack, max_answer_len=MAX_ANSWER_LEN),
     }
 

@@ -52,6 +52,15 @@ def train_round(number: int, start: Path, output: Path, mixture: Mixture) -> Non
     judge(hf_mrc.QuestionAnsweringPipeline(model, tokenizer), number, mixture)
 
 
+def average(first: Path, second: Path, output: Path) -> None:
+    """The mean of two rounds' weights. On office documents it does better than either."""
+    model, tokenizer = load_checkpoint(first)
+    for own, other in zip(model.parameters(), load_checkpoint(second)[0].parameters(), strict=True):
+        own.data.lerp_(other.data, 0.5)
+    model.save_pretrained(output)
+    tokenizer.save_pretrained(output)
+
+
 def judge(ask: hf_mrc.QuestionAnsweringPipeline, number: int, mixture: Mixture) -> None:
     for name, held_out in mixture.judges().items():
         answers = ask(held_out, handle_impossible_answer=has_unanswerable(held_out))

@@ -22,6 +22,7 @@ from benchmarks.office import write_office
 from hf_mrc.answering import metrics
 from hf_mrc.data.examples import load_examples
 
+LARGER = "deepset/roberta-base-squad2"  # A second reader, as it comes from the Hub.
 Question = dict[str, Any]  # With "question", "answers" as a list, "file", and for SQuAD "context".
 Ask = Callable[[Question], dict[str, Any]]
 
@@ -96,7 +97,11 @@ def run_accuracy(ask: Any, collections: dict[str, tuple[Any, list[Question]]]) -
     print_table("Abstaining", ["Collection", *header], abstaining)
 
 
-def run_second(ask: Any, both: Any, title: str, questions: list[Question], documents: Any = None) -> None:
+def run_second(
+    ask: Any, second: Any, belows: Sequence[float], title: str, questions: list[Question], documents: Any = None
+) -> None:
+    both = hf_mrc.QuestionAnsweringPipeline(ask.model, ask.tokenizer, second_reader=second)
+
     def way(reader: Any, **options: float) -> Ask:
         return lambda one: reader(one["question"], documents or one["context"], **options)
 
@@ -104,7 +109,7 @@ def run_second(ask: Any, both: Any, title: str, questions: list[Question], docum
         return both.second_reader(one["question"], documents.texts[one["file"]] if documents else one["context"])
 
     ways = {"The second alone" + ", given the right file" * bool(documents): alone, "Ours alone": way(ask)}
-    ways |= {f"`second_below={below}`": way(both, second_below=below) for below in (both.options.second_below, 0.6)}
+    ways |= {f"`second_below={below}`": way(both, second_below=below) for below in belows}
     results = side_by_side(questions, *ways.values())
     rows = [
         [name, f"{f1(answers, questions):.1f}", f"{spent:.1f}", f"{spent / results[0][1]:.0%}"]
@@ -149,7 +154,7 @@ def main() -> None:
     parser.add_argument("--questions", type=int, default=300, help="drawn from SQuAD (%(default)s)")
     parser.add_argument("--files", type=int, default=10_000, help="in the largest folder (%(default)s)")
     parser.add_argument("--office", choices=("reported", "tuning"), default="reported")
-    sections = ["accuracy", "second", "scale"]
+    sections = ["accuracy", "second", "larger", "scale"]
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     arguments = parser.parse_args()
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
@@ -160,10 +165,7 @@ def main() -> None:
     dev, train, rng = load_examples(arguments.dev), load_examples(arguments.train), random.Random(0)
     paragraphs, filler = (list(dict.fromkeys((one["title"], one["context"]) for one in part)) for part in (dev, train))
     rng.shuffle(filler)
-    ask, both = contenders.load_pipeline(contenders.BUNDLED), None
-    if "second" in arguments.only:
-        second = contenders.load_pipeline(contenders.TINYROBERTA)
-        both = hf_mrc.QuestionAnsweringPipeline(ask.model, ask.tokenizer, second_reader=second)
+    ask = contenders.load_pipeline(contenders.BUNDLED)
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
 
@@ -188,9 +190,13 @@ def main() -> None:
                 "SQuAD, a file an article": (articles, squad + foreign),
             }
             run_accuracy(ask, collections)
-        if both is not None:
-            run_second(ask, both, "paragraphs", squad)
-            run_second(ask, both, "1,000 files", [one for one in office if one["answers"]], thousand)
+        answerable = [one for one in office if one["answers"]]
+        if "second" in arguments.only:
+            second, belows = contenders.load_pipeline(contenders.TINYROBERTA), (ask.options.second_below, 0.6)
+            run_second(ask, second, belows, "paragraphs", squad)
+            run_second(ask, second, belows, "1,000 files", answerable, thousand)
+        if "larger" in arguments.only:
+            run_second(ask, LARGER, [1], f"1,000 files ({LARGER})", answerable, thousand)
         if "scale" in arguments.only:
             run_scale(ask, root, filler, squad[:100], arguments.files)
 

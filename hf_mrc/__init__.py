@@ -12,7 +12,7 @@ from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
 from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
-from hf_mrc.pretrained import DEFAULT_MODEL
+from hf_mrc.pretrained import CLOZE_MODEL, DEFAULT_MODEL
 from hf_mrc.registration import register as _register
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 from hf_mrc.version import __version__ as __version__
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
 __all__ = [
+    "CLOZE_MODEL",
     "DEFAULT_MODEL",
     "AoAConfig",
     "AoAForQuestionAnswering",

@@ -1,4 +1,4 @@
-"""Trains R-Net with one part or setting changed at a time, and prints the tables of docs/results.md.
+"""Trains R-Net with one part or setting changed at a time, and prints tables of the scores.
 
 Run it again to go on after a break. Runs that are named on the command line can be shared among several processes.
 """

@@ -34,7 +34,7 @@ class GivenOnce(argparse.Action):
 
 
 def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", help="a folder or a Hub name (the bundled R-Net)")
+    parser.add_argument("--model", help="a folder, a Hub name, or cloze for the bundled AoA (the bundled R-Net)")
     parser.add_argument("--device", help="such as cpu or cuda:0 (the CPU for our readers; else a GPU if there is one)")
     parser.add_argument("--min-score", type=float, metavar="P", help="give no answer that scores less, from 0 to 1 (0)")
     for name, text in _NUMBERS.items():

@@ -131,7 +131,7 @@ RECIPES = {
             trainer={"questions_together": 5},
             optimizer=_adadelta,
         ),
-        # The same layers and inputs. docs/results.md has what each other setting gains.
+        # The same layers and inputs. tools/ablations.py measures what each other setting gains.
         "paper-tuned": Recipe(
             vectors="glove.840B.300d",
             config={"guided_matching": True, "integer_products": True},

@@ -1,6 +1,5 @@
 """Rebuilds the bundled reader from public data. Run it again to go on after the last finished stage."""
 
-import argparse
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import hf_mrc
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
+from tools.bundled.arguments import parse_folders
 from tools.bundled.mixture import SQUAD, Mixture
 from tools.bundled.packing import pack
 from tools.bundled.rounds import ROUNDS, average, train_round
@@ -45,10 +45,7 @@ def stages(data: Path) -> dict[str, Callable[[Path, Path], object]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m tools.bundled", description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with the files that the reader's card lists")
-    parser.add_argument("output", type=Path, help="gets a folder for each stage; the reader ends up in packed/")
-    arguments = parser.parse_args()
+    arguments = parse_folders("tools.bundled", __doc__)
     keep_freed_memory()
     before = arguments.output
     for name, stage in stages(arguments.data).items():

@@ -1,6 +1,5 @@
 """Rebuilds the bundled cloze reader from CBT-style data. Run it again to go on after a break."""
 
-import argparse
 from pathlib import Path
 
 from transformers import TrainingArguments
@@ -12,6 +11,7 @@ from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Examples
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
 from hf_mrc.training.optimizers.muon import Muon
+from tools.bundled.arguments import parse_folders
 from tools.bundled.packing import pack
 
 EPOCHS = 2  # Of each of the two stages.
@@ -46,10 +46,7 @@ def train_further(start: Path, output: Path, train: Examples) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m tools.bundled.cloze", description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with the files that the reader's card lists")
-    parser.add_argument("output", type=Path, help="gets a folder for each stage; the reader ends up in packed/")
-    arguments = parser.parse_args()
+    arguments = parse_folders("tools.bundled.cloze", __doc__)
     keep_freed_memory()
     train, validation = names_and_nouns(arguments.data, "train"), names_and_nouns(arguments.data, "valid")
     trained, further, reranked = (arguments.output / name for name in ("trained", "further", "reranked"))

@@ -61,7 +61,7 @@ class Documents(Searchable):
     def search(self, question: str, count: int) -> list[Passage]:
         """Of passages that are alike to the letter, as in copies of a file, only the best counts."""
         passages: dict[str, Passage] = {}
-        for at, match in self._search.best(question, len(self._spans)):
+        for at, match in self._search.best(question):
             passage = self._passage(*self._spans[at].tolist(), match=match)
             passages.setdefault(passage.text, passage)
             if len(passages) == count:

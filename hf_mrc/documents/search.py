@@ -69,8 +69,8 @@ class Search:
         near = [weights @ one / weights.sum() for one in (nearest, in_file)]
         return best, np.stack([words[best], gists[best], files[best], *near, np.log(lengths + 20)], axis=1)
 
-    def best(self, question: str, count: int) -> list[tuple[int, float]]:
-        """The numbers of the best passages, with their logits."""
+    def best(self, question: str) -> list[tuple[int, float]]:
+        """The numbers of the shortlist's passages with their logits, the best first."""
         shortlist, evidence = self.evidence(question)
         logits = evidence @ np.array([*WEIGHTS.values()])
-        return [(int(shortlist[at]), float(logits[at])) for at in np.argsort(-logits, kind="stable")[:count]]
+        return [(int(shortlist[at]), float(logits[at])) for at in np.argsort(-logits, kind="stable")]

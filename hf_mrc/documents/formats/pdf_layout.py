@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, pairwise
 from statistics import median
 
@@ -29,6 +30,7 @@ class Page:
     height: float
     lines: list[Line]
 
+    @cached_property
     def in_margins(self) -> dict[Line, tuple[str, int]]:
         """What each such line has in common with its like on another page: the place, and all but the page's number."""
         number = re.compile(rf"(?i)\bpage \d+|(?:^|\t|- ){self.number}(?=$|\t| -| ?/ ?\d+$| of \d)")
@@ -53,7 +55,7 @@ def _blocks(pages: Iterable[Page]) -> Iterator[tuple[Block, bool]]:
     """Each with whether it starts a column. A running head or foot comes once, at the top of its first page."""
     running: set[tuple[str, int]] = set()
     for page, following in pairwise(chain(pages, [Page(0, 1, [])])):
-        margins, coming = page.in_margins(), set(following.in_margins().values())
+        margins, coming = page.in_margins, set(following.in_margins.values())
         for line, key in margins.items():
             if key in coming and key not in running:
                 running.add(key)

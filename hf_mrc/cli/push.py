@@ -7,7 +7,7 @@ from hf_mrc.hub.pushing import push
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", help="a saved model; default is the bundled one")
+    parser.add_argument("folder", metavar="DIR", help="a saved model; default and cloze are the bundled ones")
     parser.add_argument("repo_id", metavar="REPO_ID", help="such as user/model; it is made if need be")
     parser.add_argument("--private", action="store_true", help="make a new repository private; refuse a public one")
     parser.add_argument(

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--vectors", metavar="SOURCE", help="a file, a GloVe name, a Hub encoder, or none (the recipe's or model's)"
     )
     parser.add_argument(
-        "--from", dest="start", metavar="MODEL", help="start from a checkpoint; default is the bundled one"
+        "--from", dest="start", metavar="MODEL", help="start from a checkpoint; default and cloze are bundled"
     )
     parser.add_argument("--teacher", metavar="MODEL", help="for rnet, also learn from this model's guesses")
     parser.add_argument(

@@ -7,9 +7,11 @@ import argparse
 import json
 import statistics
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import hf_mrc
+from benchmarks.measuring import print_table
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
 
 SEEDS = (1, 2, 3)
@@ -34,51 +36,61 @@ DEPARTURES = {
     "guided": ("and guided matching", "paper-tuned", _UNGUIDED | {"guided_matching": True}),
 }
 RUNS = DEPARTURES | WHOLE | PARTS
+ENSEMBLE = "ensemble"
+
+
+def train(name: str, arguments: argparse.Namespace) -> Path:
+    _, recipe, settings = RUNS[name]
+    # The last weights are scored, so validating on the way would choose nothing.
+    settings = settings | {"eval_strategy": "no", "load_best_model_at_end": False}
+    options = {"recipe": recipe, "vectors": arguments.vectors, "epochs": arguments.epochs, "settings": settings}
+    hf_mrc.train("rnet", arguments.train, output=arguments.output / name, resume=True, **options)
+    return arguments.output / name
 
 
 def scores_of(name: str, arguments: argparse.Namespace) -> dict[str, float]:
     """On dev, after training if that has not been done."""
-    folder, (_, recipe, settings) = arguments.output / name, RUNS[name]
     saved = arguments.output / f"{name}.json"
     if not saved.exists():
-        # The last weights are scored, so validating on the way would choose nothing.
-        settings = settings | {"eval_strategy": "no", "load_best_model_at_end": False}
-        options = {"recipe": recipe, "vectors": arguments.vectors, "epochs": arguments.epochs, "settings": settings}
-        hf_mrc.train("rnet", arguments.train, output=folder, resume=True, **options)
-        report = hf_mrc.evaluate(arguments.dev, str(folder))
+        with TemporaryDirectory() as joined:
+            if name == ENSEMBLE:
+                model = hf_mrc.ensemble([arguments.output / member for member in WHOLE], joined)
+            else:
+                model = train(name, arguments)
+            report = hf_mrc.evaluate(arguments.dev, str(model))
         saved.write_text(json.dumps({key: report[key] for key in ("exact_match", "f1")}), encoding="utf-8")
     return json.loads(saved.read_text(encoding="utf-8"))
 
 
 def print_tables(scores: dict[str, dict[str, float]]) -> None:
-    def row(title: str, name: str, against: float | None) -> str:
+    def row(title: str, name: str, against: float | None) -> list[str]:
         change = "" if against is None else f"{scores[name]['f1'] - against:+.1f}"
-        return f"| {title} | {scores[name]['exact_match']:.1f} | {scores[name]['f1']:.1f} | {change} |"
+        return [title, f"{scores[name]['exact_match']:.1f}", f"{scores[name]['f1']:.1f}", change]
 
     whole = [scores[name]["f1"] for name in WHOLE]
     mean = statistics.mean(whole)
-    print("| Part | Exact match | F1 | Against the seeds' mean |\n|---|---|---|---|")
-    for name, (title, _, _) in (WHOLE | PARTS).items():
-        print(row(title, name, mean))
-    print(f"\nThe seeds' standard deviation is {statistics.stdev(whole):.1f} F1.\n")
-    print("| Settings | Exact match | F1 | Gain |\n|---|---|---|---|")
-    before = None
+    rows = [row(title, name, mean) for name, (title, _, _) in (WHOLE | PARTS).items()]
+    rows.append(row("An ensemble of the seeds", ENSEMBLE, mean))
+    print_table("Parts", ["", "Exact match", "F1", "Against the seeds' mean"], rows)
+    print(f"\nThe seeds' standard deviation is {statistics.stdev(whole):.1f} F1.")
+    rows, before = [], None
     for name, (title, _, _) in DEPARTURES.items():
-        print(row(title, name, before))
+        rows.append(row(title, name, before))
         before = scores[name]["f1"]
+    print_table("Settings", ["", "Exact match", "F1", "Gain"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.ablations", description=__doc__)
     parser.add_argument("train", help="SQuAD 1.1 train")
     parser.add_argument("dev", help="SQuAD 1.1 dev")
-    parser.add_argument("output", type=Path, help="gets a folder and a file of scores for each run")
+    parser.add_argument("output", type=Path, help="gets each run and its scores; use a new one for another budget")
     parser.add_argument("--vectors", default="glove.6B.50d", help="(%(default)s)")
     parser.add_argument("--epochs", type=int, default=2, help="of each run (%(default)s)")
     parser.add_argument("--only", nargs="+", choices=RUNS, help="make these runs, and print no table")
     arguments = parser.parse_args()
     keep_freed_memory()
-    scores = {name: scores_of(name, arguments) for name in arguments.only or RUNS}
+    scores = {name: scores_of(name, arguments) for name in arguments.only or [*RUNS, ENSEMBLE]}
     if not arguments.only:
         print_tables(scores)
 

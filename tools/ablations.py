@@ -15,34 +15,37 @@ from benchmarks.measuring import print_table
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
 
 SEEDS = (1, 2, 3)
-# Guided matching needs the gate, so no run in the table of parts has it.
-_UNGUIDED: dict[str, Any] = {"guided_matching": False, "seed": SEEDS[0]}
 # For each run's folder: its row, its recipe and its settings.
-WHOLE = {
-    f"whole-{seed}": (f"The whole model, seed {seed}", "paper-tuned", _UNGUIDED | {"seed": seed}) for seed in SEEDS
+_Runs = dict[str, tuple[str, str, dict[str, Any]]]
+WHOLE: _Runs = {f"whole-{seed}": (f"The whole model, seed {seed}", "paper-tuned", {"seed": seed}) for seed in SEEDS}
+PARTS: _Runs = {
+    "no-self-matching": ("Without self-matching", "paper-tuned", {"self_matching": False}),
+    "no-characters": ("Without characters", "paper-tuned", {"use_characters": False}),
+    "extra-bigru": ("With the report's extra BiGRU", "paper-tuned", {"extra_bigru": True}),
 }
-PARTS = {
-    "no-gate": ("Without the gate", "paper-tuned", _UNGUIDED | {"matching_input": "joined"}),
-    "plain-attention": ("The plain attention RNN", "paper-tuned", _UNGUIDED | {"matching_input": "context"}),
-    "no-self-matching": ("Without self-matching", "paper-tuned", _UNGUIDED | {"self_matching": False}),
-    "no-characters": ("Without characters", "paper-tuned", _UNGUIDED | {"use_characters": False}),
-    "extra-bigru": ("With the report's extra BiGRU", "paper-tuned", _UNGUIDED | {"extra_bigru": True}),
+# Guided matching needs the gate, and with no aid a short run learns little from the question's words. So these are all
+# told which words match, and are compared with the first of them.
+_TOLD = {"guided_matching": False, "word_match": "encoder"}
+GATE: _Runs = {
+    "gate": ("With the gate", "paper-tuned", _TOLD),
+    "no-gate": ("Without the gate", "paper-tuned", _TOLD | {"matching_input": "joined"}),
+    "plain-attention": ("The plain attention RNN", "paper-tuned", _TOLD | {"matching_input": "context"}),
 }
 # Each adds one departure from the paper's settings to the run before it.
-DEPARTURES = {
-    "literal": ("The paper's settings", "paper", _UNGUIDED),
-    "muon": ("Muon, with its schedule and batch", "paper-tuned", _UNGUIDED | {"crop_epochs": 0}),
-    "whole-1": ("and crops in the first half", "paper-tuned", _UNGUIDED),
-    "guided": ("and guided matching", "paper-tuned", _UNGUIDED | {"guided_matching": True}),
+DEPARTURES: _Runs = {
+    "literal": ("The paper's settings", "paper", {}),
+    "muon": ("Muon, with its schedule and batch", "paper-tuned", {"guided_matching": False, "crop_epochs": 0}),
+    "crops": ("and crops in the first half", "paper-tuned", {"guided_matching": False}),
+    "whole-1": ("and guided matching", "paper-tuned", {}),
 }
-RUNS = DEPARTURES | WHOLE | PARTS
+RUNS = DEPARTURES | WHOLE | PARTS | GATE
 ENSEMBLE = "ensemble"
 
 
 def train(name: str, arguments: argparse.Namespace) -> Path:
     _, recipe, settings = RUNS[name]
     # The last weights are scored, so validating on the way would choose nothing.
-    settings = settings | {"eval_strategy": "no", "load_best_model_at_end": False}
+    settings = {"seed": SEEDS[0]} | settings | {"eval_strategy": "no", "load_best_model_at_end": False}
     options = {"recipe": recipe, "vectors": arguments.vectors, "epochs": arguments.epochs, "settings": settings}
     hf_mrc.train("rnet", arguments.train, output=arguments.output / name, resume=True, **options)
     return arguments.output / name
@@ -73,6 +76,8 @@ def print_tables(scores: dict[str, dict[str, float]]) -> None:
     rows.append(row("An ensemble of the seeds", ENSEMBLE, mean))
     print_table("Parts", ["", "Exact match", "F1", "Against the seeds' mean"], rows)
     print(f"\nThe seeds' standard deviation is {statistics.stdev(whole):.1f} F1.")
+    rows = [row(title, name, scores["gate"]["f1"]) for name, (title, _, _) in GATE.items()]
+    print_table("The gate, in models told which words match", ["", "Exact match", "F1", "Against the gate"], rows)
     rows, before = [], None
     for name, (title, _, _) in DEPARTURES.items():
         rows.append(row(title, name, before))

@@ -22,15 +22,17 @@ def run_ablations(tmp_path, monkeypatch, finished):
 
 
 def test_it_trains_what_is_missing_and_compares_each_run_with_its_baseline(tmp_path, monkeypatch, capsys):
-    finished = dict.fromkeys(ablations.RUNS, 50) | {"whole-1": 58, "whole-2": 60, "whole-3": 62, "muon": 53}
+    finished = dict.fromkeys(ablations.RUNS, 50) | {"whole-1": 58, "whole-2": 60, "whole-3": 62, "crops": 53}
     del finished["no-gate"]
-    output = run_ablations(tmp_path, monkeypatch, finished | {"ensemble": 63})
+    output = run_ablations(tmp_path, monkeypatch, finished | {"ensemble": 63, "gate": 52})
     assert [folder.name for folder in output.iterdir() if folder.is_dir()] == ["no-gate"]
-    assert json.loads((output / "no-gate/config.json").read_text())["matching_input"] == "joined"
+    config = json.loads((output / "no-gate/config.json").read_text())
+    assert (config["matching_input"], config["word_match"]) == ("joined", "encoder")
     printed = capsys.readouterr().out
     assert "| Without characters | 40.0 | 50.0 | -10.0 |" in printed and "deviation is 2.0 F1" in printed
     assert "| An ensemble of the seeds | 40.0 | 63.0 | +3.0 |" in printed
-    assert "| and crops in the first half | 40.0 | 58.0 | +5.0 |" in printed
+    assert "| The plain attention RNN | 40.0 | 50.0 | -2.0 |" in printed
+    assert "| and guided matching | 40.0 | 58.0 | +5.0 |" in printed
 
 
 def test_the_ensemble_is_that_of_the_seeds(tmp_path, monkeypatch):

@@ -49,6 +49,7 @@ def test_two_processes_match_one(run, tmp_path, kind, launcher):
     assert done.returncode == 0, done.stderr
     for once in ("in 2 processes", "saved the model", *["the re-ranker's weights"] * (kind == "aoa")):
         assert done.stderr.count(once) == 1
+    assert "broadcast_buffers" not in done.stderr
     assert [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")] == expected
     weights = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
     torch.testing.assert_close(*weights, atol=1e-5, rtol=0)

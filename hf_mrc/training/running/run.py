@@ -1,6 +1,7 @@
 """One run of training: from a recipe and data files to a folder with the best model."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -109,7 +110,10 @@ def train(
     trainer = stages.trainer(reader, teacher, strict)
     if arguments.should_save and not checkpoint:
         record.save(folder.path, this_run)
-    trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+    with warnings.catch_warnings():
+        # We set it, not the user, and `TrainingArguments` cannot name its successor.
+        warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated", FutureWarning)
+        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     trainer.save_state()
 
     trained = stages.finish(trainer, reader, rerank)

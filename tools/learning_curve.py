@@ -1,7 +1,4 @@
-"""Plots a run's loss and validation F1, with matplotlib: python tools/learning_curve.py DIR... IMAGE
-
-Several folders are stages, each of which started from the one before.
-"""
+"""Plots a run's loss and validation F1, with matplotlib: python tools/learning_curve.py DIR IMAGE"""
 
 import json
 import sys
@@ -15,20 +12,13 @@ PANELS = {
 }
 
 
-def main(folders: list[str], image: str) -> None:
-    history, starts = [], [0.0]
-    for folder in folders:
-        state = json.loads(Path(folder, "trainer_state.json").read_text())
-        history += [entry | {"epoch": starts[-1] + entry["epoch"]} for entry in state["log_history"]]
-        starts.append(starts[-1] + state["epoch"])
+def main(folder: str, image: str) -> None:
+    history = json.loads(Path(folder, "trainer_state.json").read_text(encoding="utf-8"))["log_history"]
     figure = Figure((9, 3.2), layout="constrained")
     for axes, (title, lines) in zip(figure.subplots(1, len(PANELS)), PANELS.items(), strict=True):
         for name, label in lines.items():
-            axes.plot(
-                *zip(*((entry["epoch"], entry[name]) for entry in history if name in entry), strict=True), label=label
-            )
-        for start in starts[1:-1]:
-            axes.axvline(start, color="grey", linestyle=":")
+            logged = [entry for entry in history if name in entry]
+            axes.plot([entry["epoch"] for entry in logged], [entry[name] for entry in logged], label=label)
         axes.set(title=title, xlabel="Epoch")
         axes.grid(alpha=0.3)
         axes.legend()
@@ -36,6 +26,6 @@ def main(folders: list[str], image: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
-    main(sys.argv[1:-1], sys.argv[-1])
+    main(*sys.argv[1:])

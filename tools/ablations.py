@@ -31,14 +31,18 @@ GATE: _Runs = {
     "no-gate": ("Without the gate", "paper-tuned", _TOLD | {"matching_input": "joined"}),
     "plain-attention": ("The plain attention RNN", "paper-tuned", _TOLD | {"matching_input": "context"}),
 }
-# Each adds one departure from the paper's settings to the run before it.
-DEPARTURES: _Runs = {
+# Each adds one departure from the paper's settings to the run before it, once without guided matching and once with it.
+UNGUIDED: _Runs = {
     "literal": ("The paper's settings", "paper", {}),
     "muon": ("Muon, with its schedule and batch", "paper-tuned", {"guided_matching": False, "crop_epochs": 0}),
     "crops": ("and crops in the first half", "paper-tuned", {"guided_matching": False}),
-    "whole-1": ("and guided matching", "paper-tuned", {}),
 }
-RUNS = DEPARTURES | WHOLE | PARTS | GATE
+GUIDED: _Runs = {
+    "guided-literal": ("The paper's settings", "paper", {"guided_matching": True}),
+    "guided-muon": ("Muon, with its schedule and batch", "paper-tuned", {"crop_epochs": 0}),
+    "whole-1": ("and crops in the first half", "paper-tuned", {}),
+}
+RUNS = UNGUIDED | GUIDED | WHOLE | PARTS | GATE
 ENSEMBLE = "ensemble"
 
 
@@ -78,11 +82,12 @@ def print_tables(scores: dict[str, dict[str, float]]) -> None:
     print(f"\nThe seeds' standard deviation is {statistics.stdev(whole):.1f} F1.")
     rows = [row(title, name, scores["gate"]["f1"]) for name, (title, _, _) in GATE.items()]
     print_table("The gate, in models told which words match", ["", "Exact match", "F1", "Against the gate"], rows)
-    rows, before = [], None
-    for name, (title, _, _) in DEPARTURES.items():
-        rows.append(row(title, name, before))
-        before = scores[name]["f1"]
-    print_table("Settings", ["", "Exact match", "F1", "Gain"], rows)
+    for heading, runs in (("Settings, without guided matching", UNGUIDED), ("Settings, with guided matching", GUIDED)):
+        rows, before = [], None
+        for name, (title, _, _) in runs.items():
+            rows.append(row(title, name, before))
+            before = scores[name]["f1"]
+        print_table(heading, ["", "Exact match", "F1", "Gain"], rows)
 
 
 def main() -> None:

@@ -32,7 +32,9 @@ def test_it_trains_what_is_missing_and_compares_each_run_with_its_baseline(tmp_p
     assert "| Without characters | 40.0 | 50.0 | -10.0 |" in printed and "deviation is 2.0 F1" in printed
     assert "| An ensemble of the seeds | 40.0 | 63.0 | +3.0 |" in printed
     assert "| The plain attention RNN | 40.0 | 50.0 | -2.0 |" in printed
-    assert "| and guided matching | 40.0 | 58.0 | +5.0 |" in printed
+    unguided, guided = printed.split("Settings, with guided matching")
+    assert "| and crops in the first half | 40.0 | 53.0 | +3.0 |" in unguided
+    assert "| and crops in the first half | 40.0 | 58.0 | +8.0 |" in guided
 
 
 def test_the_ensemble_is_that_of_the_seeds(tmp_path, monkeypatch):

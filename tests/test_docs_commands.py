@@ -9,7 +9,7 @@ import pytest
 from tests.cloze_helpers import TINY_AOA, make_cloze
 from tests.helpers import ROOT, TINY, make_examples, write_json
 
-SIZES = {"rnet": TINY, "aoa": TINY_AOA}
+SIZES = {"rnet": TINY | {"hidden_size": 16}, "aoa": TINY_AOA}  # Guided matching needs 16 units.
 COMMANDS = {
     page.name: commands
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -20,7 +20,7 @@ COMMANDS = {
 @pytest.fixture
 def files(tmp_path):
     rows = make_examples(20)
-    for name in ("train.json", "my-questions.json", "dev-v1.1.json", "xquad.zh.json"):
+    for name in ("train.json", "my-questions.json", "train-v1.1.json", "dev-v1.1.json", "xquad.zh.json"):
         write_json(tmp_path / name, rows)
     (tmp_path / "few.csv").write_text("question,context,answer\nWho sang?,Ida sang.,Ida\nWho left?,Bo left.,Bo\n")
     write_json(tmp_path / "predictions.json", {row["id"]: "Oslo" for row in rows})

@@ -16,11 +16,11 @@ from jinja2 import StrictUndefined, Template
 
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.checks import is_blank
-from hf_mrc.data.encodings import HOW_TO_NAME
 from hf_mrc.documents.collection import Documents
 from hf_mrc.errors import InputError
-from hf_mrc.fields.converting import WRITERS
 from hf_mrc.fields.filling import MOST_NAMED, Job, parse_fields
+from hf_mrc.files.encodings import HOW_TO_NAME
+from hf_mrc.files.tables.writers import WRITERS
 
 SAME_FORMAT = "as the table"
 PARTS: Any = Template(

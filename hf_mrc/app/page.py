@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from hf_mrc.app.actions import SAME_FORMAT, Actions
-from hf_mrc.fields.converting import WRITERS
+from hf_mrc.files.tables.writers import WRITERS
 
 _QUESTIONS = {
     "Who built the bridge?": "The old town lies on both banks of the river. Its bridge was built in 1932 by Ana Berg, "

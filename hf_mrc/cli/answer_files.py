@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
-from hf_mrc.data.cells import guarded
 from hf_mrc.errors import InputError
+from hf_mrc.files.tables.cells import guarded
 from hf_mrc.terminal import shown
 from hf_mrc.writing import whole_file
 

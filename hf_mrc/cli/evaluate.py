@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _table_writer(name: str) -> Callable[[list[dict[str, Any]]], None]:
-    from hf_mrc.fields.converting import WRITERS
+    from hf_mrc.files.tables.writers import WRITERS
 
     path = new_file(name)
     if path.suffix.lower() not in WRITERS:

@@ -29,8 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hf_mrc.fields.converting import to_json
     from hf_mrc.fields.filling import MOST_NAMED, Job, parse_fields
+    from hf_mrc.files.tables.writers import to_json
 
     job = Job(arguments.source, parse_fields(arguments.field), arguments.output, **reading_options(arguments))
     pipeline, table = load_pipeline(arguments), job.table

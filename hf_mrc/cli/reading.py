@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from hf_mrc.data.encodings import checked_encoding
 from hf_mrc.errors import InputError
+from hf_mrc.files.encodings import checked_encoding
 
 
 def add_encoding_argument(parser: argparse.ArgumentParser) -> None:

@@ -1,40 +1,17 @@
-"""Python's own values for what a table's cell, or a pandas frame, holds."""
+"""The lists and offsets that a table holds as text."""
 
 import ast
 import json
-import math
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from hf_mrc.data import limits
 from hf_mrc.data.schema import UNKNOWN_START
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits
 
 _QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
 _LONGEST_LITERAL = 100_000
-_NEGATIVE = re.compile(r"-[0-9]+([.,][0-9]+)*")
-_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+@-])")
-
-
-def plain(value: object) -> Any:
-    """Python's own values for those of NumPy and pandas."""
-    if type(value) is str:
-        return value
-    if isinstance(value, Mapping):
-        return {key: part.tolist() if hasattr(part, "tolist") else part for key, part in value.items()}
-    value = value.tolist() if hasattr(value, "tolist") else value
-    return None if isinstance(value, float) and math.isnan(value) else value
-
-
-def guarded(text: str) -> str:
-    """For CSV. A leading apostrophe is how a spreadsheet marks text that it must not run."""
-    return "'" + text if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
-
-
-def unguarded(cell: Any) -> Any:
-    return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def literal(cell: object, where: str) -> Any:

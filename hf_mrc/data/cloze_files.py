@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hf_mrc.data import limits
 from hf_mrc.data.schema import Row
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits
 
 _NUMBERED = re.compile(r"([0-9]{1,4})(?:[ \t](.*))?", re.DOTALL)
 _CBT_START = re.compile(r"1 [^\r\n]*[\r\n]+2 ")

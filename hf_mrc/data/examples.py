@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from hf_mrc.data import limits
 from hf_mrc.data.repairs import Repairs
 from hf_mrc.data.rows import to_example
 from hf_mrc.data.schema import Examples, Rejected
 from hf_mrc.data.sources import Rows, Source
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits
 
 if TYPE_CHECKING:
     import datasets

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from hf_mrc.checks import checked, checked_candidates
-from hf_mrc.data import limits
-from hf_mrc.data.cells import literal, plain, to_offset
+from hf_mrc.data.cells import literal, to_offset
 from hf_mrc.data.columns import expected, find_columns, lacks_columns
 from hf_mrc.data.schema import UNCALCULATED, Answers, Example
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits
+from hf_mrc.files.tables.cells import plain
 from hf_mrc.tokenization.splitting import BLANK
 
 _NUMBER = re.compile(r"(?<![\w.,])-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?%?")

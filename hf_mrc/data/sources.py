@@ -7,17 +7,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
-from hf_mrc.data import cloze_files, files, layouts, limits, tables
-from hf_mrc.data.archives import Archive
+from hf_mrc.data import cloze_files, layouts, tables
 from hf_mrc.data.columns import checked_columns, expected, how_to_name, lacks_columns
-from hf_mrc.data.encodings import checked_encoding
-from hf_mrc.data.json_records import JsonRecords
 from hf_mrc.data.layouts.frames import is_split
 from hf_mrc.data.layouts.layout import Reading
-from hf_mrc.data.parquet_files import parquet_rows
 from hf_mrc.data.schema import Row
 from hf_mrc.data.workbooks import workbook_rows
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits, streams
+from hf_mrc.files.archives import Archive
+from hf_mrc.files.encodings import checked_encoding
+from hf_mrc.files.json_records import JsonRecords
+from hf_mrc.files.tables.parquet import parquet_rows
 from hf_mrc.terminal import shown
 
 logger = logging.getLogger(__name__)
@@ -77,7 +78,7 @@ class Rows:
             if not isinstance(self._source, Iterable):
                 raise InputError(f"Expected a file, a Hub name or rows, not {type(self._source).__name__}.")
             return self._source.to_dict("records") if hasattr(self._source, "iterrows") else self._source  # type: ignore[attr-defined]
-        path, member = files.split_member(Path(self.name).expanduser())
+        path, member = streams.split_member(Path(self.name).expanduser())
         if self.name and path.is_dir():
             return self._from_folder(path)
         if self.name and path.exists():
@@ -96,19 +97,19 @@ class Rows:
             raise InputError(f"Cannot load {self.name} from the Hub: {error}") from error
 
     def _from_folder(self, folder: Path) -> Iterator[Row]:
-        paths = [path for path in files.visible_files(folder) if ".question" in path.suffixes]
+        paths = [path for path in streams.visible_files(folder) if ".question" in path.suffixes]
         if not paths:
             raise InputError(f"Cannot read the folder {folder}: it has no .question files. Name a file instead.")
         self.format = _CNN
         for path in paths:
             try:
-                yield cloze_files.cnn_row(files.read_text(path, self._named_encoding), path)
+                yield cloze_files.cnn_row(streams.read_text(path, self._named_encoding), path)
             except InputError as error:
                 yield error
 
     def _from_file(self, path: Path, member: str | None) -> Iterator[object]:
-        self._packed = files.packed_size(path)
-        with files.open_packed(path) as content:
+        self._packed = streams.packed_size(path)
+        with streams.open_packed(path) as content:
             if not isinstance(content, Archive):
                 yield from self._from_stream(content, path)
             elif names := _question_files(content, member):
@@ -122,7 +123,7 @@ class Rows:
         limits.check_unpacked(sum(map(archive.sizes.__getitem__, names)), self._packed, archive.path)
         for name in names:
             try:
-                yield cloze_files.cnn_row(files.read_member(archive, name, self._named_encoding), archive.path / name)
+                yield cloze_files.cnn_row(streams.read_member(archive, name, self._named_encoding), archive.path / name)
             except InputError as error:
                 yield error
 
@@ -130,14 +131,14 @@ class Rows:
         kind = binary_format(stream, path)
         if kind == "Parquet":
             self.format = "Parquet"
-            with files.unpacked_copy(stream, path) as copy:
+            with streams.unpacked_copy(stream, path) as copy:
                 yield from parquet_rows(copy, path, self._packed)
         elif kind == "xlsx":
             self.format = "xlsx"
-            with files.unpacked_copy(stream, path) as copy:
+            with streams.unpacked_copy(stream, path) as copy:
                 yield from workbook_rows(copy, path, self._packed, self._named)
         else:
-            text = files.as_text(stream, path, self._named_encoding)
+            text = streams.as_text(stream, path, self._named_encoding)
             self.encoding = text.encoding.removesuffix("-sig")
             yield from self._from_text(text, path)
 
@@ -153,13 +154,13 @@ class Rows:
             yield from self._from_json(JsonRecords(text, self.name))
         elif cloze_files.is_barred(start):
             self.format = "||| cloze"
-            yield from cloze_files.barred_rows(files.lines(text, self.name), self.name)
+            yield from cloze_files.barred_rows(streams.lines(text, self.name), self.name)
         elif cloze_files.is_cbt(start):
             self.format = "CBT"
-            yield from cloze_files.cbt_rows(files.lines(text, self.name), self.name)
+            yield from cloze_files.cbt_rows(streams.lines(text, self.name), self.name)
         elif cloze_files.is_cnn(start):
             self.format = _CNN
-            yield cloze_files.cnn_row(files.read_limited(text, path), path)
+            yield cloze_files.cnn_row(streams.read_limited(text, path), path)
         elif not start:
             raise InputError(f"{self.name} is empty.")
         elif header := tables.likely_header(text):
@@ -188,10 +189,10 @@ def is_json_lines(start: str) -> bool:
 
 def binary_format(stream: IO[bytes], path: Path) -> str | None:
     """None for text."""
-    magic = files.peek(stream, 4)
+    magic = streams.peek(stream, 4)
     if magic == b"\xd0\xcf\x11\xe0":
         raise InputError(f"{path} is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
-    return {b"PAR1": "Parquet", files.ZIP_MAGIC: "xlsx"}.get(magic)
+    return {b"PAR1": "Parquet", streams.ZIP_MAGIC: "xlsx"}.get(magic)
 
 
 def _is_wrapper(record: dict[str, object]) -> bool:

@@ -10,12 +10,12 @@ from itertools import islice
 from types import ModuleType
 from typing import IO, Any
 
-from hf_mrc.data import limits
 from hf_mrc.data.columns import Named
-from hf_mrc.data.files import lines
 from hf_mrc.data.layouts import header_columns, is_known_header
 from hf_mrc.data.schema import Row, RowError
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits
+from hf_mrc.files.streams import lines
 
 DELIMITERS = ",\t;|"
 MOST_ROWS_ABOVE_HEADER = 30

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 from xml.parsers import expat
 
-from hf_mrc.data import limits
 from hf_mrc.data.columns import Named, lacks_columns
-from hf_mrc.data.files import parsing
 from hf_mrc.data.layouts import header_columns, is_known_header
 from hf_mrc.data.schema import UNCALCULATED, Row
 from hf_mrc.data.tables import MOST_ROWS_ABOVE_HEADER, named_rows
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits
+from hf_mrc.files.streams import parsing
 from hf_mrc.terminal import shown
 
 if TYPE_CHECKING:

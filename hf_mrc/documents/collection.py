@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from hf_mrc.data.encodings import checked_encoding
 from hf_mrc.documents.document import Document
 from hf_mrc.documents.found import Passage, Searchable
 from hf_mrc.documents.passages import cut_passages
@@ -16,6 +15,7 @@ from hf_mrc.documents.saved_index import Index, load_index, save_index, stamp
 from hf_mrc.documents.search import Search
 from hf_mrc.documents.terms import find_terms
 from hf_mrc.errors import InputError
+from hf_mrc.files.encodings import checked_encoding
 from hf_mrc.terminal import shown
 
 MOST_CHARACTERS = 200_000_000

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hf_mrc.data import limits
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits
 
 LONGEST_CELL = 300  # Characters. A longer cell of several blocks lays out a page, and holds no value.
 

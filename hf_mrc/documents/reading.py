@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import IO
 
 from hf_mrc.checks import is_blank, is_column
-from hf_mrc.data.archives import Archive
-from hf_mrc.data.files import ZIP_MAGIC, as_text, open_packed, peek, read_limited, unpacked_copy
 from hf_mrc.documents.document import Document, assembled
 from hf_mrc.errors import InputError
+from hf_mrc.files.archives import Archive
+from hf_mrc.files.streams import ZIP_MAGIC, as_text, open_packed, peek, read_limited, unpacked_copy
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

@@ -14,12 +14,12 @@ from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.answering.tasks import task_of_data
 from hf_mrc.data.examples import load_examples
-from hf_mrc.data.json_records import read_json
 from hf_mrc.data.schema import Example, describe_ids, has_unanswerable, require_answers
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
 from hf_mrc.evaluation import report
 from hf_mrc.evaluation.breakdown import broken_down, worst_mistakes
+from hf_mrc.files.json_records import read_json
 
 Predictions = Mapping[str, str] | str | os.PathLike[str]
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.checks import is_blank
-from hf_mrc.data import limits
-from hf_mrc.data.cells import plain
 from hf_mrc.errors import InputError
 from hf_mrc.fields.journal import Found, Journal, fingerprint
-from hf_mrc.fields.table import Row, Table
+from hf_mrc.files import limits
+from hf_mrc.files.tables.cells import plain
+from hf_mrc.files.tables.table import Row, Table
 
 # What an interruption can cost.
 ROUND_TEXTS = 128

@@ -12,16 +12,16 @@ from tqdm import tqdm
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.checks import is_blank
-from hf_mrc.data.cells import guarded
 from hf_mrc.data.columns import checked_columns
-from hf_mrc.data.encodings import checked_encoding
 from hf_mrc.data.layouts.filled import score_header
 from hf_mrc.errors import InputError
 from hf_mrc.fields.asking import Asker, ask_all, texts_of
-from hf_mrc.fields.converting import SHEET_ROWS, WRITERS
 from hf_mrc.fields.journal import Journal
 from hf_mrc.fields.opening import Name, Source, open_table
-from hf_mrc.fields.table import IN_MEMORY, Added
+from hf_mrc.files.encodings import checked_encoding
+from hf_mrc.files.tables.cells import guarded
+from hf_mrc.files.tables.table import IN_MEMORY, Added
+from hf_mrc.files.tables.writers import SHEET_ROWS, WRITERS
 from hf_mrc.terminal import shown
 from hf_mrc.writing import new_file
 

@@ -9,7 +9,7 @@ import regex
 from hf_mrc.data.columns import describe_keys, how_to_name, plain_name
 from hf_mrc.data.tables import MOST_ROWS_ABOVE_HEADER
 from hf_mrc.errors import InputError
-from hf_mrc.fields.table import Row, column_names
+from hf_mrc.files.tables.table import Row, column_names
 from hf_mrc.tokenization.splitting import UNSPACED
 
 Cells = Sequence[object]

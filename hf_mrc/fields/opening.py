@@ -10,15 +10,15 @@ from typing import Any
 from tqdm import tqdm
 
 from hf_mrc.checks import is_column
-from hf_mrc.data import files, limits
-from hf_mrc.data.json_records import JsonRecords
 from hf_mrc.data.sources import JSON_START, binary_format, is_json_lines
 from hf_mrc.documents.reading import find_files, read_document
 from hf_mrc.errors import InputError
 from hf_mrc.fields.formats import records
 from hf_mrc.fields.formats.delimited import read_delimited
 from hf_mrc.fields.formats.workbook import read_workbook
-from hf_mrc.fields.table import Row, Table
+from hf_mrc.files import limits, streams
+from hf_mrc.files.json_records import JsonRecords
+from hf_mrc.files.tables.table import Row, Table
 from hf_mrc.terminal import shown
 
 Name = str | os.PathLike[str]
@@ -39,7 +39,7 @@ def open_table(source: Source, column: str | None, encoding: str | None) -> Tabl
         return records.read_in_memory(source, column)
     elif not (paths := list(source)) or not all(isinstance(one, str | os.PathLike) for one in paths):
         return records.read_in_memory(paths, column)
-    first, member = files.split_member(Path(paths[0]).expanduser()) if len(str(paths[0])) < 4096 else (Path(), None)
+    first, member = streams.split_member(Path(paths[0]).expanduser()) if len(str(paths[0])) < 4096 else (Path(), None)
     if len(paths) == 1 and first.exists() and not first.is_dir() and first.suffix.lower() not in _DOCUMENTS:
         return _read_file(first, member, column, encoding)
     if len(paths) > 1 and (tables := [one for one in paths if Path(one).suffix.lower() in _TABLES]):
@@ -50,23 +50,23 @@ def open_table(source: Source, column: str | None, encoding: str | None) -> Tabl
 
 
 def _read_file(path: Path, member: str | None, column: str | None, encoding: str | None) -> Table:
-    name, packed = str(path / (member or "")), files.packed_size(path)
-    with files.open_bytes(path, member) as stream:
+    name, packed = str(path / (member or "")), streams.packed_size(path)
+    with streams.open_bytes(path, member) as stream:
         if kind := binary_format(stream, path):
-            with files.unpacked_copy(stream, path) as copy:
+            with streams.unpacked_copy(stream, path) as copy:
                 if kind == "Parquet":
                     return records.read_parquet(copy, path, packed, column)
                 copy.seek(0)
                 return read_workbook(copy.read(), path, packed, column)
-        has_mark = files.peek(stream, 3) == b"\xef\xbb\xbf"
-        text = files.as_text(stream, path, encoding)
+        has_mark = streams.peek(stream, 3) == b"\xef\xbb\xbf"
+        text = streams.as_text(stream, path, encoding)
         start = text.read(2**16).lstrip("\ufeff \t\r\n")
         if "\0" in start[:100]:
             raise InputError(f"{name} is binary, and no table.")
         text.seek(0)
         if JSON_START.match(start) and _INDENTED_JSON.match(start):
             return records.read_records(JsonRecords(text, name), name, column)
-        lines = list(files.lines(text, name))
+        lines = list(streams.lines(text, name))
     limits.check_proportion(sum(map(bool, map(str.strip, lines))), "rows", packed, name)
     if is_json_lines(start):
         return records.read_json_lines(lines, name, column)

@@ -8,9 +8,9 @@ from typing import IO
 
 import numpy as np
 
-from hf_mrc.data import limits
-from hf_mrc.data.files import lines, open_bytes, packed_size, peek
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits
+from hf_mrc.files.streams import lines, open_bytes, packed_size, peek
 
 _IN_NUMBERS = b"0123456789.eE+- "
 

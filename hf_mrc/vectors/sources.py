@@ -10,8 +10,8 @@ from huggingface_hub import hf_hub_download
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging
 
-from hf_mrc.data.files import split_member
 from hf_mrc.errors import InputError
+from hf_mrc.files.streams import split_member
 from hf_mrc.tokenization.splitting import normalise
 from hf_mrc.vectors.files import read_vector_file
 

@@ -11,9 +11,9 @@ import openpyxl
 import pytest
 
 from hf_mrc import InputError, read_examples
-from hf_mrc.data import json_records
 from hf_mrc.data.examples import collect, load_examples
 from hf_mrc.data.sources import Rows
+from hf_mrc.files import json_records
 from tests.data.writers import PACKINGS, WRITERS, cells, delimited, json_lines, workbook
 
 CONTEXT = 'Zoë said "NA", not None;\nagent 007 paid 1.50 €.'

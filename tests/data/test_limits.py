@@ -13,10 +13,10 @@ import pytest
 from pyarrow import parquet
 
 from hf_mrc import InputError
-from hf_mrc.data import limits
 from hf_mrc.data.examples import collect, load_examples
-from hf_mrc.data.files import read_text
 from hf_mrc.data.sources import Rows
+from hf_mrc.files import limits
+from hf_mrc.files.streams import read_text
 from hf_mrc.vectors.files import read_vector_file
 from tests.data.writers import PACKINGS, WRITERS, json_lines, workbook
 

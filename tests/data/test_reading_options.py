@@ -6,10 +6,10 @@ import pytest
 
 import hf_mrc
 from hf_mrc import InputError
-from hf_mrc.data import files
-from hf_mrc.data.encodings import checked_encoding
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.sources import Rows
+from hf_mrc.files import streams
+from hf_mrc.files.encodings import checked_encoding
 from tests.data.writers import columnar, json_lines, tarred, workbook
 from tests.helpers import TINY
 
@@ -117,7 +117,7 @@ def test_wrong_flags_are_named(run, flags, message):
 )
 def test_the_encoding_is_found_wherever_the_first_accent_is(write, caplog, encoding, context, rows_before):
     text = HEADER + "Who left?,The man left.,man\r\n" * rows_before + f"?,{context},\r\n"
-    assert files.read_text(write(text.encode(encoding))) == text
+    assert streams.read_text(write(text.encode(encoding))) == text
     assert ("is not UTF-8, and is read as" in caplog.text) == (encoding != "utf-8")
 
 
@@ -126,15 +126,15 @@ def test_the_encoding_is_found_wherever_the_first_accent_is(write, caplog, encod
 )
 @pytest.mark.parametrize("end", ["", " Zoë"])
 def test_utf8_that_looks_like_something_else(write, caplog, start, end):
-    assert files.read_text(write((start + end).encode())) == start + end and not caplog.text
+    assert streams.read_text(write((start + end).encode())) == start + end and not caplog.text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "shift_jis", "utf-16"])
 def test_characters_across_the_edges_of_blocks_and_chunks(write, monkeypatch, encoding):
-    monkeypatch.setattr(files, "_CHUNK", 128)
+    monkeypatch.setattr(streams, "_CHUNK", 128)
     for shift in range(100, 140):
         text = "a" * shift + "これは私たちが作った表" + " and so on" * 30 + "です。"
-        assert files.read_text(write(text.encode(encoding))) == text
+        assert streams.read_text(write(text.encode(encoding))) == text
 
 
 def test_a_named_encoding_is_obeyed_and_must_fit(write, caplog):
@@ -143,12 +143,12 @@ def test_a_named_encoding_is_obeyed_and_must_fit(write, caplog):
     assert [row["answer"] for row in rows] == ["Ayşe"] and rows.encoding == "cp1254" and not caplog.text
     with pytest.raises(InputError, match=r"not all in one encoding: see .*Ay\\xfee.*--encoding"):
         load_examples(path, encoding="utf-8")
-    assert files.read_text(write("Zoë".encode("utf-8-sig")), checked_encoding("utf8")) == "Zoë"
+    assert streams.read_text(write("Zoë".encode("utf-8-sig")), checked_encoding("utf8")) == "Zoë"
 
 
 def test_a_stray_byte_far_into_utf8_is_refused(write):
     with pytest.raises(InputError, match=r"not all in one encoding: see .*Zo\\xeb"):
-        files.read_text(write("Zoë sang. ".encode() * 120_000 + "Zoë sang.".encode("cp1252")))
+        streams.read_text(write("Zoë sang. ".encode() * 120_000 + "Zoë sang.".encode("cp1252")))
 
 
 @pytest.mark.parametrize("mode", ["w", "w:gz", "w:xz", "w:bz2"])

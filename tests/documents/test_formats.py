@@ -16,13 +16,13 @@ from reportlab.pdfgen.canvas import Canvas
 
 from benchmarks.office import write_file
 from hf_mrc import InputError
-from hf_mrc.data import limits
 from hf_mrc.documents import reading
 from hf_mrc.documents.document import assembled
 from hf_mrc.documents.formats import pdf
 from hf_mrc.documents.formats.pdf_layout import Page, pdf_blocks
 from hf_mrc.documents.formats.pdf_lines import PlacedWord, page_lines
 from hf_mrc.documents.reading import find_files, read_document
+from hf_mrc.files import limits
 
 LONG = "Zoë keeps the Rooms of the Old Mill clean, and pays £5 to Ida Berg on Mondays. " * 4 + "That is all."
 SOURCE = f"# Lease\n{LONG}\n## Fees\n| Item | Price |\n|---|---|\n| Parking space | €40 |\nSigned in Lund."

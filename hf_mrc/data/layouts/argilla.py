@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hf_mrc.data.cells import literal, plain
+from hf_mrc.data.cells import literal
 from hf_mrc.data.columns import ANSWER_FIELDS, describe_keys, how_to_name
 from hf_mrc.data.layouts.layout import Layout, Reading, Record, having, listed, references
 from hf_mrc.data.schema import Rejected
 from hf_mrc.errors import InputError
+from hf_mrc.files.tables.cells import plain
 
 _RESPONSES = ".responses"
 

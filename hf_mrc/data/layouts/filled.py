@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from hf_mrc.checks import is_blank
-from hf_mrc.data.cells import plain, unguarded
 from hf_mrc.data.columns import plain_name
 from hf_mrc.data.layouts.layout import Layout, Reading, Record
 from hf_mrc.errors import InputError
+from hf_mrc.files.tables.cells import plain, unguarded
 
 _SCORE = re.compile(r"\s*(?P<field>.+?) score ?[(\uff08](?P<asked>.+: .+)[)\uff09]\s*", re.IGNORECASE)
 

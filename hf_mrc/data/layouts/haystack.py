@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from hf_mrc.data.cells import plain, to_offset
+from hf_mrc.data.cells import to_offset
 from hf_mrc.data.layouts.layout import Layout, Reading, Record, having
+from hf_mrc.files.tables.cells import plain
 
 _MARGIN = 300  # The characters of the document that the context has on each side of the answer.
 

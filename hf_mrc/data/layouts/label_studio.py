@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
-from hf_mrc.data.cells import literal, plain
+from hf_mrc.data.cells import literal
 from hf_mrc.data.columns import ANSWER_FIELDS, describe_keys, how_to_name
 from hf_mrc.data.layouts.layout import Keys, Layout, Reading, Record, answer_spans, is_flat, listed
 from hf_mrc.errors import InputError
+from hf_mrc.files.tables.cells import plain
 
 _SIGNATURE = frozenset({"annotator", "annotation_id", "lead_time"})  # What a flat export adds to each row.
 

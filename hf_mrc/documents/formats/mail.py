@@ -9,10 +9,10 @@ from email.message import EmailMessage
 from pathlib import Path
 from typing import IO, Any
 
-from hf_mrc.data.files import as_text, parsing
 from hf_mrc.documents.document import Block, Document, assembled
 from hf_mrc.documents.formats.markup import html_blocks
 from hf_mrc.errors import InputError
+from hf_mrc.files.streams import as_text, parsing
 
 _SHOWN = ("From", "To", "Cc", "Date", "Subject")
 _PADDED_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # Of quoted-printable. Python would stop decoding there.

@@ -12,11 +12,11 @@ from typing import IO
 import pypdfium2
 from pypdfium2 import raw
 
-from hf_mrc.data.files import parsing
 from hf_mrc.documents.document import Document, assembled
 from hf_mrc.documents.formats.pdf_layout import HYPHEN, Page, pdf_blocks
 from hf_mrc.documents.formats.pdf_lines import PlacedWord, page_lines
 from hf_mrc.errors import InputError
+from hf_mrc.files.streams import parsing
 
 MOST_PAGES = 5_000
 _MOST_LISTED = 10

@@ -11,10 +11,10 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 from docx.package import Package
 
-from hf_mrc.data import limits
-from hf_mrc.data.files import packed_size, parsing
 from hf_mrc.documents.document import Block, Document, assembled, table_row
 from hf_mrc.documents.formats.numbering import WordNumbers
+from hf_mrc.files import limits
+from hf_mrc.files.streams import packed_size, parsing
 
 _PARAGRAPH, _TABLE, _ROW, _CELL, _RUN, _TEXT_BOX = map(qn, ("w:p", "w:tbl", "w:tr", "w:tc", "w:r", "w:txbxContent"))
 # Word writes each text box twice, the second time for older programs.

@@ -7,11 +7,11 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from hf_mrc.data.cells import guarded
 from hf_mrc.data.tables import DELIMITERS, csv, dialect_of, row_cells, too_many_cells
 from hf_mrc.errors import InputError
 from hf_mrc.fields.header import SAMPLE, filled_width, find_header, no_header, text_column, unique_names
-from hf_mrc.fields.table import UNREAD, Added, Row, Table
+from hf_mrc.files.tables.cells import guarded
+from hf_mrc.files.tables.table import UNREAD, Added, Row, Table
 from hf_mrc.writing import whole_file
 
 _DECIMAL_COMMA = re.compile(r"-?[0-9.]+,[0-9]{1,2}")

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from hf_mrc.data.files import parsing
-from hf_mrc.data.parquet_files import parquet_rows
 from hf_mrc.errors import InputError
 from hf_mrc.fields.header import text_column
-from hf_mrc.fields.table import IN_MEMORY, UNREAD, Added, Row, Table, is_answers
+from hf_mrc.files.streams import parsing
+from hf_mrc.files.tables.parquet import parquet_rows
+from hf_mrc.files.tables.table import IN_MEMORY, UNREAD, Added, Row, Table, is_answers
 from hf_mrc.writing import whole_binary_file, whole_file
 
 if TYPE_CHECKING:

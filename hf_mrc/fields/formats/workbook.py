@@ -5,10 +5,8 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
-from hf_mrc.data import limits
 from hf_mrc.data.schema import UNCALCULATED
 from hf_mrc.data.workbooks import open_sheets, sheet_cells
-from hf_mrc.fields.formats.workbook_copy import Extent, copy_workbook
 from hf_mrc.fields.header import (
     Cells,
     count_words,
@@ -19,7 +17,9 @@ from hf_mrc.fields.header import (
     text_column,
     unique_names,
 )
-from hf_mrc.fields.table import Row, Table
+from hf_mrc.files import limits
+from hf_mrc.files.tables.table import Row, Table
+from hf_mrc.files.tables.workbook_copy import Extent, copy_workbook
 
 
 def read_workbook(content: bytes, path: Path, packed: int, column: str | None) -> Table:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from hf_mrc.data import limits
-from hf_mrc.data.files import as_text, open_bytes
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits
+from hf_mrc.files.streams import as_text, open_bytes
 
 _CHUNK = 2**18
 _LONGEST_TOKEN = 16  # Other than strings and numbers. An error this near the buffer's end may be the buffer's fault.

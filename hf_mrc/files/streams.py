@@ -16,10 +16,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
-from hf_mrc.data import limits
-from hf_mrc.data.archives import Archive, is_tar, tar_archive, zip_archive
-from hf_mrc.data.encodings import guess_encoding, undecodable
 from hf_mrc.errors import InputError
+from hf_mrc.files import limits
+from hf_mrc.files.archives import Archive, is_tar, tar_archive, zip_archive
+from hf_mrc.files.encodings import guess_encoding, undecodable
 
 ZIP_MAGIC = b"PK\x03\x04"
 _CHUNK = 2**20

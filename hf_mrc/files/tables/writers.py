@@ -16,8 +16,8 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from hf_mrc.data.cells import guarded, plain
-from hf_mrc.fields.formats.workbook_copy import escaped
+from hf_mrc.files.tables.cells import guarded, plain
+from hf_mrc.files.tables.workbook_copy import escaped
 from hf_mrc.writing import whole_binary_file, whole_file
 
 Columns = dict[str, list[Any]]

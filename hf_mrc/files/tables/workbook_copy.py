@@ -15,7 +15,7 @@ from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
-from hf_mrc.fields.table import Added, is_answers
+from hf_mrc.files.tables.table import Added, is_answers
 from hf_mrc.writing import whole_binary_file
 
 _STYLES = "xl/styles.xml"

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from hf_mrc.data import limits
-from hf_mrc.data.files import parsing
-from hf_mrc.data.schema import Row
+from hf_mrc.files import limits
+from hf_mrc.files.streams import parsing
 
 if TYPE_CHECKING:
     import pyarrow
@@ -16,7 +15,7 @@ _BATCH_ROWS, _BATCH_BYTES = 64, 64 * 2**20
 _VALUE_BYTES = 32  # What Python needs for a number. A million equal ones are stored in a few bytes.
 
 
-def parquet_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[Row]:
+def parquet_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[dict[str, object]]:
     from pyarrow import parquet
 
     with parsing(path, "Parquet"):

@@ -1,0 +1,1 @@
+"""Reads and writes tables: CSV, TSV, workbooks, JSON Lines and Parquet."""

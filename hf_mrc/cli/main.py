@@ -4,15 +4,21 @@ import argparse
 import gc
 import io
 import os
+import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from hf_mrc.cli import answer, app, ensemble, evaluate, explain, export, fill, inspect, push, train
 from hf_mrc.errors import InputError
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
 from hf_mrc.terminal import note
+
+
+class _Stopped(KeyboardInterrupt):
+    """SIGTERM or a closed terminal, with the signal's number. Like Ctrl+C, it lets open files be cleaned up."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -41,14 +47,34 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         note(" ".join(str(error).split()))
         return 2
-    except KeyboardInterrupt:
-        note("interrupted.")
-        return 130
+    except KeyboardInterrupt as stop:
+        with suppress(OSError):  # The terminal may be gone.
+            note("interrupted.")
+        return 128 + (stop.args[0] if isinstance(stop, _Stopped) else signal.SIGINT)
     return 0
+
+
+def _stop_on_signals() -> None:
+    """A signal that the parent has us ignore, as `nohup` does, stays ignored."""
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+
+    def handle_all(handler: Callable[[int, object], None] | signal.Handlers) -> None:
+        for number in numbers:
+            signal.signal(number, handler)
+
+    def stop(number: int, _: object) -> None:
+        handle_all(signal.SIG_IGN)  # A closing terminal sends two, and the second would cut the cleaning short.
+        raise _Stopped(number)
+
+    handle_all(stop)
+    if hasattr(os, "register_at_fork"):  # A worker is ended by its parent, and has nothing to clean up.
+        os.register_at_fork(after_in_child=lambda: handle_all(signal.SIG_DFL))
 
 
 def run() -> NoReturn:
     """The program's entry point."""
+    _stop_on_signals()
     keep_freed_memory()
     gc.freeze()  # The imports' objects live to the end. Searching them for garbage would cost about a second.
     if isinstance(sys.stdout, io.TextIOWrapper):

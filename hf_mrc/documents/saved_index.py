@@ -58,7 +58,7 @@ def save_index(path: Path, index: Index) -> None:
     contents = json.dumps({"version": __version__, "documents": fields, "stems": index.terms.stems}).encode()
     arrays = {_CONTENTS: np.frombuffer(contents, np.uint8)} | {name: getattr(index.terms, name) for name in _ARRAYS}
     try:
-        with whole_binary_file(path) as stream:
+        with whole_binary_file(path, private=True) as stream:
             np.savez(stream, allow_pickle=False, spans=index.spans, **arrays)
     except OSError as error:
         raise InputError(f"Cannot write the index {path}: {error.strerror}.") from None

@@ -68,6 +68,8 @@ def _check(arguments: argparse.Namespace) -> None:
         raise InputError("--column is for the columns of --input.")
     if not has_files and (arguments.index is not None or arguments.passages is not None):
         raise InputError("--index and --passages are for --context-file.")
+    if has_files and arguments.output is not None:
+        _protect_documents(arguments)
 
 
 def _documents(arguments: argparse.Namespace) -> Searchable | None:
@@ -76,6 +78,22 @@ def _documents(arguments: argparse.Namespace) -> Searchable | None:
     from hf_mrc.documents.collection import Documents
 
     # The questions and their answers may lie in the folder that is asked.
-    own = {os.path.realpath(os.path.expanduser(path)) for path in (arguments.input, arguments.output) if path}
-    files = [file for file in find_files(arguments.context_file) if not own or os.path.realpath(file) not in own]
+    own = {_real(path) for path in (arguments.input, arguments.output) if path}
+    files = [file for file in find_files(arguments.context_file) if not own or _real(file) not in own]
     return Documents(files, index=arguments.index, encoding=arguments.encoding)
+
+
+def _protect_documents(arguments: argparse.Namespace) -> None:
+    """Of the files in the folders that are asked, the output may replace only earlier answers."""
+    output = arguments.output
+    answer_files.check_output(output)
+    if arguments.index is not None and _real(arguments.index) == _real(output):
+        raise InputError(f"--output {output} is the index. Choose another name.")
+    if output.is_file() and output.stat().st_size and not answer_files.holds_answers(output):
+        documents = [file for file in find_files(arguments.context_file) if file.is_file()]
+        if any(map(output.samefile, documents)):
+            raise InputError(f"--output {output} is one of the documents. Choose another name.")
+
+
+def _real(path: str | Path) -> str:
+    return os.path.realpath(os.path.expanduser(path))

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
@@ -14,6 +15,12 @@ from hf_mrc.writing import whole_file
 Record = dict[str, Any]
 SUFFIXES = (".jsonl", ".csv", ".json")
 _COLUMNS = ("id", "answer", "score", "start", "end", "error")
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_STARTS = {
+    ".csv": re.compile(",".join(_COLUMNS)),
+    ".jsonl": re.compile(rf'{{"id": (?:{_STRING}|-?\d+|null), .*"(?:score|error)": '),
+    ".json": re.compile(rf"{{\n(?:{_STRING}: {_STRING},?\n|}}\n)"),
+}
 CITATION = ("file", "page", "sentence")
 
 
@@ -34,6 +41,12 @@ def check_output(path: Path, suffixes: tuple[str, ...] = SUFFIXES) -> None:
         raise InputError(f"--output {path} must end in {' or '.join(suffixes)}.")
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"--output {path} must be a file in a folder that exists.")
+
+
+def holds_answers(path: Path) -> bool:
+    """Whether a file starts as `write` starts one of its kind."""
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        return bool(_STARTS[path.suffix.lower()].match(stream.read(2**16)))
 
 
 def write(questions: Iterable[list[Record]], path: Path, more_columns: tuple[str, ...]) -> None:

@@ -8,6 +8,7 @@ from hf_mrc.cli.answer_files import check_output, describe
 from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, load_pipeline
 from hf_mrc.cli.reading import add_encoding_argument
 from hf_mrc.documents.reading import read_document
+from hf_mrc.errors import InputError
 from hf_mrc.terminal import note
 
 
@@ -27,6 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_output(arguments.output, (".html", ".htm"))
     file = arguments.context_file
+    if file is not None and file.exists() and arguments.output.exists() and file.samefile(arguments.output):
+        raise InputError(f"--output {arguments.output} is the document. Choose another name.")
     context = arguments.context if file is None else read_document(file, arguments.encoding).text
     explanation = explain(load_pipeline(arguments), arguments.question, context, arguments.candidates)
     explanation.save(arguments.output)

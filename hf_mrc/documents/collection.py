@@ -12,7 +12,7 @@ from hf_mrc.documents.found import Passage, Searchable
 from hf_mrc.documents.passages import cut_passages
 from hf_mrc.documents.reading import Paths, find_files, read_document
 from hf_mrc.documents.saved_index import Index, load_index, save_index, stamp
-from hf_mrc.documents.search import Search
+from hf_mrc.documents.search import SHORTLIST, Search
 from hf_mrc.documents.terms import find_terms
 from hf_mrc.errors import InputError
 from hf_mrc.files.encodings import checked_encoding
@@ -60,13 +60,17 @@ class Documents(Searchable):
 
     def search(self, question: str, count: int) -> list[Passage]:
         """Of passages that are alike to the letter, as in copies of a file, only the best counts."""
-        passages: dict[str, Passage] = {}
-        for at, match in self._search.best(question):
-            passage = self._passage(*self._spans[at].tolist(), match=match)
-            passages.setdefault(passage.text, passage)
-            if len(passages) == count:
-                break
-        return list(passages.values())
+        shortlist = max(count, SHORTLIST)
+        while True:
+            passages: dict[str, Passage] = {}
+            for at, match in self._search.best(question, shortlist):
+                passage = self._passage(*self._spans[at].tolist(), match=match)
+                passages.setdefault(passage.text, passage)
+                if len(passages) == count:
+                    break
+            if len(passages) == count or shortlist >= len(self._spans):
+                return list(passages.values())
+            shortlist *= 4  # Copies have filled it.
 
     def whole_files(self) -> list[Passage]:
         return [self._passage(at, 0, len(text), match=0.0) for at, text in enumerate(self.texts.values())]

@@ -37,7 +37,7 @@ def find_files(paths: Paths) -> list[Path]:
         if not isinstance(name, str | os.PathLike):
             raise InputError(f"Expected the path of a file or a folder, not {type(name).__name__}.")
         path = Path(os.path.expanduser(name))
-        if name == "" or not os.path.exists(path):
+        if name == "" or not os.path.lexists(path):  # A broken link is a file that cannot be read.
             raise InputError(f"There is no file or folder {os.fspath(name)[:300] or repr(name)}.")
         for file in _below(path, set()) if path.is_dir() else [path]:
             files.setdefault(os.path.realpath(file), file)

@@ -1,5 +1,6 @@
 """The file that keeps a collection's texts and terms between runs: NumPy's zip of plain arrays, one of them JSON."""
 
+import hashlib
 import json
 import os
 import zipfile
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from hf_mrc.documents.document import Document
+from hf_mrc.documents.meanings import word_table
 from hf_mrc.documents.terms import Terms
 from hf_mrc.errors import InputError
 from hf_mrc.version import __version__
@@ -34,8 +36,13 @@ def stamp(file: Path, encoding: str | None) -> str:
     return f"{os.path.abspath(file)} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {encoding}"
 
 
+def _version() -> str:
+    """Changes with the release, and with the word table, whose rows the index holds."""
+    return f"{__version__} {hashlib.sha256(json.dumps(word_table()[0]).encode()).hexdigest()[:16]}"
+
+
 def load_index(path: Path) -> Index | None:
-    """None if there is none yet, or if another release wrote it. Any other file is refused, and so never replaced."""
+    """None if there is none yet, or if it is of another version. Any other file is refused, and so never replaced."""
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"The index {path} must be a file in a folder that exists.")
     if not path.exists() or not path.stat().st_size:
@@ -43,7 +50,7 @@ def load_index(path: Path) -> Index | None:
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as arrays:
             contents = json.loads(arrays[_CONTENTS].tobytes())
-            if contents["version"] != __version__:
+            if contents["version"] != _version():
                 return None
             documents = {key: Document(**fields) for key, fields in contents["documents"].items()}
             return Index(documents, arrays["spans"], Terms(contents["stems"], *(arrays[name] for name in _ARRAYS)))
@@ -55,7 +62,7 @@ def load_index(path: Path) -> Index | None:
 
 def save_index(path: Path, index: Index) -> None:
     fields = {key: vars(document) for key, document in index.documents.items()}
-    contents = json.dumps({"version": __version__, "documents": fields, "stems": index.terms.stems}).encode()
+    contents = json.dumps({"version": _version(), "documents": fields, "stems": index.terms.stems}).encode()
     arrays = {_CONTENTS: np.frombuffer(contents, np.uint8)} | {name: getattr(index.terms, name) for name in _ARRAYS}
     try:
         with whole_binary_file(path, private=True) as stream:

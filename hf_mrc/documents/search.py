@@ -10,7 +10,7 @@ from scipy import sparse
 from hf_mrc.documents.meanings import unit_rows, word_table
 from hf_mrc.documents.terms import Terms, question_terms
 
-SHORTLIST = 100  # Passages whose words are compared one by one with the question's.
+SHORTLIST = 100  # At least so many passages have their words compared one by one with the question's.
 # What each kind of evidence adds to a passage's logit. Rounded from a softmax regression on the tuning data.
 WEIGHTS = {
     "BM25": 1.0,
@@ -47,7 +47,7 @@ class Search:
         ranks = np.where(rows > 0, rows, len(word_table()[1])).astype(np.float32)
         return np.sqrt(self.rarity[ids] * np.log1p(ranks / _COMMON_ROWS))
 
-    def evidence(self, question: str) -> tuple[np.ndarray, np.ndarray]:
+    def evidence(self, question: str, size: int = SHORTLIST) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the shortlist's passages, and for each a row of what WEIGHTS names."""
         asked, terms, table = question_terms(question), self.terms, word_table()[1]
         ids = np.array([self.numbers.get(stem, -1) for stem in asked.stems])[asked.ids]
@@ -55,7 +55,7 @@ class Search:
         gist = unit_rows(weights @ vectors)
         words, gists = self.bm25.get_scores_from_ids(ids[ids >= 0]) / self.rarity[ids].sum(), self.gists @ gist
         files = (self.file_gists @ gist)[self.owners]
-        best = np.sort(np.argpartition(-words - gists - files / 2, min(SHORTLIST, len(gists) - 1))[:SHORTLIST])
+        best = np.sort(np.argpartition(-words - gists - files / 2, min(size, len(gists) - 1))[:size])
 
         lengths = terms.bounds[best + 1] - terms.bounds[best]
         firsts = lengths.cumsum() - lengths
@@ -69,8 +69,8 @@ class Search:
         near = [weights @ one / weights.sum() for one in (nearest, in_file)]
         return best, np.stack([words[best], gists[best], files[best], *near, np.log(lengths + 20)], axis=1)
 
-    def best(self, question: str) -> list[tuple[int, float]]:
+    def best(self, question: str, size: int = SHORTLIST) -> list[tuple[int, float]]:
         """The numbers of the shortlist's passages with their logits, the best first."""
-        shortlist, evidence = self.evidence(question)
+        shortlist, evidence = self.evidence(question, size)
         logits = evidence @ np.array([*WEIGHTS.values()])
         return [(int(shortlist[at]), float(logits[at])) for at in np.argsort(-logits, kind="stable")]

@@ -113,6 +113,16 @@ def test_with_an_index_only_changed_files_are_read_again(tmp_path, monkeypatch):
     assert len(opened(encoding="utf-8")) == len(FILES)
     monkeypatch.setattr(saved_index, "__version__", "99")
     assert len(opened(encoding="utf-8")) == len(FILES)
+    rows, table = saved_index.word_table()
+    monkeypatch.setattr(saved_index, "word_table", lambda: (rows | {"printer": 7}, table))
+    assert len(opened(encoding="utf-8")) == len(FILES)
+
+
+def test_any_number_of_passages_is_found_even_among_copies(tmp_path):
+    files = {f"{number}.txt": f"Shop {number} is shut." for number in range(130)}
+    files |= {f"copy {number}.txt": "The bakery opens at nine." for number in range(110)}
+    documents = Documents(folder_of(tmp_path, files))
+    assert [len(documents.search("When does the bakery open?", count)) for count in (5, 120, 999)] == [5, 120, 131]
 
 
 def test_a_file_that_is_no_sound_index_is_refused_and_left_alone(tmp_path):

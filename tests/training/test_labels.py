@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 from hf_mrc import GloveCharTokenizer, InputError
@@ -141,3 +144,9 @@ def test_tokens_are_cached_for_the_same_tokenizer_and_texts_only(tmp_path, monke
     assert tokens(texts) == tokens(texts) and len(calls) == 4
     assert tokens(texts[::-1]) == tokens(texts)[::-1]
     assert tokens(texts, TextEncoder(GloveCharTokenizer(["sang"]))) != tokens(texts)
+    code = shutil.copytree(Path(token_cache.tokenization.__file__).parent, tmp_path / "code")
+    monkeypatch.setattr(token_cache.tokenization, "__file__", str(code / "__init__.py"))
+    calls.clear()
+    assert tokens(texts) and not calls
+    (code / "words.py").write_text("# Another way to read words.")
+    assert tokens(texts) and len(calls) == 2

@@ -1,6 +1,7 @@
 """Keeps the tokens of a large set of texts on disk, in the Hugging Face cache."""
 
 import hashlib
+import inspect
 import json
 import logging
 import zipfile
@@ -10,6 +11,7 @@ import numpy as np
 from huggingface_hub import cached_assets_path
 from transformers import PreTrainedTokenizerBase
 
+from hf_mrc import tokenization
 from hf_mrc.answering.text_encoding import TextEncoder, Tokens
 from hf_mrc.writing import whole_binary_file
 
@@ -18,8 +20,6 @@ logger = logging.getLogger(__name__)
 SMALLEST_CACHED = 2_000_000  # Characters. Fewer are tokenized in about a second.
 MOST_ENTRIES = 8
 _SETTINGS = ("splitting", "max_word_bytes", "stems", "blank", "model_max_length", "padding_side")
-_PACKAGE = Path(__file__).parents[2]
-_CODE = ("answering/text_encoding.py", "tokenization/splitting.py", "tokenization/tokenization_glove_char.py")
 
 
 def encode_texts(encoder: TextEncoder, texts: list[str]) -> list[Tokens]:
@@ -44,14 +44,17 @@ def _folder() -> Path:
 def describe_tokenizer(tokenizer: PreTrainedTokenizerBase) -> list[object]:
     """All that decides a text's tokens and windows, for the key of a cache."""
     backend = json.loads(tokenizer.backend_tokenizer.to_str()) | {"truncation": None, "padding": None}
-    return [backend, *(getattr(tokenizer, name, None) for name in _SETTINGS)]
+    return [backend, *(getattr(tokenizer, name, None) for name in _SETTINGS), _code_digest()]
+
+
+def _code_digest() -> str:
+    """Of the encoder and of all the tokenizer's modules."""
+    files = [Path(inspect.getfile(TextEncoder)), *sorted(Path(tokenization.__file__).parent.rglob("*.py"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def _fingerprint(encoder: TextEncoder, texts: list[str]) -> str:
-    digest = hashlib.sha256(json.dumps([describe_tokenizer(encoder.tokenizer), texts]).encode())
-    for name in _CODE:
-        digest.update((_PACKAGE / name).read_bytes())
-    return digest.hexdigest()[:32]
+    return hashlib.sha256(json.dumps([describe_tokenizer(encoder.tokenizer), texts]).encode()).hexdigest()[:32]
 
 
 def _fields(whole_words: bool) -> tuple[str, str, str]:

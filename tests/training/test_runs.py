@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from transformers import Trainer, TrainingArguments
 
 import hf_mrc
-from hf_mrc.training.running import stages
+from hf_mrc.training.running import settings, stages
 from tests.helpers import TINY, make_examples
 
 SETTINGS = TINY | {"use_cpu": True, "save_steps": 2, "load_best_model_at_end": False}
@@ -164,3 +164,10 @@ def test_among_several_processes_the_teacher_goes_to_this_ones_device(checkpoint
     run = SimpleNamespace(arguments=SimpleNamespace(device=torch.device("meta")))
     teacher = stages.Stages._load_teacher(run, str(checkpoint))
     assert teacher.device.type == teacher.model.device.type == "meta"
+
+
+@pytest.mark.parametrize(("chosen", "on_cpu"), [({}, True), ({"use_cpu": False}, False)])
+def test_apples_gpu_is_used_only_when_asked(monkeypatch, tmp_path, chosen, on_cpu):
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
+    monkeypatch.setattr(TrainingArguments, "__post_init__", lambda self: None)  # It would look for the device.
+    assert settings.training_arguments(tmp_path, chosen, False, ("f1",)).use_cpu is on_cpu

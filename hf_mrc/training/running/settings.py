@@ -69,6 +69,8 @@ def training_arguments(
 ) -> TrainingArguments:
     _check(chosen, (*metrics, "loss"))
     values: dict[str, Any] = _ARGUMENTS | {"dataloader_pin_memory": torch.cuda.is_available()} | chosen
+    if torch.backends.mps.is_available():  # torch's GRU has open bugs on Apple's GPUs.
+        values = {"use_cpu": True} | values
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         # Without `use_cpu`, processes on a machine without a GPU would each train a model of their own.
         values = {"use_cpu": not torch.cuda.is_available(), **_DISTRIBUTED} | values

@@ -1,29 +1,32 @@
 """Serves the page to this computer alone."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from io import StringIO
-from pathlib import Path
 
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.app.actions import PARTS, Actions
+from hf_mrc.app.uploads import upload_folder
 from hf_mrc.errors import InputError
 
 HOST = "127.0.0.1"
+_PORT_VARIABLES = ("GRADIO_SERVER_PORT", "GRADIO_NUM_PORTS")
 
 
 @contextmanager
 def serving(pipeline: QuestionAnsweringPipeline, port: int | None, abstain: bool | None) -> Iterator[str]:
     """The page's address. Uploads and results are deleted when the block ends."""
-    with tempfile.TemporaryDirectory(prefix="hf-mrc-") as name:
-        os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=name)
+    with upload_folder() as folder:
+        # Gradio's variables can open the page up: GRADIO_ALLOWED_PATHS, for one, makes it serve other files.
+        for name in [name for name in os.environ if name.startswith("GRADIO_") and name not in _PORT_VARIABLES]:
+            del os.environ[name]
+        os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=str(folder))
         # Gradio checks that the page is up, and must not ask a proxy for it.
         os.environ["no_proxy"] = f"{HOST},{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}".rstrip(",")
         from hf_mrc.app.page import build_page
 
-        page = build_page(Actions(pipeline, Path(name), abstain), Path(name))
+        page = build_page(Actions(pipeline, folder, abstain), folder)
         try:
             with redirect_stdout(StringIO()):  # Its advice is for those who write a page.
                 _, url, _ = page.launch(
@@ -32,7 +35,7 @@ def serving(pipeline: QuestionAnsweringPipeline, port: int | None, abstain: bool
                     css=str(PARTS.style()),
                     footer_links=[],
                     prevent_thread_lock=True,
-                    # Said outright, since the environment could turn each of these on.
+                    # Said outright, since Gradio's defaults depend on where it runs.
                     share=False,
                     ssr_mode=False,
                     mcp_server=False,

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import signal
 import time
 import webbrowser
 from contextlib import suppress
@@ -36,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def wait_for_the_end() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """The program turns SIGTERM and SIGHUP into a KeyboardInterrupt."""
     with suppress(KeyboardInterrupt):
         while True:
             time.sleep(60)

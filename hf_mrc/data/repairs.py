@@ -2,14 +2,16 @@
 
 import logging
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import lru_cache
+from itertools import accumulate, islice
 
 import regex
 
-from hf_mrc.data.schema import UNKNOWN_START, Answers, Example, describe_ids
+from hf_mrc.data.schema import UNKNOWN_START, Answers, Example, answer_texts, describe_ids
 from hf_mrc.errors import InputError
+from hf_mrc.terminal import shown
 from hf_mrc.tokenization.splitting import UNSPACED
 
 logger = logging.getLogger(__name__)
@@ -17,8 +19,10 @@ logger = logging.getLogger(__name__)
 _LETTER = rf"[^\W{UNSPACED}]"
 _WORD = regex.compile(rf"{_LETTER}+|[{UNSPACED}]")
 _INSIDE_A_WORD = regex.compile(rf"(?<={_LETTER}){_LETTER}")
+_PIECE = regex.compile(rf"{_LETTER}+|\S")
 _SURE, _MOVED, _GUESSED = range(3)
 _MOST_OCCURRENCES = 1000  # That are compared with each other.
+_LARGE_DATA = 1000  # Questions.
 
 
 @dataclass
@@ -29,6 +33,7 @@ class Repairs:
     ambiguous: list[str] = field(default_factory=list)  # There was no offset, and the text occurs several times.
     absent: list[str] = field(default_factory=list)  # No reference is in the context.
     rejected: list[str] = field(default_factory=list)  # Left out, as the annotation tool's verdict asks.
+    empty: list[str] = field(default_factory=list)  # Left out, for want of a question or a context.
 
     def repair(self, example: Example) -> None:
         """Strip each reference and find it. One that is not in the context gets the offset -1."""
@@ -40,9 +45,11 @@ class Repairs:
             text, start, doubt = typed.strip(), UNKNOWN_START, _SURE
             if text and given >= 0:
                 expected = given + len(typed) - len(typed.lstrip())
+                text = text if context.startswith(text, expected) else _spaced_as_in(context, text, expected)
                 start = _nearest(context, text, expected)
                 doubt = _SURE if start in (expected, UNKNOWN_START) else _MOVED
             elif text:
+                text = text if text in context else _spaced_as_in(context, text, 0)
                 found = _occurrences(context, text)
                 # A cloze answer is a word, and any occurrence stands for all.
                 guess = len(found) > 1 and "candidates" not in example
@@ -67,6 +74,7 @@ class Repairs:
         problem = "The answer has no answer_start and occurs several times"
         report(self.ambiguous, problem, "The one nearest the question's words is used.", strict)
         report(self.absent, "The answer is not in the context", "They are scored, but not trained on.", strict)
+        report(self.empty, "The question or the context is empty", "They are left out.", strict)
         report(self.rejected, "The annotation was rejected, ignored or not submitted", "They are left out.", False)
 
 
@@ -75,6 +83,47 @@ def report(ids: list[str], problem: str, remedy: str, strict: bool) -> None:
         raise InputError(f"{problem} in {describe_ids(ids)}. Correct them, or do without strict checking.")
     if ids:
         logger.warning("%s in %s. %s", problem, describe_ids(ids), remedy)
+
+
+def require_most_labels(examples: list[Example], lost: list[Example], cause: str) -> None:
+    """Refuse to train without most of the labels of one question, or of all. `cause` says why they were `lost`.
+
+    The reader would learn to answer that question with the labels of the others, and be sure of it.
+    """
+    fewest = 3 if len(examples) < _LARGE_DATA else 10  # Fewer can be chance.
+    labelled = Counter(example["question"] for example in examples if answer_texts(example))
+    groups = defaultdict(list)
+    for example in lost:
+        groups[example["question"]].append(example)
+    cases = [(f"The question {question[:80]!r}", own, labelled[question]) for question, own in groups.items()]
+    for subject, own, total in [*cases, ("The training data", lost, labelled.total())]:
+        if len(own) >= fewest and 2 * len(own) > total:
+            first = f"{answer_texts(own[0])[0][:80]!r} of {own[0]['id']}"
+            raise InputError(shown(f"{subject} has lost {len(own)} of its {total} labels, such as {first}. {cause}"))
+
+
+def _spaced_as_in(context: str, text: str, near: int) -> str:
+    """The text with the context's own white space, from the nearest place where the two differ in nothing else.
+
+    A space may stand for a line break, or be left out beside punctuation. It may not split a word or join two.
+    """
+    joined, places, spans = _pieces(context)
+    wanted = _PIECE.findall(text)
+    sought = f" {' '.join(wanted)} "
+    target = places[min(bisect_left(spans, (near,)), len(places) - 1)]
+    found = [at for at in (joined.rfind(sought, 0, target + len(sought)), joined.find(sought, target)) if at >= 0]
+    if not found or not wanted:
+        return text
+    first = min((bisect_left(places, at) for at in found), key=lambda piece: abs(spans[piece][0] - near))
+    return context[spans[first][0] : spans[first + len(wanted) - 1][1]]
+
+
+@lru_cache(1)
+def _pieces(context: str) -> tuple[str, list[int], list[tuple[int, int]]]:
+    """The words and marks between single spaces, the place of the space before each, and their spans in the context."""
+    spans = [match.span() for match in _PIECE.finditer(context)]
+    places = list(accumulate((end - start + 1 for start, end in spans), initial=0))
+    return f" {' '.join(context[start:end] for start, end in spans)} ", places, spans
 
 
 def _nearest(context: str, text: str, near: int) -> int:

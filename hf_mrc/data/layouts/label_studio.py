@@ -34,11 +34,24 @@ def _task_rows(task: Record, reading: Reading) -> Iterator[Record]:
         return
     own = controls.get(name, [])
     every = own if reading.answer_name else [value for values in controls.values() for value in values]
-    yield reading.unlabelled(data) | {"answers": _spans(own) or _spans(every) or _typed(own) or _typed(every)}
+    spans = _spans(own, row["context"]) or _spans(every, row["context"])
+    yield reading.unlabelled(data) | {"answers": spans or _typed(own) or _typed(every)}
 
 
-def _spans(values: list[Record]) -> list[Record]:
-    return [_in_plain_text(span) for span in answer_spans([value for value in values if "start" in value])]
+def _spans(values: list[Record], context: object) -> list[Record]:
+    spans = answer_spans([value for value in values if "start" in value])
+    return [_whole_span(_in_plain_text(span), context) for span in spans]
+
+
+def _whole_span(span: Record, context: object) -> Record:
+    """Label Studio may keep only a part of a span as its text. Then the offsets count."""
+    text, start, end = (span.get(key) for key in ("text", "start", "end"))
+    if not (isinstance(text, str) and isinstance(context, str) and isinstance(start, int) and isinstance(end, int)):
+        return span
+    # A browser counts an emoji twice, which makes the span of a whole text look too long.
+    is_longer = end - start > len(text.encode("utf-16-le", "surrogatepass")) // 2
+    is_part = is_longer and start >= 0 and end <= len(context) and text.strip() in context[start:end]
+    return {**span, "text": context[start:end]} if is_part else span
 
 
 def _typed(values: list[Record]) -> list[Record]:
@@ -74,7 +87,8 @@ def _minimal_rows(record: Record, reading: Reading) -> Iterator[Record]:
             raise InputError(f"{reading.where} has spans in {describe_keys(controls)}. {how_to_name('answer')}")
         (name,) = controls
     if name is not None:
-        yield reading.unlabelled(record) | {"answers": _spans(controls[name])}
+        texts = reading.unlabelled(record)
+        yield texts | {"answers": _spans(controls[name], texts["context"])}
         return
     row = reading.fields(record)
     given = [plain(row[field]) for field in row.keys() & ANSWER_FIELDS]

@@ -12,8 +12,6 @@ from hf_mrc.errors import InputError
 from hf_mrc.files import limits
 from hf_mrc.files.streams import lines, open_bytes, packed_size, peek
 
-_IN_NUMBERS = b"0123456789.eE+- "
-
 
 def read_vector_file(
     path: Path, keep: Callable[[str], bool], member: str | None = None
@@ -23,9 +21,9 @@ def read_vector_file(
     The file may be plain or packed; `member` names it in a zip archive that has several.
     """
     with open_bytes(path, member) as stream:
-        # Not `as_text`: these files run to gigabytes, and published ones have a few words that are not UTF-8.
+        # Not `as_text`: these files run to gigabytes, and published ones have a few words that are cut in mid-letter.
         encoding = json.detect_encoding(peek(stream, 4))
-        text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+        text = io.TextIOWrapper(stream, encoding, errors="replace")
         yield from _parse(_limited_lines(text, path), keep, str(path))
 
 
@@ -37,15 +35,6 @@ def _limited_lines(text: IO[str], path: Path) -> Iterator[str]:
             limits.check_proportion(size, "bytes", packed, path)
             limits.check_proportion(count, "lines", packed, path)
         yield line
-
-
-def _mended(word: str) -> str:
-    """A word that was not UTF-8, as Windows-1252."""
-    try:
-        word.encode()
-    except UnicodeEncodeError:
-        return word.encode(errors="surrogateescape").decode("cp1252", "replace")
-    return word
 
 
 def _is_number(field: str) -> bool:
@@ -82,13 +71,9 @@ def _parse(rows: Iterable[str], keep: Callable[[str], bool], name: str) -> Itera
             )
         if len(word) > limits.WORD_CHARACTERS:
             raise limits.word_too_long(f"{name}, line {number},", len(word))
-        numbers = line[len(word) + 1 :]
-        if numbers.encode(errors="replace").translate(None, _IN_NUMBERS):
-            wrong = next((field for field in numbers.split(" ") if field.strip(_IN_NUMBERS.decode())), numbers)
-            raise InputError(f"{name}, line {number}: {wrong[:40]!r} is not a number.")
-        if keep(word := _mended(word)):
+        if keep(word):
             try:
-                vector = np.array(numbers.split(" "), np.float32)
+                vector = np.array(line[len(word) + 1 :].split(" "), np.float32)
             except ValueError as error:
                 raise InputError(f"{name}, line {number}: {error}.") from None
             if not np.isfinite(vector).all():

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -33,7 +34,28 @@ _OLDER_CODE = [
 _READ_FILES = (*_SETTINGS_FILES, "tokenizer.json", "model.safetensors", "model.safetensors.index.json")
 
 
-class CheckpointPart(PushToHubMixin):
+class Uploadable(PushToHubMixin):
+    """Uploads a copy of what was saved, from which the package has taken what is private."""
+
+    def _upload_modified_files(
+        self,
+        working_dir: str | os.PathLike[str],
+        repo_id: str,
+        files_timestamps: dict[str, float],
+        *args: Any,
+        **kwargs: Any,
+    ) -> str:
+        # The last step of each of transformers' ways of pushing.
+        def unchanged(folder: str, names: list[str]) -> list[str]:
+            return [name for name in names if os.path.getmtime(Path(folder, name)) <= files_timestamps.get(name, -1)]
+
+        with tempfile.TemporaryDirectory() as parent:
+            staged = shutil.copytree(working_dir, Path(parent, "upload"), ignore=unchanged)
+            HOOKS.before_upload(getattr(self, "model", self), staged, repo_id, kwargs.get("token"))
+            return super()._upload_modified_files(staged, repo_id, {}, *args, **kwargs)
+
+
+class CheckpointPart(Uploadable):
     """A config, model or tokenizer. It comes before transformers' class among the bases."""
 
     @classmethod

@@ -8,8 +8,6 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from transformers import PreTrainedModel
-
 HubToken = str | bool | None
 
 
@@ -19,8 +17,8 @@ class Hooks:
     checkpoint_code: Callable[[], str] = lambda: Path(__file__).read_text(encoding="utf-8")
     # Around a push, to explain its failure.
     around_push: Callable[[HubToken], AbstractContextManager[object]] = nullcontext
-    # With a model, the folder that it was saved in and the repository's name, to write the card.
-    before_upload: Callable[[PreTrainedModel, Path, str, HubToken], None] = lambda *_: None
+    # With what is pushed, a copy of its files and the repository's name, to screen them and write the card.
+    before_upload: Callable[[object, Path, str, HubToken], None] = lambda *_: None
 
 
 HOOKS = Hooks()

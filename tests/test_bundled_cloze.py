@@ -33,7 +33,7 @@ def test_it_fills_blanks_in_typed_prose(ask, candidates):
 
 
 def test_its_reranker_holds_counts_and_no_text(ask):
-    assert not reranker_of(ask.model).holds_text
+    assert "text" not in reranker_of(ask.model).models[0].arrays
 
 
 def test_the_command_knows_it_by_name_and_reranks(capsys):

@@ -35,7 +35,7 @@ def is_surer_than_the_bundled_model(ask):
 
 def answers_with_places(ask):
     assert {one["answer"] for one in ask(make_examples(20, seed=9))} <= set(PLACES)
-    assert ask.model.config.vector_source.endswith("vectors.txt")
+    assert ask.model.config.freeze_embeddings and ask.model.config.vector_source is None
 
 
 def fills_new_blanks_with_its_reranker(ask):

@@ -51,7 +51,7 @@ def train(name: str, arguments: argparse.Namespace) -> Path:
     # The last weights are scored, so validating on the way would choose nothing.
     settings = {"seed": SEEDS[0]} | settings | {"eval_strategy": "no", "load_best_model_at_end": False}
     options = {"recipe": recipe, "vectors": arguments.vectors, "epochs": arguments.epochs, "settings": settings}
-    hf_mrc.train("rnet", arguments.train, output=arguments.output / name, resume=True, **options)
+    hf_mrc.train("rnet", arguments.train, output=arguments.output / name, resume=True, public_data="SQuAD", **options)
     return arguments.output / name
 
 

@@ -21,6 +21,7 @@ from hf_mrc.answering.stages import answer_in_stages
 from hf_mrc.answering.tasks import task_of
 from hf_mrc.answering.text_encoding import TextEncoder, Tokens
 from hf_mrc.answering.windows import Window
+from hf_mrc.checkpoint import Uploadable
 from hf_mrc.errors import InputError
 from hf_mrc.modeling.reader_config import ReaderConfig
 
@@ -38,7 +39,7 @@ _PROCESSORS = ("feature_extractor", "image_processor", "processor")
 _LOADING_ARGUMENTS = ("local_files_only", "framework", "modelcard")
 
 
-class QuestionAnsweringPipeline(Pipeline):
+class QuestionAnsweringPipeline(Uploadable, Pipeline):
     """Finds the span of a context that answers a question or, with an AoA model, the word that fills its blank.
 
     Call it with `question=` and `context=`, each a string or a list; with the two as positional

@@ -16,6 +16,7 @@ _STATES = {
     "unanswerable": "marked as having no answer",
     "unlabelled": "no answer is given",
     "rejected": "the annotation was rejected, ignored or not submitted, so they are left out",
+    "empty": "the question or the context is empty, so they are left out",
     "repeated_ids": "an earlier question has the same id",
     "unreadable": "training and scoring refuse the file until these are mended",
 }

@@ -11,10 +11,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("repo_id", metavar="REPO_ID", help="such as user/model; it is made if need be")
     parser.add_argument("--private", action="store_true", help="make a new repository private; refuse a public one")
     parser.add_argument(
-        "--no-rerank", action="store_true", help="leave out the re-ranker, which may hold training text"
+        "--rerank", action=argparse.BooleanOptionalAction, help="upload the re-ranker, which holds training text"
     )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    url = push(arguments.folder, arguments.repo_id, private=arguments.private, rerank=not arguments.no_rerank)
+    url = push(arguments.folder, arguments.repo_id, private=arguments.private, rerank=arguments.rerank)
     print(json.dumps({"repo_id": url.repo_id, "url": str(url)}) if arguments.json else str(url))

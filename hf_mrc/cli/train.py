@@ -22,6 +22,7 @@ _OPTIONS = (
     "max_steps",
     "resume",
     "strict",
+    "public_data",
 )
 
 
@@ -45,6 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-steps", type=int, metavar="N")
     parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint in DIR")
     parser.add_argument("--strict", action="store_true", help="refuse wrong offsets, and ambiguous or absent answers")
+    parser.add_argument(
+        "--public-data", metavar="NAME", help="the data is public: name it, and let any word into the vocabulary"
+    )
     add_reading_arguments(parser)
     parser.add_argument(
         "--set",

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from hf_mrc.data.names import public_name
 from hf_mrc.data.repairs import Repairs
 from hf_mrc.data.rows import to_example
-from hf_mrc.data.schema import Examples, Rejected
+from hf_mrc.data.schema import Examples, NothingAsked, Rejected
 from hf_mrc.data.sources import Rows, Source
 from hf_mrc.errors import InputError
 from hf_mrc.files import limits
@@ -24,7 +25,7 @@ def read_examples(
     Args:
         source: A JSON, JSON Lines, CSV, TSV, xlsx, Parquet or cloze file, plain or packed; a folder of
             `.question` files; a Hub dataset, as in `rajpurkar/squad:train` or `cam-cst/cbt:NE:train`; or the rows.
-        strict: Refuse wrong offsets, ambiguous answers and absent ones, instead of repairing and reporting them.
+        strict: Refuse wrong offsets, ambiguous or absent answers and empty questions, instead of reporting them.
         columns: The source's own names for fields, as in `{"question": "Frage"}`.
         encoding: That of a text file. By default it is guessed.
     """
@@ -43,7 +44,7 @@ def read_examples(
     except UnicodeEncodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end]
         raise InputError(f"A dataset cannot hold the half of a surrogate pair in {near!a}.") from None
-    dataset.info.dataset_name = ", ".join(examples.names) or None
+    dataset.info.dataset_name = ", ".join(examples.names)
     return dataset
 
 
@@ -54,31 +55,36 @@ def load_examples(
     if isinstance(source, Examples) and source:
         return source
     examples, repairs = collect(Rows(source, columns, encoding))
+    examples.names = [public_name(source)]
     repairs.report(strict)
     return examples
 
 
 def collect(rows: Rows, errors: list[str] | None = None) -> tuple[Examples, Repairs]:
-    """A bad row stops the reading, unless there is a list of `errors` to note it in."""
+    """A bad row stops the reading, unless it is only empty or there is a list of `errors` to note it in."""
     examples, repairs = Examples(), Repairs()
     contexts: dict[str, str] = {}  # Flat files repeat a passage for each question. One copy is kept.
-    last_good = -1
+    failures: list[str] = []  # Since the last good row.
     for index, row in enumerate(rows):
         try:
             if isinstance(row, InputError):
                 raise row
             example = to_example(row, index, rows.name)
         except InputError as error:
-            if errors is None:
+            if isinstance(error, NothingAsked):
+                repairs.empty.append(str(error.name))
+            elif errors is None:
                 raise
-            errors.append(str(error))
-            if index - last_good > limits.BAD_ROWS:
+            else:
+                errors.append(str(error))
+            failures.append(str(error))
+            if len(failures) > limits.BAD_ROWS:
                 raise InputError(
                     f"{rows.name} has more than the limit of {limits.BAD_ROWS:,} unreadable rows in a row. "
-                    f"The first: {errors[last_good - index]}"
+                    f"The first: {failures[0]}"
                 ) from None
             continue
-        last_good = index
+        failures.clear()
         if isinstance(row, Rejected):
             repairs.rejected.append(example["id"])
             continue
@@ -88,6 +94,5 @@ def collect(rows: Rows, errors: list[str] | None = None) -> tuple[Examples, Repa
     if repairs.rejected and not examples:
         raise InputError(f"Every annotation in {rows.name} was rejected, ignored or not submitted.")
     if not examples:
-        raise InputError(errors[0] if errors else f"There are no questions in {rows.name}.")
-    examples.names = rows.public_names()
+        raise InputError(failures[0] if failures else f"There are no questions in {rows.name}.")
     return examples, repairs

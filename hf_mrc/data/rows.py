@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from hf_mrc.checks import checked, checked_candidates
+from hf_mrc.checks import checked, checked_candidates, is_blank
 from hf_mrc.data.cells import literal, to_offset
 from hf_mrc.data.columns import expected, find_columns, lacks_columns
-from hf_mrc.data.schema import UNCALCULATED, Answers, Example
+from hf_mrc.data.schema import UNCALCULATED, Answers, Example, NothingAsked
 from hf_mrc.errors import InputError
 from hf_mrc.files import limits
 from hf_mrc.files.tables.cells import plain
@@ -54,7 +54,11 @@ def to_example(row: object, index: int, source: str, labelled: bool = True) -> E
         context = "\n".join(context)
     if UNCALCULATED in (question, context):
         raise InputError(f"The row{where} has a formula without a saved value. Open and save the workbook.")
-    question, context = checked(question, _without_last_word(context), where)
+    context = _without_last_word(context)
+    for field, value in (("question", question), ("context", context)):
+        if value is None or (isinstance(value, str) and is_blank(value)):
+            raise NothingAsked(f"The {field}{where} is {'missing' if value is None else 'empty'}.", name)
+    question, context = checked(question, context, where)
     for field, text, limit in (
         ("context", context, limits.CONTEXT_CHARACTERS),
         ("question", question, limits.QUESTION_CHARACTERS),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NotRequired, TypedDict
 
+from hf_mrc.data.names import UNNAMED
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import shown
 
@@ -16,6 +17,10 @@ class RowError(InputError):
     def __init__(self, message: str, name: object = None) -> None:
         super().__init__(message)
         self.name = name
+
+
+class NothingAsked(RowError):
+    """A row whose question or context is empty. A data set can do without it."""
 
 
 Row = dict[str, object] | InputError  # As a table gives it, or the reason why it cannot.
@@ -44,7 +49,7 @@ class Examples(list[Example]):
 
     def __init__(self, examples: Iterable[Example] = (), names: Iterable[str] = ()) -> None:
         super().__init__(examples)
-        self.names = list(names)  # Of the files or Hub datasets that they came from, for the model card.
+        self.names = list(dict.fromkeys(names)) or [UNNAMED]  # Of their sources, for the model card. See names.py.
 
 
 def require_answers(examples: list[Example], purpose: str) -> None:

@@ -45,7 +45,7 @@ class Rows:
             )
         self._source = source
         self.name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the data"
-        self.format, self._is_on_hub = "rows", False
+        self.format = "rows"
         self.encoding: str | None = None  # Of a text file.
         self._named, self._named_encoding = checked_columns(columns), checked_encoding(encoding)
         self._packed = limits.UNPACKED_BYTES  # The size of the file, once there is one.
@@ -66,13 +66,6 @@ class Rows:
         if reading.textless:
             logger.warning("%s: left out the rows without a text: %d.", shown(self.name), reading.textless)
 
-    def public_names(self) -> list[str]:
-        """For a model card, which should not show the folders of this machine."""
-        if isinstance(self._source, str | os.PathLike):
-            return [self.name if self._is_on_hub else Path(self.name).absolute().name]
-        name = getattr(getattr(self._source, "info", None), "dataset_name", None)
-        return [name] if name else []
-
     def _records(self) -> Iterable[object]:
         if not isinstance(self._source, str | os.PathLike):
             if not isinstance(self._source, Iterable):
@@ -90,7 +83,7 @@ class Rows:
     def _from_hub(self, name: str, config: str | None, split: str) -> Iterable[object]:
         from datasets import load_dataset
 
-        self.format, self._is_on_hub = "Hub dataset", True
+        self.format = "Hub dataset"
         try:
             return load_dataset(name, *[config] * bool(config), split=split)
         except Exception as error:  # The client's network errors share no narrower base class.

@@ -4,17 +4,21 @@ import hashlib
 import json
 import os
 import re
+import shutil
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import yaml
-from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, StrictUndefined
 from transformers import PreTrainedModel
 
+from hf_mrc.data.names import hub_dataset
 from hf_mrc.errors import InputError
-from hf_mrc.hub.record import Result, valid_results
-from hf_mrc.reranking import holds_training_text
+from hf_mrc.hub.record import Result, screened, valid_results
 from hf_mrc.terminal import shown
+from hf_mrc.vectors.sources import published_source
 from hf_mrc.version import CHECKPOINT_REQUIREMENTS, OLDEST_PYTHON, __version__
 from hf_mrc.writing import whole_file
 
@@ -24,48 +28,118 @@ _SEAL = re.compile(r"\s*<!-- Written by hf-mrc, which replaces this text unless 
 _STOCK_CARDS = ("This model card has been automatically generated", "This model card has been generated automatically")
 _METRICS = {"exact_match": "Exact match", "f1": "F1", "accuracy": "Accuracy"}
 _MARKDOWN = re.compile(r"[\\`*_~$#|&<>\[\]]|(?<=www)\.|:(?=//)")
-RERANKER_NOTICE = "The re-ranker's file holds the sentences of the training documents, which can be read back from it."
+_HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 
-def write_card(model: PreTrainedModel, folder: str | os.PathLike[str], repo_id: str, **metadata: object) -> None:
-    """Metadata that is there stays, except for a generated card's data and scores."""
+class _Card(NamedTuple):
+    header: str  # The YAML, as it was written.
+    data: dict[str, Any]
+    text: str
+
+
+def write_card(
+    model: PreTrainedModel, folder: str | os.PathLike[str], repo_id: str, rerank: bool = True, **metadata: object
+) -> None:
+    """Metadata that is there stays, except for the data and the scores that an earlier generated card gave.
+
+    `rerank` says whether the model's re-ranker, if it has one, goes with the card.
+    """
     path = Path(folder, "README.md")
     old = _read(path)
-    data = {"pipeline_tag": TASK, "library_name": "transformers"} | old.data.to_dict()
+    data = {"pipeline_tag": TASK, "library_name": "transformers"} | old.data
     data |= {name: value for name, value in metadata.items() if value is not None}
     text = old.text
     if _is_generated(text):
-        results, names = valid_results(model), (model.config.training_record or {}).get("data", [])
-        text = _text(model, repo_id, names, results)
-        text += f"\n\n<!-- Written by hf-mrc, which replaces this text unless it is edited: {_digest(text)} -->\n"
-        data.pop("model-index", None)
-        tags = [data["tags"]] if isinstance(data.get("tags"), str) else data.get("tags") or []
-        data["tags"] = list(dict.fromkeys([*tags, "hf-mrc", model.config.model_type]))
-        if on_hub := list(dict.fromkeys(filter(None, map(_hub_name, names)))):
-            data["datasets"] = on_hub
-        if results:
-            measured = [one for result in results for one in _eval_results(result)]
-            data |= ModelCardData(model_name=_printable(repo_id), eval_results=measured).to_dict()
-    elif data == old.data.to_dict():
-        return
-    header = yaml.safe_dump(data, sort_keys=False, allow_unicode=True)
-    with whole_file(path) as file:
-        file.write(f"---\n{header}---\n\n{text.lstrip()}")
+        rerank = rerank and getattr(model.config, "has_reranker", False)
+        results, names = valid_results(model, rerank), screened(model.config.training_record).get("data", [])
+        text = _text(model, repo_id, names, results, rerank)
+        seal = f"<!-- Written by hf-mrc, which replaces this text unless it is edited: {_digest(text)} -->"
+        text = f"\n{text}\n\n{seal}\n"
+        data["tags"] = list(dict.fromkeys([*_listed(data.get("tags")), "hf-mrc", model.config.model_type]))
+        if on_hub := list(filter(None, map(hub_dataset, names))):
+            data["datasets"] = list(dict.fromkeys([*_listed(data.get("datasets")), *on_hub]))
+        if index := _model_index(old, repo_id, results):
+            data["model-index"] = index
+        else:
+            data.pop("model-index", None)
+    _write(path, old, data, text)
+
+
+def restore_card(path: Path, original: Path) -> None:
+    """Replaces a card by the one that it was made from, and keeps only the tags that were added."""
+    old, tags = _read(original), _listed(_read(path).data.get("tags"))
+    own = _listed(old.data.get("tags"))
+    added = [tag for tag in tags if tag not in own]
+    shutil.copyfile(original, path)
+    _write(path, old, old.data | ({"tags": own + added} if added else {}), old.text)
 
 
 def adopt_local_card(folder: Path, staged: Path) -> None:
-    """A folder's card replaces the repository's, unless it is only generated and the repository has one."""
+    """A folder's card replaces the repository's. If it is only generated, it just adds to the other's metadata."""
     local, target = folder / "README.md", staged / "README.md"
-    if local.exists() and not (target.exists() and _is_generated(_read(local).text)):
+    if not local.exists():
+        return
+    own, other = _read(local), _read(target)
+    if not target.exists() or not _is_generated(own.text):
         target.write_bytes(local.read_bytes())
+    elif _is_generated(other.text):
+        metadata = {name: value for name, value in own.data.items() if name != "model-index" or not own.text.strip()}
+        _write(target, other, other.data | metadata, other.text)
 
 
-def _read(path: Path) -> ModelCard:
+def _read(path: Path) -> _Card:
+    """Not as a `ModelCard`, which merges or drops what it does not understand of a `model-index`."""
     try:
-        text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
-        return ModelCard(text if text.lstrip().startswith("---") else "---\n{}\n---\n" + text, True)
+        content = path.read_text(encoding="utf-8-sig") if path.exists() else ""
+        match = _HEADER.match(content)
+        header, text = (match[1], content[match.end() :]) if match else ("", content)
+        data = yaml.safe_load(header) or {}
+        if not isinstance(data, dict):
+            raise ValueError("its metadata is no mapping")
     except (ValueError, yaml.YAMLError) as error:
         raise InputError(f"Cannot read the model card {path}: {error}") from error
+    return _Card(header, data, text)
+
+
+def _write(path: Path, old: _Card, data: dict[str, Any], text: str) -> None:
+    """Where keys are only added, the old header stays to the letter, with its comments."""
+    if (data, text) == (old.data, old.text):
+        return
+    dump = partial(yaml.safe_dump, sort_keys=False, allow_unicode=True)
+    added = {name: value for name, value in data.items() if name not in old.data}
+    header = old.header + (dump(added) if added else "")
+    try:
+        is_right = yaml.safe_load(header) == data
+    except yaml.YAMLError:
+        is_right = False
+    with whole_file(path) as file:
+        file.write(f"---\n{header if is_right else dump(data)}---\n{text}")
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _model_index(old: _Card, repo_id: str, results: list[Result]) -> list[Any]:
+    """The old card's, with `results` in place of those that its generated table of scores lists."""
+
+    def is_ours(result: Any) -> bool:
+        dataset = result.get("dataset") if isinstance(result, dict) else None
+        return isinstance(dataset, dict) and f"\n| {_as_text(str(dataset.get('name')))} | " in old.text
+
+    index = []
+    for entry in _listed(old.data.get("model-index")):
+        if not isinstance(entry, dict):
+            index.append(entry)
+        elif others := [result for result in _listed(entry.get("results")) if not is_ours(result)]:
+            index.append(entry | {"results": others})
+    if not results:
+        return index
+    measured = [one for result in results for one in _eval_results(result)]
+    (ours,) = ModelCardData(model_name=_printable(repo_id), eval_results=measured).to_dict()["model-index"]
+    if index and isinstance(index[0], dict):  # The Hub reads the first entry.
+        return [index[0] | {"results": index[0]["results"] + ours["results"]}, *index[1:]]
+    return [ours, *index]
 
 
 def _digest(text: str) -> str:
@@ -82,9 +156,8 @@ def _is_generated(text: str) -> bool:
     return not text.strip() or bool(untouched and any(mark in text for mark in _STOCK_CARDS))
 
 
-def _hub_name(name: str) -> str | None:
-    match = re.fullmatch(r"([\w.-]+/[\w.-]+):.+", name, re.ASCII)
-    return match[1] if match else None
+def _as_text(name: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", _printable(name))
 
 
 def _printable(name: str) -> str:
@@ -99,8 +172,8 @@ def _measure(result: Result, metric: str) -> str:
 def _eval_results(result: Result) -> list[EvalResult]:
     name = _printable(result["data"])
     # The Hub's ids are ASCII. Scores are grouped by id, so names that differ in other characters get a digest.
-    kind = _hub_name(name) or re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII)
-    if not _hub_name(name) and kind != name:
+    kind = hub_dataset(name) or re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII)
+    if not hub_dataset(name) and kind != name:
         kind = f"{kind}-{_digest(name)}".lstrip("-.")
     return [
         EvalResult(TASK, kind, name, metric, round(value, 3), metric_name=_measure(result, metric))
@@ -108,9 +181,9 @@ def _eval_results(result: Result) -> list[EvalResult]:
     ]
 
 
-def _text(model: PreTrainedModel, repo_id: str, data: list[str], results: list[Result]) -> str:
+def _text(model: PreTrainedModel, repo_id: str, data: list[str], results: list[Result], rerank: bool) -> str:
     environment = Environment(trim_blocks=True, undefined=StrictUndefined)
-    environment.filters["text"] = lambda name: _MARKDOWN.sub(r"\\\g<0>", _printable(name))
+    environment.filters["text"] = _as_text
     environment.filters["literal"] = lambda name: json.dumps(_printable(name), ensure_ascii=False)
     template = environment.from_string(Path(__file__).with_name("card.md.jinja").read_text(encoding="utf-8"))
     return template.render(
@@ -120,16 +193,9 @@ def _text(model: PreTrainedModel, repo_id: str, data: list[str], results: list[R
         version=__version__,
         python=OLDEST_PYTHON,
         requirements=CHECKPOINT_REQUIREMENTS,
-        has_reranker=getattr(model.config, "has_reranker", False),
-        reranker_notice=RERANKER_NOTICE if holds_training_text(model) else "",
+        has_reranker=rerank,
         data=data,
-        vectors=(source := getattr(model.config, "vector_source", None)) and public_name(source),
+        vectors=published_source(getattr(model.config, "vector_source", None)),
         results=results,
         measure=_measure,
     ).strip()
-
-
-def public_name(source: str) -> str:
-    """A Hub name as it is, and a file without the folders that it was in."""
-    is_path = os.path.exists(source) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source)
-    return Path(source).name if is_path else source

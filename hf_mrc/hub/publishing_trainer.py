@@ -1,14 +1,17 @@
 """The part of the trainer that remembers data and scores, and puts them on the model's card."""
 
+import warnings
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, cast
 
-from huggingface_hub import CommitInfo
+from huggingface_hub import CommitInfo, HfApi
 from torch import Tensor
-from transformers import PreTrainedModel, Trainer
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, Trainer
 
 from hf_mrc.checkpoint import give_weights_the_usual_mode
 from hf_mrc.hub import card, record, uploading
+from hf_mrc.hub.pushing import upload
 from hf_mrc.modeling.reader_config import ReaderConfig
 
 
@@ -52,18 +55,54 @@ class PublishingTrainer(Trainer):
             given = dict(zip(("language", "license", "tags"), args, strict=False)) | kwargs
             metadata = {name: given.get(name) for name in ("language", "license", "tags")}
             name = self.hub_model_id or self.args.hub_model_id or folder.absolute().name
-            card.write_card(self._reader, folder, name, datasets=given.get("dataset_tags"), **metadata)
+            card.write_card(self._reader, folder, name, True, datasets=given.get("dataset_tags"), **metadata)
 
     def init_hf_repo(self, token: str | None = None, *args: Any, **kwargs: Any) -> None:
         with uploading.explained_failure(token or self.args.hub_token):
             super().init_hf_repo(token, *args, **kwargs)
 
-    def push_to_hub(self, *args: Any, **kwargs: Any) -> CommitInfo:
-        token = kwargs.get("token") or self.args.hub_token
-        if self._reader is not None:
-            uploading.warn_of_reranker(self._reader)
+    def push_to_hub(
+        self,
+        commit_message: str | None = "End of training",
+        blocking: bool = True,
+        token: str | None = None,
+        revision: str | None = None,
+        private: bool | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Uploads what `hf_mrc.push` does. The rest of the output folder, such as the arguments, names local files."""
+        token = token or self.args.hub_token
         with uploading.explained_failure(token):
-            result = super().push_to_hub(*args, **kwargs)
-            if self._reader is not None and self.hub_model_id:
-                uploading.warn_of_earlier_reranker(self._reader, self.hub_model_id, token)
-            return result
+            if self._reader is None:
+                return super().push_to_hub(commit_message, blocking, token, revision, private, **kwargs)
+            if self.hub_model_id is None:
+                self.init_hf_repo(token, private)
+            self.save_model(_internal_call=True)
+            if not self.is_world_process_zero():
+                return None
+            self.create_model_card(**kwargs)
+            self._finish_current_push()
+            commit = self._upload(self._reader, commit_message or "End of training", token, revision)
+        done: Future[CommitInfo] = Future()
+        done.set_result(commit)
+        return commit if blocking else done
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        """The other strategies upload nothing, or ask for whole checkpoints."""
+        if self._reader is None or self.args.hub_strategy != "every_save":
+            super()._push_from_checkpoint(checkpoint_folder)
+        elif self.is_world_process_zero():
+            try:
+                self._upload(self._reader, f"Training in progress, step {self.state.global_step}", self.args.hub_token)
+            except Exception as error:  # A failed upload must not end the training.
+                warnings.warn(uploading.describe_failure(error, self.args.hub_token) or str(error), stacklevel=2)
+
+    def _upload(
+        self, model: PreTrainedModel, message: str, token: str | None, revision: str | None = None
+    ) -> CommitInfo:
+        self.callback_handler.on_push_begin(self.args, self.state, self.control)
+        tokenizer, folder = cast(PreTrainedTokenizerBase, self.processing_class), Path(str(self.args.output_dir))
+        revision = revision or self.args.hub_revision
+        return upload(
+            HfApi(token=token), str(self.hub_model_id), model, tokenizer, folder, message=message, revision=revision
+        )

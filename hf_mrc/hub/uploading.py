@@ -1,4 +1,4 @@
-"""What every way of pushing shares: a notice about the re-ranker, and the cause of a failure in plain words."""
+"""What every way of pushing shares: the screening, the card, and the cause of a failure in plain words."""
 
 import re
 import warnings
@@ -8,36 +8,32 @@ from pathlib import Path
 
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HFValidationError, LocalTokenNotFoundError, OfflineModeIsEnabled
-from transformers import PreTrainedModel
 
 from hf_mrc.hooks import HubToken
-from hf_mrc.hub.card import RERANKER_NOTICE, write_card
+from hf_mrc.hub.card import restore_card, write_card
+from hf_mrc.hub.screening import screen
 from hf_mrc.modeling import reranker_file
-from hf_mrc.reranking import holds_training_text
+from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
 
 _SAFE = "The local model is unchanged."
 
 
-def prepare_upload(model: PreTrainedModel, folder: Path, repo_id: str, token: HubToken) -> None:
-    warn_of_reranker(model)
-    warn_of_earlier_reranker(model, repo_id, token)
-    write_card(model, folder, repo_id)
-
-
-def warn_of_reranker(model: PreTrainedModel, remedy: str = "set model.config.has_reranker = False") -> None:
-    if holds_training_text(model):
-        warnings.warn(f"{RERANKER_NOTICE} To push the reader alone, {remedy}.", stacklevel=3)
-
-
-def warn_of_earlier_reranker(model: PreTrainedModel, repo_id: str, token: HubToken) -> None:
-    """A push adds files and removes none."""
-    left_out = getattr(model.config, "has_reranker", None) is False
-    if left_out and HfApi().file_exists(repo_id, reranker_file.NAME, token=token):
-        warnings.warn(
-            f"{repo_id} still has the {reranker_file.NAME} of an earlier push, which may hold training text. "
-            "`hf-mrc push` removes the file, but only deleting the repository removes it from the history.",
-            stacklevel=3,
-        )
+def prepare_upload(part: object, staged: Path, repo_id: str, token: HubToken) -> None:
+    """For transformers' ways of pushing a model, a config or a tokenizer."""
+    api, card = HfApi(token=token), staged / "README.md"
+    screen(staged)
+    if card.exists() and api.file_exists(repo_id, card.name):
+        # transformers has parsed the repository's card and written it anew, which can lose parts of its metadata.
+        restore_card(card, Path(api.hf_hub_download(repo_id, card.name)))
+    if isinstance(part, ReaderPreTrainedModel):
+        reranked = (staged / reranker_file.NAME).exists()
+        write_card(part, staged, repo_id, rerank=reranked)
+        if hasattr(part.config, "has_reranker") and not reranked and api.file_exists(repo_id, reranker_file.NAME):
+            warnings.warn(
+                f"{repo_id} still has the {reranker_file.NAME} of an earlier push, which may hold training text. "
+                "`hf-mrc push` removes the file, but only deleting the repository removes it from the history.",
+                stacklevel=3,
+            )
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from transformers import PreTrainedModel
 
 from hf_mrc.checkpoint import CheckpointPart, explained_if_pushing, give_weights_the_usual_mode, refuse_damaged_files
 from hf_mrc.errors import InputError
-from hf_mrc.hooks import HOOKS
 from hf_mrc.modeling.reranker_file import NAME
 
 _ALIGNMENT = 64  # Bytes, as torch allocates.
@@ -44,10 +43,14 @@ class ReaderPreTrainedModel(CheckpointPart, PreTrainedModel):
         return loaded
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        card = Path(save_directory, "README.md")  # A save that pushes writes the repository's card over it.
+        own_card = card.read_bytes() if kwargs.get("push_to_hub") and card.is_file() else None
         try:
             with explained_if_pushing(kwargs):
                 super().save_pretrained(save_directory, *args, **kwargs)
         finally:  # A save may end in an upload that fails.
+            if own_card is not None:
+                card.write_bytes(own_card)
             give_weights_the_usual_mode(save_directory, kwargs.get("variant"))
 
     def _get_files_timestamps(self, working_dir: str | os.PathLike[str]) -> dict[str, float]:
@@ -56,13 +59,6 @@ class ReaderPreTrainedModel(CheckpointPart, PreTrainedModel):
         if getattr(self, "_reranker", None):
             found.pop(NAME, None)
         return found
-
-    def _upload_modified_files(
-        self, working_dir: str | os.PathLike[str], repo_id: str, *args: Any, **kwargs: Any
-    ) -> str:
-        # The one step after transformers has written its blank card, in both of its ways of pushing.
-        HOOKS.before_upload(self, Path(working_dir), repo_id, kwargs.get("token"))
-        return super()._upload_modified_files(working_dir, repo_id, *args, **kwargs)
 
     def _as_asked(self, output: Any, return_dict: bool | None) -> Any:
         return output if (self.config.return_dict if return_dict is None else return_dict) else output.to_tuple()

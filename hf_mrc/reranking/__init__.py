@@ -18,8 +18,3 @@ def reranker_of(model: PreTrainedModel) -> "Reranker | None":
 
         file.parsed = Reranker.from_bytes(file.data)
     return file.parsed
-
-
-def holds_training_text(model: PreTrainedModel) -> bool:
-    reranker = reranker_of(model)
-    return reranker is not None and reranker.holds_text

@@ -42,10 +42,6 @@ class Reranker:
         ]
         return cls(words, classes, models, np.array(READER_ALONE))
 
-    @property
-    def holds_text(self) -> bool:
-        return isinstance(self.models[0], KneserNey)
-
     def score(self, sentences: Sequence[np.ndarray], document: Sequence[np.ndarray]) -> np.ndarray:
         """Each sentence's log-probability under the global, the local and the word-class model."""
         document = [line for line in document if len(line)]

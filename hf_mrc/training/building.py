@@ -10,8 +10,10 @@ from transformers import PreTrainedModel
 
 from hf_mrc.answering.tasks import task_of
 from hf_mrc.data.examples import load_examples
+from hf_mrc.data.names import are_public
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
+from hf_mrc.hub.record import note_words
 from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
@@ -19,6 +21,7 @@ from hf_mrc.registration import READERS
 from hf_mrc.tokenization.tokenization_glove_char import SPECIAL_TOKENS, GloveCharTokenizer
 from hf_mrc.training.matching_start import start_matching
 from hf_mrc.training.tasks import training_for
+from hf_mrc.vectors.sources import published_source
 from hf_mrc.vectors.vocabulary import choose_new_words, choose_vocabulary
 
 
@@ -29,7 +32,7 @@ def build_reader(
 
     Args:
         config: `vocab_size` is the most entries to keep. The model gets a copy with the true sizes.
-        examples: The training data, whose frequent words join the vocabulary.
+        examples: The training data, whose frequent words join the vocabulary unless they could be private.
         vectors: A GloVe, word2vec or fastText text file (plain, gzipped or in a zip archive), a name such
             as `glove.840B.300d`, or an encoder such as `google-bert/bert-base-uncased`, whose table is
             reduced to `config.embedding_size`. Without it, vectors start at random and are trained.
@@ -41,9 +44,12 @@ def build_reader(
     special = len(SPECIAL_TOKENS)
     if config.vocab_size <= special:
         raise InputError(f"vocab_size must be more than the {special} special tokens, not {config.vocab_size}.")
-    splitting, blank, texts = task_of(config).splitting, task.blank, task.vocabulary_texts(load_examples(examples))
+    splitting, blank, examples = task_of(config).splitting, task.blank, load_examples(examples)
+    documents, public = task.documents(examples), are_public(examples.names)
     size = config.vocab_size - special - bool(blank)
-    words, table = choose_vocabulary(texts, splitting, vectors, size, config.embedding_size)
+    words, table = choose_vocabulary(documents, splitting, vectors, size, config.embedding_size, public)
+    if not public:
+        note_words(config, len(words), from_source=vectors is not None)
     if blank:  # It gets a vector of its own, which no source has.
         kept = [index for index, word in enumerate(words) if word != blank]
         words = [blank] + [words[index] for index in kept]
@@ -58,7 +64,7 @@ def build_reader(
         config.freeze_embeddings = False
     else:
         config.embedding_size = table.shape[1]
-    config.vector_source = None if vectors is None else os.fspath(vectors)
+    config.vector_source = published_source(vectors)
     model = READERS[type(config)][1](config)
 
     with torch.no_grad():
@@ -78,10 +84,13 @@ def add_frequent_words(
     if vectors is None and model.config.freeze_embeddings:
         return tokenizer  # A new word could never differ from the unknown one.
     table = _embeddings(model).words.weight.detach().cpu()[: len(tokenizer)]
-    texts = training_for(model.config).vocabulary_texts(load_examples(examples))
-    words, rows = choose_new_words(texts, tokenizer, table.numpy(), vectors)
+    examples = load_examples(examples)
+    documents, public = training_for(model.config).documents(examples), are_public(examples.names)
+    words, rows = choose_new_words(documents, tokenizer, table.numpy(), vectors, public)
     if not words:
         return tokenizer
+    if not public:
+        note_words(model.config, len(words), from_source=vectors is not None)
     vocab = tokenizer.get_vocab() | {word: index for index, word in enumerate(words, start=len(tokenizer))}
     grown = GloveCharTokenizer(
         vocab, tokenizer.splitting, tokenizer.max_word_bytes, tokenizer.split_pattern, tokenizer.blank, tokenizer.stems

@@ -9,12 +9,12 @@ import torch
 
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.errors import InputError
-from hf_mrc.hub.card import public_name
-from hf_mrc.hub.record import note_data
+from hf_mrc.hub.record import take_over
 from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
 from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 from hf_mrc.training.building import use_vocabulary
+from hf_mrc.vectors.sources import published_source
 from hf_mrc.writing import new_folder, whole_folder
 
 _Name = str | os.PathLike[str]
@@ -43,7 +43,7 @@ def ensemble(members: Sequence[_Name], output: _Name) -> Path:
     for model, own in readers:
         rows = torch.tensor(own.convert_tokens_to_ids(tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))))
         use_vocabulary(model, model.get_input_embeddings().weight.detach()[rows], tokenizer)
-        note_data(config, (model.config.training_record or {}).get("data", []))
+        take_over(config, model.config)
     config.members = [_settings(model.config.to_diff_dict()) for model in models]
     if config.reader_type == "rnet":
         config.trained_no_answer = all(model.config.trained_no_answer for model in models)
@@ -80,8 +80,7 @@ def _shared_tokenizer(tokenizers: list[GloveCharTokenizer]) -> GloveCharTokenize
 
 
 def _settings(config: dict[str, Any]) -> dict[str, Any]:
-    """Without what only a whole checkpoint has, or the folders that its vectors were in."""
-    if config.get("vector_source"):
-        config["vector_source"] = public_name(config["vector_source"])
+    """Without what only a whole checkpoint has, or the path of its vectors."""
+    config["vector_source"] = published_source(config.get("vector_source"))
     dropped = ("architectures", "dtype", "has_reranker", "training_record", "transformers_version", "_name_or_path")
     return {name: value for name, value in config.items() if name not in dropped}

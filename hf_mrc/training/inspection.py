@@ -51,6 +51,7 @@ def inspect_data(
         "unanswerable": [one["id"] for one in examples if one["answers"] and not one["answers"]["text"]],
         "unlabelled": [one["id"] for one in examples if one["answers"] is None],
         "rejected": repairs.rejected,
+        "empty": repairs.empty,
         "repeated_ids": [
             name for name, count in Counter(one["id"] for one in examples).items() for _ in range(count - 1)
         ],

@@ -14,6 +14,7 @@ from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Example, answer_texts, describe_ids, distinct_lines, require_answers
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
+from hf_mrc.hub.record import note_data
 from hf_mrc.modeling.reranked_model import RerankedModel
 from hf_mrc.modeling.reranker_file import RerankerFile
 from hf_mrc.reranking import mira
@@ -40,7 +41,7 @@ def fit_reranker(
         train: Its documents train the global and the word-class language model. Each distinct line counts once.
         validation: Questions that neither the reader nor those models have seen, on which the weights are tuned.
         classes: How many word classes to induce.
-        min_count: Above 1, the file holds only the counts of the n-grams that occur so often, and not the text.
+        min_count: Above 1, the file holds only the counts of the n-grams that occur so often, and is much smaller.
 
     Returns:
         The weight of each feature.
@@ -58,6 +59,7 @@ def fit_reranker(
     reranker = Reranker.fit(sentences, classes, min_count)
     features, gains = zip(*n_best_lists(model, tokenizer, unseen, reranker), strict=True)
     reranker.weights = mira.tune(features, gains, reranker.weights)
+    note_data(model.config, train.names)
     model._use_reranker(RerankerFile(reranker.to_bytes()))
     return dict(zip(FEATURES, reranker.weights.tolist(), strict=True))
 

@@ -1,5 +1,6 @@
 """What training alone needs to know of each task."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,7 +10,8 @@ from hf_mrc.answering.cloze import ClozeTask
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.spans import SpanTask
 from hf_mrc.answering.tasks import task_of
-from hf_mrc.data.schema import Example, distinct_lines
+from hf_mrc.data.names import SQUAD_TRAIN
+from hf_mrc.data.schema import Example
 from hf_mrc.tokenization.splitting import BLANK_WORD
 from hf_mrc.training.datasets.cloze_dataset import ClozeDataset
 from hf_mrc.training.datasets.window_dataset import WindowDataset
@@ -21,12 +23,19 @@ class TaskTraining:
     metrics: tuple[str, ...]  # The first one chooses the best model.
     blank: str | None  # A new tokenizer's word for it.
     longest_answer: Callable[[PreTrainedConfig], int]  # In tokens.
-    vocabulary_texts: Callable[[list[Example]], list[str]]  # Those whose words are counted.
+    counted_texts: Callable[[Example], list[str]]  # Those whose words count for the vocabulary.
     default_data: str | None
 
-
-def _distinct_texts(examples: list[Example]) -> list[str]:
-    return list(dict.fromkeys(text for row in examples for text in (row["context"], row["question"])))
+    def documents(self, examples: list[Example]) -> list[str]:
+        """The counted texts, joined for each context. One that recurs counts only where it first stands."""
+        owners: dict[str, str] = {}
+        for example in examples:
+            for text in self.counted_texts(example):
+                owners.setdefault(text, example["context"])
+        documents = defaultdict(list)
+        for text, context in owners.items():
+            documents[context].append(text)
+        return [" ".join(texts) for texts in documents.values()]
 
 
 _SPAN = TaskTraining(
@@ -34,15 +43,16 @@ _SPAN = TaskTraining(
     metrics=("f1", "exact_match"),
     blank=None,
     longest_answer=lambda config: Options.of(config).max_answer_len,
-    vocabulary_texts=_distinct_texts,
-    default_data="rajpurkar/squad:train",
+    counted_texts=lambda example: [example["context"], example["question"]],
+    default_data=SQUAD_TRAIN,
 )
 _CLOZE = TaskTraining(
     dataset=ClozeDataset,
     metrics=("accuracy",),
     blank=BLANK_WORD,
     longest_answer=lambda config: 1,
-    vocabulary_texts=distinct_lines,  # A query is a line of the next document, and there are several for each line.
+    # A query is a line of the next document, and there are several for each line.
+    counted_texts=lambda example: example["context"].split("\n"),
     default_data=None,
 )
 

@@ -1,6 +1,7 @@
 """Word vectors from a file, a published GloVe set, or an encoder's embedding table."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ GLOVE_ARCHIVES = {
     "glove.840B.300d": "glove.840B.300d.zip",
 }
 _FILE_SUFFIXES = (".txt", ".vec", ".gz", ".xz", ".zip", ".bin")
+_HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _ENCODER_SPREAD = 0.5  # The standard deviation that reduced vectors are scaled to, about GloVe's.
 
 
@@ -35,12 +37,25 @@ class WordVectors:
     uncased: bool = False
 
 
-def load_vectors(
-    source: str | os.PathLike[str], wanted: list[str], size: int, width: int, is_word: Callable[[str], bool]
-) -> WordVectors:
-    """Vectors for the source's first `size` entries that pass `is_word`, and for the `wanted` words.
+def published_source(source: str | os.PathLike[str] | None) -> str | None:
+    """A source as a checkpoint may name it: by its name on the Hub, and never by a path."""
+    if not isinstance(source, str) or os.path.exists(source) or source.endswith(_FILE_SUFFIXES):
+        return None
+    return source if _HUB_NAME.fullmatch(source) and not os.path.exists(Path(source).parts[0]) else None
 
-    An encoder's vectors are reduced to at most `width`. A file's keep their own.
+
+def load_vectors(
+    source: str | os.PathLike[str],
+    wanted: list[str],
+    size: int,
+    width: int,
+    is_word: Callable[[str], bool],
+    pooled: bool,
+) -> WordVectors:
+    """Vectors for the source's first `size` entries that pass `is_word`, and for the `wanted` words that it has.
+
+    An encoder's vectors are reduced to at most `width`. A file's keep their own. If `pooled`, a word that an encoder
+    splits gets the mean of its pieces. Otherwise it is left out.
     """
     name, (path, member) = os.fspath(source), split_member(Path(source).expanduser())
     if path.is_file():
@@ -56,7 +71,7 @@ def load_vectors(
         return _from_file(archive, f"{name}.txt", wanted, size, is_word)
     if name.endswith(_FILE_SUFFIXES):
         raise InputError(f"There is no word-vector file {name}.")
-    return _from_encoder(name, wanted, size, width, is_word)
+    return _from_encoder(name, wanted, size, width, is_word, pooled)
 
 
 def _first_line(error: Exception) -> str:
@@ -83,7 +98,9 @@ def _from_file(
     return found
 
 
-def _from_encoder(name: str, wanted: list[str], size: int, width: int, is_word: Callable[[str], bool]) -> WordVectors:
+def _from_encoder(
+    name: str, wanted: list[str], size: int, width: int, is_word: Callable[[str], bool], pooled: bool
+) -> WordVectors:
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # The heads that the checkpoint has and the bare encoder lacks do not matter.
     try:
@@ -116,6 +133,9 @@ def _from_encoder(name: str, wanted: list[str], size: int, width: int, is_word: 
     known = {
         word: ids for word, ids in zip(words, pieces(words), strict=True) if ids and tokenizer.unk_token_id not in ids
     }
+    known = {word: ids for word, ids in known.items() if pooled or entries[ids[0]] == word}
+    if not known:
+        return WordVectors([], {}, uncased)
     reduced = principal_components(np.stack([table[ids].mean(0) for ids in known.values()]), width)
     return WordVectors(frequent[:size], dict(zip(known, reduced, strict=True)), uncased)
 

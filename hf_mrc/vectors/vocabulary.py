@@ -1,9 +1,15 @@
-"""Chooses a vocabulary from the training text and a source of word vectors."""
+"""Chooses a vocabulary from the training text and a source of word vectors.
+
+A vocabulary is published with its model, so it must not give private text away. From such text it takes no word with a
+digit. It takes a word that the source has whole or, without a source, one that is in many documents.
+"""
 
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from itertools import chain, islice, zip_longest
 
 import numpy as np
@@ -16,47 +22,62 @@ from hf_mrc.vectors.sources import WordVectors, load_vectors
 # Rarer training words stay unknown. New text has many unknown words, and the model must have met some
 # in training to learn to read them by their characters.
 MIN_COUNT = 3
+MIN_DOCUMENTS = 5
 MOST_NEW_WORDS = 20_000
 _ANCHORS = 10_000  # How many known words relate a source to a model.
+_PLACEHOLDER = re.compile(r"@entity\d+")  # CNN / Daily Mail's stand-in for a name.
 
 
 def choose_vocabulary(
-    texts: Iterable[str], splitting: str, source: str | os.PathLike[str] | None, size: int, width: int
+    documents: Iterable[str],
+    splitting: str,
+    source: str | os.PathLike[str] | None,
+    size: int,
+    width: int,
+    public: bool = False,
 ) -> tuple[list[str], np.ndarray | None]:
     """Up to `size` words, and their vectors if there is a source.
 
     The frequent training words and the source's most frequent words take turns until `size` is
-    reached. A training word that the source lacks gets zeros.
+    reached. A word of `public` documents that the source lacks gets zeros.
     """
     splitter = GloveCharTokenizer(splitting=splitting)
-    counts = _frequent_words(texts, splitter)
+    counts = _frequent_words(documents, splitter, public, source is not None)
     if source is None:
         return list(counts)[:size], None
-    found = load_vectors(source, list(counts), size, width, lambda word: splitter.split(word)[0] == [word])
-    in_turn = chain.from_iterable(zip_longest(_entries(counts, found), found.frequent))
-    words = [word for word in dict.fromkeys(in_turn) if word is not None][:size]
+    found = load_vectors(source, list(counts), size, width, lambda word: splitter.split(word)[0] == [word], public)
+    own = [word for word in _entries(counts, found) if public or word in found.vectors]
+    words = [word for word in dict.fromkeys(chain.from_iterable(zip_longest(own, found.frequent))) if word][:size]
     zeros = np.zeros_like(next(iter(found.vectors.values())))
     return words, np.stack([found.vectors.get(word, zeros) for word in words])
 
 
 def choose_new_words(
-    texts: Iterable[str], tokenizer: GloveCharTokenizer, table: np.ndarray, source: str | os.PathLike[str] | None
+    documents: Iterable[str],
+    tokenizer: GloveCharTokenizer,
+    table: np.ndarray,
+    source: str | os.PathLike[str] | None,
+    public: bool,
 ) -> tuple[list[str], np.ndarray]:
-    """The texts' frequent words that the tokenizer lacks, with vectors that fit among those of `table`.
+    """The documents' frequent words that the tokenizer lacks, with vectors that fit among those of `table`.
 
     Without a source, new words start as the unknown word.
     """
     unknown = tokenizer.unk_token_id
-    frequent = _frequent_words(texts, tokenizer).items()
+    frequent = _frequent_words(documents, tokenizer, public, source is not None).items()
     counts = {word: count for word, count in frequent if tokenizer.convert_tokens_to_ids(word) == unknown}
     counts = dict(islice(counts.items(), MOST_NEW_WORDS))
     if source is None or not counts:
         return list(counts), table[[unknown] * len(counts)]
-    return vectors_among(counts, tokenizer, table, source)
+    return vectors_among(counts, tokenizer, table, source, public)
 
 
 def vectors_among(
-    counts: dict[str, int], tokenizer: GloveCharTokenizer, table: np.ndarray, source: str | os.PathLike[str]
+    counts: dict[str, int],
+    tokenizer: GloveCharTokenizer,
+    table: np.ndarray,
+    source: str | os.PathLike[str],
+    pooled: bool = True,
 ) -> tuple[list[str], np.ndarray]:
     """Those of the counted words that the source has, with their vectors.
 
@@ -64,7 +85,7 @@ def vectors_among(
     recovers an encoder's PCA.
     """
     known = {word: index for word, index in tokenizer.get_vocab().items() if index < _ANCHORS and table[index].any()}
-    found = load_vectors(source, [*counts, *sorted(known)], 0, sys.maxsize, bool)
+    found = load_vectors(source, [*counts, *sorted(known)], 0, sys.maxsize, bool, pooled)
     words = [word for word in _entries(counts, found) if word in found.vectors]
     anchors = sorted(known.keys() & found.vectors.keys())
     if not anchors:
@@ -77,12 +98,21 @@ def vectors_among(
     return words, vectors[len(anchors) :]
 
 
-def _frequent_words(texts: Iterable[str], splitter: GloveCharTokenizer) -> dict[str, int]:
-    """Normalised words and their counts, most frequent first."""
-    counts: Counter[str] = Counter()
-    for word, count in Counter(chain.from_iterable(splitter.split(text)[0] for text in texts)).items():
-        counts[normalise(word)] += count
-    return {word: count for word, count in counts.most_common() if count >= MIN_COUNT}
+def _frequent_words(
+    documents: Iterable[str], splitter: GloveCharTokenizer, public: bool, has_source: bool
+) -> dict[str, int]:
+    """The normalised words that may enter a vocabulary, with their counts, most frequent first."""
+    counts, spread, normalised = Counter[str](), Counter[str](), cache(normalise)
+    for document in documents:
+        words = list(map(normalised, splitter.split(document)[0]))
+        counts.update(words)
+        spread.update(set(words))
+
+    def is_harmless(word: str) -> bool:
+        is_number = any(map(str.isdigit, word)) and not _PLACEHOLDER.fullmatch(word)
+        return not is_number and (has_source or spread[word] >= MIN_DOCUMENTS)
+
+    return {word: count for word, count in counts.most_common() if count >= MIN_COUNT and (public or is_harmless(word))}
 
 
 def _entries(counts: dict[str, int], found: WordVectors) -> list[str]:

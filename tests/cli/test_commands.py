@@ -99,6 +99,8 @@ def test_fine_tuning_adds_words_and_names_a_source_that_is_gone(run, tmp_path):
         1,
         *SMALL,
         "vocab_size=9",
+        "--public-data",
+        "Towns",
     )
     write_json(tmp_path / "new.json", [row | {"question": f"Zorvex {row['id']}?"} for row in make_examples(20)])
     command = ["train", "rnet", "--train", "new.json", "--from", "a", "--max-steps", 1, "--output"]

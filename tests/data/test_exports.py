@@ -3,13 +3,15 @@
 import csv
 import io
 import json
+from types import SimpleNamespace
 
 import datasets
 import pandas
 import pytest
+from huggingface_hub import HfApi
 
 from hf_mrc import InputError
-from hf_mrc.data.examples import collect
+from hf_mrc.data.examples import collect, load_examples, read_examples
 from hf_mrc.data.sources import Rows
 from tests.data.writers import columnar, json_lines, workbook
 
@@ -223,10 +225,17 @@ def test_mrqa_as_the_hub_has_it(read, tmp_path, form):
     assert collect(Rows(dataset.to_pandas()))[0] == read.examples
 
 
-def test_a_hub_dataset_in_a_layout_keeps_its_name(monkeypatch):
+@pytest.mark.parametrize(("name", "kept"), [("some/open:train", True), ("some/closed:train", False)])
+def test_a_hub_dataset_keeps_its_name_if_anyone_can_see_it(monkeypatch, name, kept):
+    def dataset_info(_, repository, token, timeout):
+        if repository != "some/open" and token is False:
+            raise OSError("Not found")
+        return SimpleNamespace(private=False)
+
     row = {"context": TEXT, "question": "Who?", "detected_answers": {"text": [], "char_spans": []}}
     monkeypatch.setattr(datasets, "load_dataset", lambda *_, split: [row])
-    assert collect(Rows("some/set:train"))[0].names == ["some/set:train"]
+    monkeypatch.setattr(HfApi, "dataset_info", dataset_info)
+    assert load_examples(name).names == load_examples(read_examples(name)).names == [name if kept else "unnamed data"]
 
 
 def test_subjqa(read):

@@ -34,7 +34,7 @@ def test_any_name_gives_a_valid_card_and_stays_text(reader, tmp_path):
         f"| {shown} | 1,200 | F1 | 50.0 |" for shown in NAMES.values()
     ]
     assert f"Trained on {', '.join(NAMES.values())}." in lines
-    assert r"The word vectors are from my\|vectors\\n.txt." in lines
+    assert "word vectors are" not in written.text
     assert len([line for line in lines if line.startswith("#")]) == 4
     ast.parse(re.search(r"```python\n(.*?)\n```\n", written.text, re.DOTALL)[1])
 

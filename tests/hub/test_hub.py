@@ -15,7 +15,7 @@ from tests.cloze_helpers import make_cloze, tiny_aoa, tiny_reranked
 from tests.helpers import make_examples, run_python, training_arguments, write_json
 
 ROWS = make_examples(4, seed=5)
-NOTICE = "sentences of the training documents"
+NOTICE = "can be read back"
 
 
 def card_of(hub, repo):
@@ -56,8 +56,8 @@ def test_each_way_of_pushing_loads_back_and_has_a_card(hub, reader, run, tmp_pat
     card = card_of(hub, "ida/towns")
     assert (card.data.pipeline_tag, card.data.library_name) == ("question-answering", "transformers")
     assert {one.metric_type: one.metric_value for one in card.data.eval_results}["f1"] == round(f1, 3)
-    assert "Trained on towns.json." in card.text and str(tmp_path).encode() not in b"".join(
-        content for name, content in hub.files["ida/towns"].items() if not name.endswith(".bin")
+    assert "Trained on unnamed data." in card.text and str(tmp_path).encode() not in b"".join(
+        hub.files["ida/towns"].values()
     )
 
 
@@ -85,10 +85,11 @@ print(json.dumps(results))
 def test_checkpoints_load_without_the_package_and_the_cards_snippet_runs(hub, reader, tmp_path):
     cloze, questions = tiny_reranked(), make_cloze(4, seed=5)
     Trainer(reader[0], training_arguments(tmp_path / "stock"), processing_class=reader[1]).save_model()
-    with pytest.warns(UserWarning, match=NOTICE):
-        for repo, parts in (("ida/spans", reader), ("ida/words", cloze)):
-            for part in parts:
-                part.push_to_hub(repo)
+    for part in reader:
+        part.push_to_hub("ida/spans")
+    for part in cloze:
+        part.save_pretrained(tmp_path / "words")
+    hf_mrc.push(tmp_path / "words", "ida/words", rerank=True)
     snippets = [re.search(r"```python\n(.*?)```", card_of(hub, repo).text, re.DOTALL)[1] for repo in hub.files]
     cases = [(str(tmp_path / "stock"), ROWS), ("ida/spans", ROWS), ("ida/words", questions)]
     done = run_python(WITHOUT_THE_PACKAGE.format(cases=cases, snippets=snippets), cwd=tmp_path, HF_HUB_OFFLINE="0")
@@ -116,20 +117,20 @@ def test_a_pushed_ensemble_has_a_card_and_answers_without_the_package(hub, check
     assert found == [pytest.approx(one, abs=1e-5) for one in pipeline("question-answering", str(checkpoint))(ROWS)]
 
 
-def test_a_save_that_pushes_uploads_the_code_and_the_reranker(hub, tmp_path):
+def test_a_save_that_pushes_uploads_the_code_and_keeps_the_reranker_here(hub, tmp_path):
     model, tokenizer = tiny_reranked()
     with pytest.warns(UserWarning, match=NOTICE):
         model.save_pretrained(tmp_path / "a", push_to_hub=True)
     tokenizer.save_pretrained(tmp_path / "b", push_to_hub=True)
-    assert "reranker.safetensors" in hub.files["ida/a"]
+    assert AutoModelForQuestionAnswering.from_pretrained(tmp_path / "a")._reranker.data == model._reranker.data
     assert "hf_mrc_readers.py" in hub.files["ida/a"].keys() & hub.files["ida/b"].keys()
 
 
-def test_the_reranker_can_be_left_out(hub, run, tmp_path):
+def test_the_reranker_can_be_pushed_and_removed(hub, run, tmp_path):
     model, tokenizer = tiny_reranked()
     for part in (model, tokenizer):
         part.save_pretrained(tmp_path / "model")
-    assert "--no-rerank" in run("push", "model", "ida/a")[1]
+    run("push", "model", "ida/a", "--rerank")
     assert "reranker.safetensors" in hub.files["ida/a"] and NOTICE in card_of(hub, "ida/a").text
     model.config.has_reranker = False
     with pytest.warns(UserWarning, match="still has the reranker"):

@@ -30,7 +30,7 @@ def test_the_function_and_the_trainer_each_make_one_commit_with_xet(hub, xet, re
     assert (hub.commits, set(hub.files["ida/a"])) == (1, FILES) and hub.xet_calls and not hub.blobs
     arguments = training_arguments(tmp_path / "b")
     hf_mrc.QuestionAnsweringTrainer(reader[0], arguments, processing_class=reader[1]).push_to_hub()
-    assert (hub.commits, set(hub.files["ida/b"])) == (2, FILES | {"training_args.bin"})
+    assert (hub.commits, set(hub.files["ida/b"])) == (2, FILES)
 
 
 @pytest.mark.parametrize("fault", ["forbid", "no xet token", "no xet storage"])

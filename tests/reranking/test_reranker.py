@@ -9,7 +9,6 @@ from transformers import pipeline
 
 import hf_mrc
 from hf_mrc import InputError, QuestionAnsweringPipeline
-from hf_mrc.hub.uploading import warn_of_reranker
 from hf_mrc.reranking import reranker_of
 from hf_mrc.reranking.reranker import Reranker
 from tests.cloze_helpers import make_cloze, tiny_aoa, tiny_reranked
@@ -71,15 +70,13 @@ def test_a_repeated_sentence_counts_once():
     assert files[0] == files[1]
 
 
-def test_a_pruned_one_is_saved_and_gives_no_warning_about_text(tmp_path, recwarn):
+def test_a_pruned_one_is_saved_without_the_text(tmp_path):
     model, tokenizer = tiny_aoa()
     hf_mrc.fit_reranker(model, tokenizer, make_cloze(200), make_cloze(40, seed=1), classes=5, min_count=2)
     for part in (model, tokenizer):
         part.save_pretrained(tmp_path)
     ask = pipeline("question-answering", model=str(tmp_path), device="cpu")
     assert right(ask(TEST)) == 40 and b"global.text" not in (tmp_path / "reranker.safetensors").read_bytes()[:2000]
-    warn_of_reranker(ask.model)
-    assert not [one for one in recwarn if "sentences" in str(one.message)]
     with pytest.raises(InputError, match="min_count must"):
         hf_mrc.fit_reranker(model, tokenizer, make_cloze(20), TEST, min_count=0)
 

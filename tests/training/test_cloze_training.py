@@ -33,11 +33,11 @@ def test_predict_and_the_pipeline_agree(tmp_path, make):
 
 
 def test_an_answer_that_is_no_word_of_the_document_is_skipped_counted_and_scored(tmp_path, caplog):
-    rows = make_cloze(4)
+    rows = make_cloze(8)
     for row, answer in zip(rows, ("zebra", "oat", "the boat"), strict=False):
         row["answer"] = answer
     trainer = trainer_for(tiny_aoa(), tmp_path, rows)
-    assert len(trainer.train_dataset) == 1
+    assert len(trainer.train_dataset) == 5
     assert "not in the context in 1 question (c0)" in caplog.text and "not one word" in caplog.text
     scores = trainer.evaluate(rows[:3])
     assert (scores["eval_accuracy"], scores["eval_loss"]) == (0, 0)

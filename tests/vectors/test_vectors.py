@@ -7,6 +7,8 @@ import pytest
 import torch
 
 from hf_mrc import InputError, RNetConfig, build_reader
+from hf_mrc.data.examples import load_examples
+from hf_mrc.data.schema import Examples
 from hf_mrc.training.building import add_frequent_words
 from hf_mrc.vectors import sources as vector_sources
 from hf_mrc.vectors.files import read_vector_file
@@ -16,8 +18,8 @@ from tests.helpers import TINY, make_examples, tiny_bert
 LINES = "the 0.5 1\nof -2 3e-1\nwell-known 7 7\nida 4 4\nthe 9 9\n"
 
 
-def load(source, texts=(), size=10):
-    found, table = choose_vocabulary(texts, "spans", source, size, 300)
+def load(source, texts=(), size=10, public=True):
+    found, table = choose_vocabulary(texts, "spans", source, size, 300, public)
     return dict(zip(found, table.astype(float).round(3).tolist(), strict=True))
 
 
@@ -150,10 +152,10 @@ def test_new_words_get_vectors_from_the_same_source_and_old_ones_stay(tmp_path, 
     for part in (bert, bert_tokenizer):
         part.save_pretrained(tmp_path / "encoder")
     source = kind and str(tmp_path / kind)
-    model, old = build_reader(RNetConfig(**TINY, vocab_size=8 if kind == "file" else 99), make_examples(30), source)
+    model, old = build_reader(RNetConfig(**TINY, vocab_size=7 if kind == "file" else 99), make_examples(30), source)
     before = model.get_input_embeddings().weight.detach().clone()
-    rows = [{"question": "Ida?", "context": "Wolfgang " * 3 + "Quilpan"}]
-    new = add_frequent_words(model, old, rows, model.config.vector_source)
+    rows = Examples(load_examples([{"question": "Ida?", "context": "Wolfgang " * 3 + "Quilpan"}]), ["A public set"])
+    new = add_frequent_words(model, old, rows, source)
     table = model.get_input_embeddings().weight
     assert len(new) == len(old) + 1 == model.config.vocab_size and old.get_vocab().items() < new.get_vocab().items()
     assert torch.equal(table[:-1], before) and table.requires_grad == (kind is None)
@@ -169,3 +171,33 @@ def test_new_words_get_vectors_from_the_same_source_and_old_ones_stay(tmp_path, 
         torch.testing.assert_close(table[-1].double(), expected, atol=1e-3, rtol=0)
     else:
         assert table[-1].tolist() == ([3, -3] if kind else [0] * 12)
+
+
+@pytest.mark.parametrize("kind", ["file", "encoder"])
+def test_private_text_gives_only_words_that_the_source_has_whole(tmp_path, kind):
+    (tmp_path / "file").write_text("a 1 2\nb 2 1\nin 0 1\nida 3 3\nwho 4 0\nhunter2 5 5\n")
+    for part in tiny_bert():  # It has the pieces of "wolfgang".
+        part.save_pretrained(tmp_path / "encoder")
+    source, secrets = str(tmp_path / kind), "Wolfgang 4111111111111111 hunter2 Quilpan"
+    rows = [{"question": "a", "context": f"{secrets} who {'a ' * count}"} for count in range(9)]
+    assert set(load(source, [row["context"] for row in rows], size=4, public=False)) <= {"a", "b", "who", "in", "ida"}
+    model, old = build_reader(RNetConfig(**TINY, vocab_size=6), [{"question": "a", "context": "b"}], source)
+    assert set(add_frequent_words(model, old, rows, source).get_vocab()) - set(old.get_vocab()) == {"who"}
+    assert model.config.vector_source is None
+
+
+def test_without_a_source_numbers_and_words_of_few_documents_stay_out():
+    rows = [
+        {"question": f"Is Quilpan {'so ' * asked}late?", "context": f"Quilpan is late. {'Very ' * text}Card 4111."}
+        for text in range(4)
+        for asked in range(9)
+    ]
+    rows += [{"question": "Why?", "context": f"It is late. {'So ' * text}Card 4111."} for text in range(2)]
+    model, tokenizer = build_reader(RNetConfig(**TINY), rows)
+    assert set(tokenizer.get_vocab()) - set(tokenizer.all_special_tokens) == {"is", "late", ".", "Card"}
+    assert model.config.training_record["own_words"] == 4
+
+
+def test_a_word_that_is_not_utf8_does_not_stop_the_reading(tmp_path):
+    (tmp_path / "v").write_bytes(b"caf\xc3 1\nbo 2\n")
+    assert load(tmp_path / "v") == {"bo": [2]}

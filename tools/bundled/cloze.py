@@ -21,7 +21,7 @@ MIN_COUNT = 3
 
 def names_and_nouns(data: Path, part: str) -> Examples:
     names, nouns = (load_examples(data / f"{kind}-{part}.txt.xz") for kind in ("ne", "cn"))
-    return Examples(names + nouns, names.names + nouns.names)
+    return Examples(names + nouns, ["CBT-style stories"])
 
 
 def train_further(start: Path, output: Path, train: Examples) -> None:

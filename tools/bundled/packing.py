@@ -9,7 +9,7 @@ from hf_mrc.answering.loading import load_checkpoint
 def pack(trained: Path, folder: Path, **settings: object) -> None:
     """The weights as float16, and no code, since the package is its code. `settings` go into the config."""
     model, tokenizer = load_checkpoint(trained, integer_products=True, **settings)
-    model.config.training_record = {"data": model.config.training_record["data"]}  # Its scores are an earlier stage's.
+    model.config.training_record.pop("results", None)  # They are an earlier stage's.
     model.half().save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     for path in folder.glob("*.py"):

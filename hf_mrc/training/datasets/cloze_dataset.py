@@ -10,8 +10,9 @@ from hf_mrc.answering.decoding import Answer, score_window
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import Window
-from hf_mrc.data.repairs import report
-from hf_mrc.data.schema import Example, is_absent, require_answers
+from hf_mrc.data.names import UNNAMED
+from hf_mrc.data.repairs import report, require_most_labels
+from hf_mrc.data.schema import Example, answer_texts, is_absent, require_answers
 from hf_mrc.errors import InputError
 from hf_mrc.training.datasets.window_dataset import LabelledWindow
 
@@ -30,17 +31,19 @@ class ClozeDataset(Dataset[LabelledWindow]):
             self.task.check_question(example["question"], encoder.encode(example["question"]))
             if len(example["context"]) > MOST_DOCUMENT_WORDS:
                 self._window(example)
-        self.names: list[str] = getattr(examples, "names", [])
+        self.names: list[str] = getattr(examples, "names", [UNNAMED])
         if training:
             require_answers(examples, "Training")
             usable = [self._has_word(example) for example in examples]
             ids = [one["id"] for one, fits in zip(examples, usable, strict=True) if not fits and not is_absent(one)]
             report(ids, "The answer is not one word of the context", "They are left out of training.", strict)
-            examples = [example for example, fits in zip(examples, usable, strict=True) if fits]
-            if not examples:
+            if not any(usable):
                 raise InputError(
                     "No question has its answer as a word of its context, so there is nothing to train on."
                 )
+            lost = [one for one, fits in zip(examples, usable, strict=True) if not fits and answer_texts(one)]
+            require_most_labels(examples, lost, "Each must be one word of its context.")
+            examples = [example for example, fits in zip(examples, usable, strict=True) if fits]
         self.examples = examples
         self.labelled = all(example["answers"] is not None for example in examples)
         self.lengths = np.array([len(example["context"]) for example in examples])

@@ -15,7 +15,8 @@ from hf_mrc.answering.options import Options
 from hf_mrc.answering.spans import SpanTask
 from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import Window, collate, make_windows
-from hf_mrc.data.repairs import report
+from hf_mrc.data.names import UNNAMED
+from hf_mrc.data.repairs import report, require_most_labels
 from hf_mrc.data.schema import Example, is_absent, require_answers
 from hf_mrc.errors import InputError
 from hf_mrc.training.datasets.token_cache import encode_texts
@@ -23,6 +24,7 @@ from hf_mrc.training.datasets.token_cache import encode_texts
 MOST_WINDOWS_WITHOUT_ANSWER = 3  # For each training question.
 SOFT_LABELS = 16  # The places that a teacher names for a start, and for an end.
 TEACHER_SHARE = 0.5  # Of the loss. The rest is the true label's.
+_NOT_IN_THE_TEXT = "They are not in their texts. Type them as they stand there, or remove those questions."
 
 
 @dataclass
@@ -42,7 +44,7 @@ class WindowDataset(Dataset[LabelledWindow]):
     def __init__(
         self, examples: list[Example], encoder: TextEncoder, options: Options, training: bool, strict: bool = False
     ) -> None:
-        self.names: list[str] = getattr(examples, "names", [])
+        self.names: list[str] = getattr(examples, "names", [UNNAMED])
         if training:
             require_answers(examples, "Training")
         self.examples, self.options, self.task = examples, options, SpanTask(encoder)
@@ -53,7 +55,7 @@ class WindowDataset(Dataset[LabelledWindow]):
 
         texts = list(dict.fromkeys(text for example in examples for text in (example["context"], example["question"])))
         tokens = dict(zip(texts, encode_texts(encoder, texts), strict=True))
-        wordless, too_long = [], []
+        wordless, too_long, lost = [], [], []
         random = np.random.default_rng(0)
         for example in examples:
             context, answers, span = tokens[example["context"]], example["answers"], None
@@ -68,6 +70,7 @@ class WindowDataset(Dataset[LabelledWindow]):
                 windows = _sample(windows, span, random)
                 if answers and answers["text"] and not any(labels.holds(window, span) for window in windows):
                     windows = []
+                    lost.append(example)
                 elif span:
                     self.answer_lengths.append(span[1] - span[0] + 1)
             self.items += [
@@ -79,6 +82,8 @@ class WindowDataset(Dataset[LabelledWindow]):
             report(too_long, "No window holds the whole answer", "They are left out; raise doc_stride.", strict)
         if not self.items:
             raise InputError("No question has its answer in its context, so there is nothing to train on.")
+        cause = "Raise doc_stride, so that a window holds each." if 2 * len(too_long) > len(lost) else _NOT_IN_THE_TEXT
+        require_most_labels(examples, lost, cause)
         keys = [(id(item.window.context), item.window.start, item.window.stop) for item in self.items]
         numbers: dict[tuple[int, int, int], int] = {}
         self.passages = np.array([numbers.setdefault(key, len(numbers)) for key in keys])

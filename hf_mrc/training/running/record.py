@@ -49,6 +49,12 @@ def load(folder: Path) -> Record:
     return {EDITION: 0} | json.loads((folder / RUN_FILE).read_bytes())
 
 
+def vectors_of(folder: Path) -> str | None:
+    """The vectors of the run in this folder, if any. The model's config names no file."""
+    name = load(folder).get("--vectors") if is_record(folder / RUN_FILE) else None
+    return name if isinstance(name, str) and name != "none" else None
+
+
 def is_record(path: Path) -> bool:
     """Whether training wrote this file, whose name is a common one."""
     try:

@@ -11,6 +11,7 @@ from typing import cast
 from transformers import set_seed
 
 from hf_mrc.data.examples import load_examples
+from hf_mrc.data.names import are_public
 from hf_mrc.data.schema import Examples, require_answers
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
@@ -51,6 +52,7 @@ def train(
     max_steps: int | None = None,
     resume: bool = False,
     strict: bool = False,
+    public_data: str | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     settings: Mapping[str, object] | None = None,
@@ -69,6 +71,7 @@ def train(
         rerank: Fit an AoA model's re-ranker.
         resume: Go on from the last whole checkpoint in `output`.
         strict: Refuse wrong offsets, and ambiguous or absent answers.
+        public_data: Says that the data is public, under this name. Otherwise only a public Hub dataset counts as such.
         columns, encoding: As for `read_examples`. They hold for all of `data` and for `validation`.
         settings: Fields of the model's config or of `TrainingArguments`, and the trainer's options, as with `--set`.
     """
@@ -83,8 +86,12 @@ def train(
 
     load = partial(load_examples, strict=strict, columns=columns, encoding=encoding)
     everything = _read(data, task, load)
+    if public_data:
+        everything.names = [public_data]
     plan = plan.for_run(len(everything), earlier[record.EDITION] if earlier else None)
     examples, held_out = _split(everything, validation, plan, load)
+    if public_data and validation is not None and not are_public(held_out.names):
+        held_out = Examples(held_out, [f"validation data for {public_data}"])
     plan = plan.sized(len(examples))
     arguments = training_arguments(folder.path, plan.arguments | chosen.arguments, bool(held_out), task.metrics)
     processes = Processes(arguments)
@@ -137,7 +144,7 @@ def _read(data: Source | Sequence[Name] | None, task: TaskTraining, load: Loader
     files = [one for one in listed if isinstance(one, str | os.PathLike)]
     sources: Sequence[Source] = files if files and len(files) == len(listed) else [cast(Source, data)]
     parts = [load(source) for source in sources]
-    examples = Examples([one for part in parts for one in part], [name for part in parts for name in part.names[:1]])
+    examples = Examples([one for part in parts for one in part], [name for part in parts for name in part.names])
     require_answers(examples, "Training")
     return examples
 
@@ -145,7 +152,7 @@ def _read(data: Source | Sequence[Name] | None, task: TaskTraining, load: Loader
 def _split(examples: Examples, validation: Source | None, plan: Recipe, load: Loader) -> tuple[Examples, Examples]:
     if validation is None:
         training, held_out = hold_out(examples, 0, plan.held_out_share)
-        names = [f"held out of {', '.join(examples.names) or 'the training data'}"]
+        names = [f"held out of {', '.join(examples.names)}"]
         return Examples(training, examples.names), Examples(held_out, names)
     given = load(validation)
     require_answers(given, "Validation")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from transformers import TrainingArguments
@@ -17,7 +18,7 @@ from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering
 from hf_mrc.modeling.reranker_file import RerankerFile
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 from hf_mrc.training import training_options
-from hf_mrc.training.running import starting
+from hf_mrc.training.running import record, starting
 from hf_mrc.training.running.processes import Processes
 from hf_mrc.training.running.recipes import Recipe
 from hf_mrc.training.running.saving import RunTrainer
@@ -69,6 +70,7 @@ class Stages:
             fields = self.recipe.config | self.settings.config
             return starting.build(self.architecture, fields, self.examples, vectors or self.recipe.vectors)
         reader = self._load_start(start, False, self.processes.note)
+        vectors = vectors or reader.model.config.vector_source or record.vectors_of(Path(start).expanduser())
         return starting.with_frequent_words(reader, self.examples, vectors, self.processes.note)
 
     def _load_start(self, start: str, rerank: bool, note: Callable[[str], None]) -> Reader:

@@ -14,6 +14,7 @@ from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 from hf_mrc.training.building import add_frequent_words, build_reader
 from hf_mrc.training.running.settings import CONFIGS
+from hf_mrc.vectors.sources import published_source
 
 
 class Reader(NamedTuple):
@@ -42,15 +43,15 @@ def load(name: str, architecture: str, changes: Mapping[str, object], note: Call
 
 def with_frequent_words(reader: Reader, examples: Examples, vectors: str | None, note: Callable[[str], None]) -> Reader:
     if vectors == "none":
+        reader.model.config.vector_source = published_source(reader.model.config.vector_source)
         return reader
     model, tokenizer = reader
-    source = vectors or model.config.vector_source
     try:
-        grown = add_frequent_words(model, tokenizer, examples, source)
+        grown = add_frequent_words(model, tokenizer, examples, vectors)
     except InputError as error:
         raise InputError(
             f"{error} Name the model's vectors with --vectors, or add no words with --vectors none."
         ) from error
-    model.config.vector_source = source
+    model.config.vector_source = published_source(vectors)
     note(f"added {len(grown) - len(tokenizer)} frequent words of the training data to the vocabulary.")
     return Reader(model, grown)

@@ -37,6 +37,9 @@ def cbt_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
             continue
         *sentences, last = (match[2] or "" for match in numbered if match)
         question, *fields = last.split("\t")
+        if not question.strip():
+            yield {"context": sentences, "question": ""}  # Reported as any empty question is.
+            continue
         if not fields or not fields[-1].strip():
             yield InputError(f"{where}: the question's last line must end in a tab, the answer and the candidates.")
             continue
@@ -53,6 +56,8 @@ def barred_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
         numbers = [line[0] for line in (sentences if query_id else [*sentences, last])]
         if numbers != [str(number + 1) for number in range(len(numbers))] or any(len(one) != 2 for one in sentences):
             yield InputError(f"{where}: a question's sentences must look like `n ||| sentence`, numbered from 1.")
+        elif not any(last[1:2]):
+            yield {"id": query_id and query_id[1], "context": "", "question": ""}
         elif not (len(last) == 3 and last[2]) and not (len(last) == 2 and query_id):
             yield InputError(f"{where}: the question's last line must look like `n ||| query ||| answer`.")
         else:

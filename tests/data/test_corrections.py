@@ -55,12 +55,22 @@ def test_training_stops_when_most_of_all_labels_are_lost(tmp_path):
         trainer_for(tiny_aoa(), [row | {"answer": "moon"} for row in rows[:6]] + rows[6:], tmp_path)
 
 
-def test_an_empty_question_is_reported_and_the_rest_are_read(tmp_path, caplog):
-    block = "1 Ida sang .\n2 {}\tIda\t\tIda|Bo\n\n"
-    (path := tmp_path / "cbt.txt").write_text("".join(map(block.format, ["XXXXX sang .", "", "XXXXX left ."])))
-    assert [example["id"] for example in load_examples(path)] == ["0", "2"]
-    assert "empty in 1 question (1). They are left out." in caplog.text
-    with pytest.raises(InputError, match=r"empty in 1 question \(1\)"):
+@pytest.mark.parametrize(
+    ("block", "empty"),
+    [
+        (
+            "1 Ida sang .\n2 XXXXX sang .\tIda\t\tIda|Bo\n\n",
+            ["1 Ida sang .\n2 \tIda\t\tIda|Bo\n\n", "1 Ida sang .\n2\n\n"],
+        ),
+        ("1 ||| Ida sang\n2 ||| XXXXX sang ||| Ida\n", ["1 ||| Ida sang\n2 |||  ||| Ida\n", "1 |||  ||| \n"]),
+    ],
+    ids=["cbt", "barred"],
+)
+def test_empty_questions_are_reported_and_the_rest_are_read(tmp_path, caplog, block, empty):
+    (path := tmp_path / "cloze.txt").write_text("".join([block, *empty, block]))
+    assert [example["id"] for example in load_examples(path)] == ["0", "3"]
+    assert "empty in 2 questions (1, 2). They are left out." in caplog.text
+    with pytest.raises(InputError, match=r"empty in 2 questions \(1, 2\)"):
         load_examples(path, strict=True)
 
 

@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -23,6 +23,7 @@ from hf_mrc.data.schema import Example, describe_ids
 from hf_mrc.data.sources import Rows
 from hf_mrc.documents.found import Searchable
 from hf_mrc.errors import InputError
+from hf_mrc.fields.asking import each_or_error
 from hf_mrc.terminal import shown
 
 Item = tuple[object, Example | InputError]
@@ -121,22 +122,14 @@ def _answer(
     pipeline: QuestionAnsweringPipeline, items: list[Item], documents: Searchable | None
 ) -> Iterator[list[Record]]:
     sound = [example for _, example in items if not isinstance(example, InputError)]
-    results = iter(_results(pipeline, [{**one, "context": documents} for one in sound] if documents else sound))
+    asked: list[Any] = [{**one, "context": documents} for one in sound] if documents else sound
+    results: Iterator[Any] = iter(each_or_error(pipeline, asked))
     for name, example in items:
         result = example if isinstance(example, InputError) else next(results)
         if isinstance(result, InputError):
             yield [{"id": name, "error": str(result)}]
         else:
             yield [{"id": name, **answer} for answer in (result if isinstance(result, list) else [result])]
-
-
-def _results(pipeline: QuestionAnsweringPipeline, examples: Sequence[Mapping[str, object]]) -> list[Any]:
-    """Some rows are bad only for this model or these options. Halving the list finds them."""
-    try:
-        return pipeline(examples)
-    except InputError as error:
-        half = len(examples) // 2
-        return _results(pipeline, examples[:half]) + _results(pipeline, examples[half:]) if half else [error]
 
 
 def _label(record: Record) -> str:

@@ -9,10 +9,10 @@ from typing import Any
 from hf_mrc.checks import checked, checked_candidates, is_blank
 from hf_mrc.data.cells import literal, to_offset
 from hf_mrc.data.columns import expected, find_columns, lacks_columns
-from hf_mrc.data.schema import UNCALCULATED, Answers, Example, NothingAsked
+from hf_mrc.data.schema import Answers, Example, NothingAsked
 from hf_mrc.errors import InputError
 from hf_mrc.files import limits
-from hf_mrc.files.tables.cells import plain
+from hf_mrc.files.tables.cells import UNCALCULATED, plain
 from hf_mrc.tokenization.splitting import BLANK
 
 _NUMBER = re.compile(r"(?<![\w.,])-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?%?")

@@ -8,7 +8,6 @@ from hf_mrc.errors import InputError
 from hf_mrc.terminal import shown
 
 UNKNOWN_START = -1
-UNCALCULATED = object()  # A workbook's formula that no spreadsheet has run.
 
 
 class RowError(InputError):

@@ -7,18 +7,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
-from hf_mrc.data import cloze_files, layouts, tables
+from hf_mrc.data import cloze_files, layouts
 from hf_mrc.data.columns import checked_columns, expected, how_to_name, lacks_columns
 from hf_mrc.data.layouts.frames import is_split
 from hf_mrc.data.layouts.layout import Reading
 from hf_mrc.data.schema import Row
-from hf_mrc.data.workbooks import workbook_rows
+from hf_mrc.data.sheets import sheet_records
 from hf_mrc.errors import InputError
 from hf_mrc.files import limits, streams
 from hf_mrc.files.archives import Archive
 from hf_mrc.files.encodings import checked_encoding
 from hf_mrc.files.json_records import JsonRecords
+from hf_mrc.files.tables.delimited import delimited_sheet
+from hf_mrc.files.tables.header import PROSE_WORDS, count_words
 from hf_mrc.files.tables.parquet import parquet_rows
+from hf_mrc.files.tables.reading import binary_format, json_format, start_of, workbook_sheets
 from hf_mrc.terminal import shown
 
 logger = logging.getLogger(__name__)
@@ -26,9 +29,6 @@ logger = logging.getLogger(__name__)
 Source = str | os.PathLike[str] | Iterable[Mapping[str, object]]
 
 _HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*):(?:(?P<config>\w[\w.-]*):)?(?P<split>\w.*)")
-JSON_START = re.compile(r'\{\s*["}]|\[\s*[\[\]{]')  # A title above a table may start with a bracket too.
-_JSON_LINES = re.compile(r'(?:.*\n\s*+(?:(?:#|//).*\n\s*+)*+)?\{\s*["}]')
-_START = 2**16  # The characters that a format is recognised by.
 _CNN = "CNN / Daily Mail"
 
 
@@ -121,29 +121,36 @@ class Rows:
                 yield error
 
     def _from_stream(self, stream: IO[bytes], path: Path) -> Iterator[object]:
-        kind = binary_format(stream, path)
-        if kind == "Parquet":
-            self.format = "Parquet"
+        if kind := binary_format(stream):
+            self.format = kind
             with streams.unpacked_copy(stream, path) as copy:
-                yield from parquet_rows(copy, path, self._packed)
-        elif kind == "xlsx":
-            self.format = "xlsx"
-            with streams.unpacked_copy(stream, path) as copy:
-                yield from workbook_rows(copy, path, self._packed, self._named)
+                if kind == "Parquet":
+                    yield from parquet_rows(copy, path, self._packed)
+                else:
+                    sheets = workbook_sheets(kind, copy, path, self._packed, self._is_header)
+                    yield from sheet_records(sheets, str(path), self._named)
         else:
             text = streams.as_text(stream, path, self._named_encoding)
             self.encoding = text.encoding.removesuffix("-sig")
             yield from self._from_text(text, path)
 
+    def _is_header(self, cells: list[object]) -> bool:
+        return layouts.is_known_header(cells, self._named)
+
     def _from_text(self, text: IO[str], path: Path) -> Iterator[object]:
-        start = text.read(_START).lstrip("\ufeff \t\r\n")
-        is_json = JSON_START.match(start) or is_json_lines(start)
-        table = None if is_json or cloze_files.is_cbt(start) else tables.find_delimiter(text, self._named)
+        start = start_of(text)
+        is_json = json_format(start)
+        sheet = (
+            None
+            if is_json or cloze_files.is_cbt(start)
+            else delimited_sheet(text, self.name, self._is_header, self._packed)
+        )
+        if sheet and sheet.header:
+            self.format = "TSV" if sheet.dialect["delimiter"] == "\t" else "CSV"
+            yield from sheet_records([sheet], self.name, self._named)
+            return
         text.seek(0)
-        if table:
-            self.format = "TSV" if table[0] == "\t" else "CSV"
-            yield from tables.delimited_rows(text, self.name, self._named, *table)
-        elif is_json or start.startswith(("{", "[")):
+        if is_json or start.startswith(("{", "[")):
             yield from self._from_json(JsonRecords(text, self.name))
         elif cloze_files.is_barred(start):
             self.format = "||| cloze"
@@ -156,7 +163,7 @@ class Rows:
             yield cloze_files.cnn_row(streams.read_limited(text, path), path)
         elif not start:
             raise InputError(f"{self.name} is empty.")
-        elif header := tables.likely_header(text):
+        elif sheet and len(header := sheet.likely_names()) > 1 and max(map(count_words, header)) < PROSE_WORDS:
             raise lacks_columns(self.name, header, self._named, "columns")
         else:
             raise InputError(
@@ -173,19 +180,6 @@ class Rows:
                 self.format = "JSON Lines" if records.is_lines else "JSON"
             inner = record.get("data") if isinstance(record, dict) and _is_wrapper(record) else None
             yield from inner if isinstance(inner, list) else [record]
-
-
-def is_json_lines(start: str) -> bool:
-    """Also past a first line of any kind, and past comments."""
-    return bool(_JSON_LINES.match(start))
-
-
-def binary_format(stream: IO[bytes], path: Path) -> str | None:
-    """None for text."""
-    magic = streams.peek(stream, 4)
-    if magic == b"\xd0\xcf\x11\xe0":
-        raise InputError(f"{path} is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
-    return {b"PAR1": "Parquet", streams.ZIP_MAGIC: "xlsx"}.get(magic)
 
 
 def _is_wrapper(record: dict[str, object]) -> bool:

@@ -2,20 +2,32 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.checks import is_blank
 from hf_mrc.errors import InputError
 from hf_mrc.fields.journal import Found, Journal, fingerprint
+from hf_mrc.fields.table import Table
 from hf_mrc.files import limits
 from hf_mrc.files.tables.cells import plain
-from hf_mrc.files.tables.table import Row, Table
+from hf_mrc.files.tables.sheet import Row
 
 # What an interruption can cost.
 ROUND_TEXTS = 128
 ROUND_CHARACTERS = 200_000
 _DIGITS = 4
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def each_or_error(answer: Callable[[list[Item]], list[Result]], items: list[Item]) -> list[Result | InputError]:
+    """A result for each item, or the reason why it has none. A batch that is refused is halved to find the bad ones."""
+    try:
+        return [*answer(items)]
+    except InputError as error:
+        half = len(items) // 2
+        return each_or_error(answer, items[:half]) + each_or_error(answer, items[half:]) if half else [error]
 
 
 class Asker:
@@ -34,14 +46,13 @@ class Asker:
         return fingerprint(self.pipeline), self.questions, self.options | {"batch_size": None}
 
     def ask(self, texts: list[str]) -> dict[str, Found | InputError]:
-        try:
-            items = [{"question": question, "context": text} for text in texts for question in self.questions]
-            answers = iter(self.pipeline(items, **self.options))
-        except InputError as error:  # Some texts are bad only for this model.
-            if len(texts) == 1:
-                return {texts[0]: error}
-            return self.ask(texts[: len(texts) // 2]) | self.ask(texts[len(texts) // 2 :])
-        return {text: [_kept(next(answers)) for _ in self.questions] for text in texts}
+        """Some texts are bad only for this model."""
+        return dict(zip(texts, each_or_error(self._answers, texts), strict=True))
+
+    def _answers(self, texts: list[str]) -> list[Found]:
+        items = [{"question": question, "context": text} for text in texts for question in self.questions]
+        answers = iter(self.pipeline(items, **self.options))
+        return [[_kept(next(answers)) for _ in self.questions] for _ in texts]
 
 
 def _kept(answer: dict[str, Any]) -> tuple[str, float]:

@@ -16,17 +16,18 @@ from hf_mrc.data.columns import checked_columns
 from hf_mrc.data.layouts.filled import score_header
 from hf_mrc.errors import InputError
 from hf_mrc.fields.asking import Asker, ask_all, texts_of
-from hf_mrc.fields.journal import Journal
+from hf_mrc.fields.journal import Found, open_journal
 from hf_mrc.fields.opening import Name, Source, open_table
+from hf_mrc.fields.table import IN_MEMORY, Added, Write
 from hf_mrc.files.encodings import checked_encoding
-from hf_mrc.files.tables.cells import guarded
-from hf_mrc.files.tables.table import IN_MEMORY, Added
-from hf_mrc.files.tables.writers import SHEET_ROWS, WRITERS
+from hf_mrc.files.tables.cells import SHEET_COLUMNS, SHEET_ROWS, guarded
+from hf_mrc.files.tables.writers import WRITERS
 from hf_mrc.terminal import shown
 from hf_mrc.writing import new_file
 
 MOST_NAMED = 20  # Bad rows.
 _NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+_PADDED_CELLS = 1_000_000  # A larger table that would be 99% empty cells is refused.
 _LONGEST_HEADER = 255  # Excel's limit, in a range that is formatted as a table.
 
 
@@ -46,7 +47,7 @@ def fill(
     as a list of dicts. A row that cannot be asked is named in a warning, and gets None in the new columns.
 
     Args:
-        source: A CSV, TSV, xlsx, JSON Lines or Parquet file; a folder or a list of documents; or rows.
+        source: A CSV, TSV, xlsx, xls, ods, JSON Lines or Parquet file; a folder or a list of documents; or rows.
         fields: Each new column's name, with its question.
         output: A new file to write as well. If the call is interrupted, the same call goes on where it stopped.
         model: A pipeline, a folder or a Hub name. By default the bundled reader.
@@ -91,6 +92,8 @@ class Job:
         self.size = len(table.rows) - len(self.problems)
         if not self.size and table.name != IN_MEMORY:  # Rows in memory may be one batch of many.
             raise InputError(f"Nothing in {table.name} can be read. {shown(self.problems[0])}")
+        for text in table.notes:
+            warnings.warn(shown(text), stacklevel=3)
 
     @property
     def problems(self) -> list[str]:
@@ -104,8 +107,14 @@ class Job:
     ) -> Added:
         """Asks, writes the output, and returns the new columns. `on_progress` is as for `ask_all`."""
         asker = Asker(pipeline, list(self.fields.values()), options)
-        journal = None if self.output is None else Journal(self.output, asker.job)
-        found = ask_all(asker, self._texts, journal, on_progress)
+        if self.output is None or self._write is None:
+            return self._columns(ask_all(asker, self._texts, None, on_progress))
+        with open_journal(self.output, asker.job) as journal:
+            added = self._columns(ask_all(asker, self._texts, journal, on_progress))
+            self._write(self.output, added, self.table.is_private)
+        return added
+
+    def _columns(self, found: dict[str, Found | InputError]) -> Added:
         added: Added = {header: [] for header in self.headers}
         for row, text in zip(self.table.rows, self._texts, strict=True):
             own = [] if text is None else found[text]
@@ -113,9 +122,6 @@ class Job:
                 row.problem, own = f"{row.place}: {own}", []
             for column, value in zip_longest(added.values(), chain.from_iterable(own)):
                 column.append(value)
-        if self._write and self.output and journal:
-            self._write(new_file(self.output), added)
-            journal.remove()
         return added
 
     def _check_headers(self) -> None:
@@ -124,21 +130,26 @@ class Job:
             if header.casefold() in taken:
                 raise InputError(f"{self.table.name} has a column {header} already. Give the field another name.")
             if len(header) > _LONGEST_HEADER:
-                raise InputError(f"The header {header[:60]}... would pass {_LONGEST_HEADER} characters. Ask in fewer.")
+                raise InputError(f"The header {header[:60]}... would pass {_LONGEST_HEADER} characters. Shorten it.")
             taken.add(header.casefold())
 
-    def _writer(self, output: Path) -> Callable[[Path, Added], None]:
+    def _writer(self, output: Path) -> Write:
         table, suffix = self.table, output.suffix.lower()
         if suffix in table.copiers:
-            return table.copiers[suffix]
+            return table.copiers[suffix](self.headers)
         if suffix not in WRITERS:
             raise InputError(f"The output {output} must end in {', '.join(dict.fromkeys([*table.copiers, *WRITERS]))}.")
         if suffix == ".xlsx" and len(table.rows) > SHEET_ROWS:
             raise InputError(f"A sheet holds {SHEET_ROWS:,} rows, and {table.name} has more. Write another format.")
-        if table.not_in_rows:
-            text = f"{output} will have the rows of {table.name}, but not {table.not_in_rows}."
-            warnings.warn(shown(text), stacklevel=4)
-        return lambda path, added: WRITERS[suffix](path, {**table.by_column(), **added})
+        width = len(table.columns) + len(self.headers)
+        if suffix == ".xlsx" and width > SHEET_COLUMNS:
+            raise InputError(f"A sheet holds {SHEET_COLUMNS:,} columns, not {width:,}. Write another format.")
+        own = sum(len(row.cells) + len(self.headers) for row in table.rows)
+        if width * len(table.rows) > max(_PADDED_CELLS, 100 * own):
+            raise InputError(f"The rows of {table.name} have {width:,} keys, and few in common. Write .jsonl.")
+        table.notes += [f"{output} will have the rows of {table.name}, {note}." for note in table.conversion_notes]
+        as_shown = suffix in (".csv", ".tsv")
+        return lambda path, added, private: WRITERS[suffix](path, {**table.by_column(as_shown), **added}, private)
 
 
 def parse_fields(lines: Iterable[str]) -> dict[str, str]:

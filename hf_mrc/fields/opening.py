@@ -1,8 +1,7 @@
 """Finds out what a source is, and reads it as a table."""
 
 import os
-import re
-import warnings
+import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,27 +9,40 @@ from typing import Any
 from tqdm import tqdm
 
 from hf_mrc.checks import is_column
-from hf_mrc.data.sources import JSON_START, binary_format, is_json_lines
-from hf_mrc.documents.reading import find_files, read_document
 from hf_mrc.errors import InputError
-from hf_mrc.fields.formats import records
-from hf_mrc.fields.formats.delimited import read_delimited
-from hf_mrc.fields.formats.workbook import read_workbook
+from hf_mrc.fields import records
+from hf_mrc.fields.sheets import naming, read_delimited, read_workbook
+from hf_mrc.fields.table import Table
 from hf_mrc.files import limits, streams
 from hf_mrc.files.json_records import JsonRecords
-from hf_mrc.files.tables.table import Row, Table
-from hf_mrc.terminal import shown
+from hf_mrc.files.tables.delimited import delimited_sheet
+from hf_mrc.files.tables.reading import binary_format, json_format, start_of
+from hf_mrc.files.tables.sheet import Row, Sheet
 
 Name = str | os.PathLike[str]
 Source = Name | Iterable[Name] | Iterable[Mapping[str, Any]]
 
-_TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".parquet"}
-_DOCUMENTS = {".pdf", ".docx", ".eml", ".mht", ".mhtml", ".html", ".htm", ".xhtml", ".md", ".markdown"}
-_INDENTED_JSON = re.compile(r"\[|\{\s*\n")
+_TABLES = {
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".psv",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+    ".jsonl",
+    ".ndjson",
+    ".parquet",
+    ".pq",
+}
+_HOLD_TABLES = {".json", ".gz", ".xz", ".bz2", ".zip", ".tar", ".tgz"}
+_EITHER = {"", ".txt", ".dat"}
 
 
 def open_table(source: Source, column: str | None, encoding: str | None) -> Table:
-    """One file is a table, unless its ending is a document's. A folder, or several files, give a row for each file."""
+    """A folder, several files or one document give a row for each file."""
     if isinstance(source, str | os.PathLike):
         paths: list[Any] = [source]
     elif not is_column(source) and not hasattr(source, "append_column"):
@@ -40,8 +52,13 @@ def open_table(source: Source, column: str | None, encoding: str | None) -> Tabl
     elif not (paths := list(source)) or not all(isinstance(one, str | os.PathLike) for one in paths):
         return records.read_in_memory(paths, column)
     first, member = streams.split_member(Path(paths[0]).expanduser()) if len(str(paths[0])) < 4096 else (Path(), None)
-    if len(paths) == 1 and first.exists() and not first.is_dir() and first.suffix.lower() not in _DOCUMENTS:
-        return _read_file(first, member, column, encoding)
+    if len(paths) == 1 and first.exists() and not first.is_dir():
+        is_table = column is not None or first.suffix.lower() in _TABLES | _HOLD_TABLES or not first.is_file()
+        if (is_table or first.suffix.lower() in _EITHER) and (
+            table := _read_file(first, member, column, encoding, is_table)
+        ):
+            table.is_private = _is_private(first)
+            return table
     if len(paths) > 1 and (tables := [one for one in paths if Path(one).suffix.lower() in _TABLES]):
         raise InputError(f"{tables[0]} is a table, and must be filled by itself.")
     if column is not None and all(os.path.exists(os.path.expanduser(one)) for one in paths):
@@ -49,32 +66,51 @@ def open_table(source: Source, column: str | None, encoding: str | None) -> Tabl
     return _read_documents(paths, encoding)
 
 
-def _read_file(path: Path, member: str | None, column: str | None, encoding: str | None) -> Table:
+def _is_private(file: Path) -> bool:
+    return os.path.isfile(file) and not file.stat().st_mode & stat.S_IROTH
+
+
+def _read_file(
+    path: Path, member: str | None, column: str | None, encoding: str | None, is_table: bool
+) -> Table | None:
+    """None for a text that is a document, unless it `is_table` for sure."""
     name, packed = str(path / (member or "")), streams.packed_size(path)
     with streams.open_bytes(path, member) as stream:
-        if kind := binary_format(stream, path):
+        if kind := binary_format(stream):
             with streams.unpacked_copy(stream, path) as copy:
                 if kind == "Parquet":
                     return records.read_parquet(copy, path, packed, column)
                 copy.seek(0)
-                return read_workbook(copy.read(), path, packed, column)
+                return read_workbook(kind, copy.read(), path, packed, column)
         has_mark = streams.peek(stream, 3) == b"\xef\xbb\xbf"
         text = streams.as_text(stream, path, encoding)
-        start = text.read(2**16).lstrip("\ufeff \t\r\n")
+        start = start_of(text)
         if "\0" in start[:100]:
             raise InputError(f"{name} is binary, and no table.")
+        limits.check_proportion(sum(bool(line.strip()) for line in streams.lines(text, name)), "rows", packed, name)
         text.seek(0)
-        if JSON_START.match(start) and _INDENTED_JSON.match(start):
+        if (kind := json_format(start)) == "JSON":
             return records.read_records(JsonRecords(text, name), name, column)
-        lines = list(streams.lines(text, name))
-    limits.check_proportion(sum(map(bool, map(str.strip, lines))), "rows", packed, name)
-    if is_json_lines(start):
-        return records.read_json_lines(lines, name, column)
-    return read_delimited(lines, name, column, text.encoding if has_mark else text.encoding.removesuffix("-sig"))
+        if kind:
+            return records.read_json_lines(list(streams.lines(text, name)), name, column)
+        sheet = delimited_sheet(text, name, naming(column), packed)
+        if not is_table and not _is_regular(sheet):
+            return None
+        return read_delimited(sheet, column, text.encoding if has_mark else text.encoding.removesuffix("-sig"))
+
+
+def _is_regular(sheet: Sheet) -> bool:
+    """Whether nearly all rows have the cells of a header of several names. A letter's commas have spaces after them."""
+    header, rows = sheet.header, [line for line in sheet.top[len(sheet.above) + 1 :] if not line.is_empty]
+    if not header or not rows or len(header.cells) < 2 or sheet.dialect.get("skipinitialspace"):
+        return False
+    return sum(line.width == header.width for line in rows) >= 0.9 * len(rows) and len(sheet.above) <= len(rows)
 
 
 def _read_documents(paths: list[Name], encoding: str | None) -> Table:
-    rows, name = [], os.fspath(paths[0]) if len(paths) == 1 else "the files"
+    from hf_mrc.documents.reading import find_files, read_document
+
+    rows, notes, name = list[Row](), [], os.fspath(paths[0]) if len(paths) == 1 else "the files"
     for file in tqdm(find_files(paths), unit=" files", disable=None, delay=1, leave=False):
         rows.append(row := Row(str(file), {"file": str(file), "text": None}))
         try:
@@ -84,7 +120,9 @@ def _read_documents(paths: list[Name], encoding: str | None) -> Table:
             continue
         row.cells["text"] = document.text
         if document.unread:
-            warnings.warn(shown(f"{file} was read without {document.unread}."), stacklevel=5)
+            notes.append(f"{file} was read without {document.unread}.")
     if not rows:
         raise InputError(f"There are no files in {name}.")
-    return Table(name, rows, "text", is_of_files=True)
+    return Table(
+        name, rows, "text", is_of_files=True, is_private=any(_is_private(Path(row.place)) for row in rows), notes=notes
+    )

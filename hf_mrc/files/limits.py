@@ -12,8 +12,7 @@ RECORD_CHARACTERS = 64_000_000  # A row, or an article of SQuAD.
 RECORD_VALUES = 4_000_000  # Python needs up to 200 bytes for each.
 VECTOR_LINE_CHARACTERS = 1_000_000
 BAD_ROWS = 10_000  # One after the other.
-SHEET_COLUMNS = 1_000
-SHEET_COLUMNS_APPLY_FROM = 500_000  # Cells. A few rows that are coloured to the sheet's edge do no harm.
+VALUE_BYTES = 32  # What Python needs for a cell. A million equal ones can be stored in a few bytes.
 UNPACKED_BYTES = 8 * 2**30
 
 # A small file can stand for any amount of padding. Each pair is what any file may hold, and what a larger one may

@@ -38,7 +38,7 @@ def open_packed(path: Path) -> Iterator[IO[bytes] | Archive]:
         magic = peek(stream, 10)
         if magic.startswith(ZIP_MAGIC):
             archive = zip_archive(stream, path)
-            yield stream if "[Content_Types].xml" in archive.sizes else archive
+            yield stream if _is_office_file(archive) else archive
             return
         if magic.startswith(b"\x1f\x8b"):
             stream = cast(IO[bytes], stack.enter_context(gzip.open(stream)))
@@ -50,6 +50,11 @@ def open_packed(path: Path) -> Iterator[IO[bytes] | Archive]:
             yield tar_archive(stack.enter_context(unpacked_copy(stream, path)), path)
         else:
             yield stream
+
+
+def _is_office_file(archive: Archive) -> bool:
+    names = set(map(str.lower, archive.sizes))
+    return "[content_types].xml" in names or names >= {"mimetype", "content.xml"}
 
 
 @contextmanager

@@ -222,28 +222,22 @@ def test_parquet_columns_of_every_kind_are_measured_and_passed_over(write, optio
     assert load_examples(write(data.getvalue())) == [ROW | {"title": ""}] * 3
 
 
-@pytest.mark.parametrize(
-    "rows, message",
-    [
-        ("<row>" + "<c/>" * 6000 + "</row>", "wider than the limit of 1,000 columns"),
-        (("<row>" + "<c/>" * 2000 + "</row>") * 9, "wider than the limit of 1,000 columns"),
-        ("<row/>" * 30_000, "limit of 20,000 XML elements"),
-        ('<row r="999999999"/>', "limit of 2,000,000 lines"),
-    ],
-    ids=range(4),
-)
-def test_workbooks_of_padding(write, lower, monkeypatch, rows, message):
-    monkeypatch.setattr(limits, "SHEET_COLUMNS_APPLY_FROM", 5000)
+@pytest.mark.parametrize("rows", ["<row>" + "<c/>" * 30_000 + "</row>", "<row/>" * 30_000], ids=["cells", "rows"])
+def test_workbooks_of_padding(write, lower, rows):
     lower("XML elements", 20_000)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match="limit of 20,000 XML elements"):
         load_examples(write(sheet_with(rows)))
 
 
-def test_cells_at_the_edge_of_a_sheet_are_passed_over_unless_they_are_needed(write):
-    edge = "".join(f'<row r="{row}"><c r="XFD{row}"><v>1</v></c></row>' for row in range(3, 2000))
+def test_cells_at_the_edges_of_a_sheet_are_passed_over(write):
+    edge = "".join(f'<row r="{row}"><c r="XFD{row}"><v>1</v></c></row>' for row in [*range(3, 2000), 999_999_999])
     assert [one["context"] for one in load_examples(write(sheet_with(edge)))] == ["Ida"]
-    with pytest.raises(InputError, match="wider than the limit of 1,000 columns"):
-        load_examples(write(sheet_with("", ["question", "context", *[None] * 998, "answer"])))
+
+
+def test_short_rows_under_a_wide_header(write, monkeypatch):
+    monkeypatch.setitem(limits.IN_PROPORTION, "bytes of cells", (100_000, 1))
+    with pytest.raises(InputError, match="limit of 100,000 bytes of cells"):
+        load_examples(write(b"question,context" + b",a" * 500 + b"\nWho?,Ida" * 10))
 
 
 def test_a_text_that_a_workbook_repeats(write, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 
 import hf_mrc
 from hf_mrc.fields import asking
+from hf_mrc.fields.filling import Job
 from tests.helpers import PLACES, pointing, tiny_reader
 
 FIELD = ("--field", "town=Where does Ida live?")
@@ -133,3 +134,28 @@ def test_a_text_that_only_the_model_refuses_stops_no_other(monkeypatch):
 def test_a_second_reader_gets_the_doubtful_rows(run, table, checkpoint):
     flags = ("--model", checkpoint, "--second-reader", "default", "--second-below", 1, "--no-handle-impossible-answer")
     assert [row["town"] for row in run("fill", "in.csv", *FIELD, *flags, "--json")[0]] == PLACES[:6]
+
+
+def test_a_second_run_on_one_output_is_refused_before_its_work(ask, table, tmp_path):
+    first, second = (Job(table, {name: "Where?"}, tmp_path / "out.csv") for name in "ab")
+
+    def meanwhile(done):
+        with pytest.raises(hf_mrc.InputError, match="Another run is writing"):
+            second.run(ask, {}, pytest.fail)
+
+    first.run(ask, {}, meanwhile)
+    with pytest.raises(hf_mrc.InputError, match="never replaced"):
+        second.run(ask, {}, pytest.fail)
+    assert (tmp_path / "out.csv").read_text().startswith("id,Body,a,")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.csv"]
+
+
+@pytest.mark.parametrize("ending", [".csv", ".xlsx"])
+def test_the_journal_is_private_and_so_is_the_output_of_a_private_table(ask, table, tmp_path, asked, ending):
+    output = tmp_path / f"out{ending}"
+    with pytest.raises(KeyboardInterrupt):
+        hf_mrc.fill(table, {"a": "Where?"}, output, model=ask)
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.glob(".*")] == [0o600]
+    table.chmod(0o600)
+    hf_mrc.fill(table, {"a": "Where?"}, output, model=ask)
+    assert output.stat().st_mode & 0o777 == 0o600

@@ -18,7 +18,6 @@ from pyarrow import parquet
 
 import hf_mrc
 from tests.data.writers import workbook
-from tests.helpers import pointing
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*words are unknown")
 
@@ -27,26 +26,6 @@ SCORE = "town score (Body: Where?)"
 TEXTS = ["We moved to Oslo in May.", "Nothing to tell, sorry.", "Send it to Lund, please."]
 TOWNS = ["Oslo", "", "Lund"]
 ROWS = [{"zip": f"0{at}1", "Body": text} for at, text in enumerate(TEXTS)]
-
-
-@pytest.fixture(scope="module")
-def ask():
-    return pointing({"Oslo": 40.0, "Lund": 40.0, "=": 40.0}, {"Oslo": 40.0, "Lund": 40.0, "cmd": 40.0}, no_answer=20.0)
-
-
-@pytest.fixture
-def fill(ask, tmp_path):
-    """Saves the bytes as `name`, fills them, and returns the output's path."""
-
-    def fill(name, content, ending=None, fields=FIELDS, **options):
-        source = tmp_path / name
-        source.write_bytes(content)
-        output = tmp_path / f"filled{ending or source.suffix}"
-        hf_mrc.fill(source, fields, output, model=ask, **options)
-        assert source.read_bytes() == content
-        return output
-
-    return fill
 
 
 def labels(path):
@@ -106,7 +85,23 @@ TYPED = {
     ),
     "one column": (
         "Body\nHi, in Oslo\nHi, I am in Lund.\n",
-        "Body;town;{}\nHi, in Oslo;Oslo;1.0000\nHi, I am in Lund.;Lund;1.0000\n",
+        "Body;town;{}\nHi, in Oslo;Oslo;1,0000\nHi, I am in Lund.;Lund;1,0000\n",
+    ),
+    "semicolons without any decimal number": (
+        "day;Body\n01.05.2024;It is in Oslo.\n",
+        "day;Body;town;{}\n01.05.2024;It is in Oslo.;Oslo;1,0000\n",
+    ),
+    "semicolons with decimal points": (
+        "sum;Body\n1.50;It is in Oslo.\n",
+        "sum;Body;town;{}\n1.50;It is in Oslo.;Oslo;1.0000\n",
+    ),
+    "a delimiter at the end of the rows": (
+        'id,Body\n"007","It is in Oslo.",\n"008","I am in Lund."\n',
+        'id,Body,,town,{}\n"007","It is in Oslo.",,Oslo,1.0000\n"008","I am in Lund.",,Lund,1.0000\n',
+    ),
+    "a name on two lines": (
+        '"our\nid",Body\n1,It is in Oslo.\n',
+        '"our\nid",Body,town,{}\n1,It is in Oslo.,Oslo,1.0000\n',
     ),
     "unnamed and repeated columns": (
         ",a,a,Body\n0,x,y,It is in Oslo.\n",
@@ -178,12 +173,12 @@ def test_what_a_document_was_read_without_is_named(fill):
 
 
 def test_bad_rows_are_named_and_kept(fill):
-    rows = ["1,Up in Oslo", "2,", "3,Hi, in Lund", '4,"A" quote', f"5,{'x' * 100_001}", "6,Down in Lund"]
+    rows = ["1,Up in Oslo", "2,", '"3",Hi, in Lund', '4,"A" quote', f"5,{'x' * 100_001}", "6,Down in Lund"]
     with pytest.warns(UserWarning) as caught:
         output = fill("in.csv", "\n".join(["id,Body", *rows]).encode())
     causes = ["row 3, has nothing", "row 4, has 3 cells", "line 5, has a stray", "row 6, has a word", "4 of 6 rows"]
     assert all(cause in str(one.message) for cause, one in zip(causes, caught, strict=True))
-    kept = ["1,Up in Oslo,Oslo,1.0000", "2,,,", "3,Hi,,, in Lund", rows[3], f"{rows[4]},,", f"{rows[5]},Lund,1.0000"]
+    kept = ["1,Up in Oslo,Oslo,1.0000", "2,,,", '"3",Hi,,, in Lund', rows[3], f"{rows[4]},,", f"{rows[5]},Lund,1.0000"]
     assert output.read_text().split("\n")[1:] == kept
 
 
@@ -237,7 +232,7 @@ def test_a_workbook_keeps_its_sheets_formats_and_formulas(fill):
     changed = {name for name, content in parts(data).items() if parts(output)[name] != content}
     assert changed == {sheet, "xl/worksheets/sheet3.xml", "xl/styles.xml", "xl/tables/table1.xml"}
     may, june = openpyxl.load_workbook(output).worksheets[1:]
-    assert list(may.values)[2:] == [
+    assert list(may.iter_rows(min_row=3, max_col=5, values_only=True)) == [
         ("day", "Body", "zip", "town", SCORE),
         (day, TEXTS[0], 501, "Oslo", 1),
         (None,) * 5,
@@ -323,3 +318,95 @@ def test_a_corrected_table_may_be_reordered_and_have_its_scores_emptied(tmp_path
     path.write_text("Body,a,a score (Body: Who?),c,b score (Body: When?)\nIda sang.,Ida,1,,1\n")
     with pytest.raises(hf_mrc.InputError, match="a score for b, but no such column"):
         hf_mrc.read_examples(path)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "1,my parcel went to Oslo\n2,mine is in Lund by now",
+        "T1,Thanks\nT2,It went to Lund last week.\nT3,It is in Oslo I think.",
+        "Ida Berg,where is my parcel now\nBo Ek,mine is in Lund by now",
+        "web,ida@example.org,Hello\nweb,bo@example.org,Mine is in Lund by now",
+        "Where is my parcel?\nMine went to Lund last week and it is still there",
+    ],
+)
+def test_a_first_row_of_data_is_not_taken_for_the_header(fill, lines):
+    with pytest.raises(hf_mrc.InputError, match="seems to have no header"):
+        fill("in.csv", lines.encode())
+
+
+@pytest.mark.parametrize(
+    "header", ["Nr,Please describe your problem.", "Nr,What went wrong, and where?", "Nr,Answer 1", "Kunde,Nachricht"]
+)
+def test_a_header_may_be_a_sentence(fill, header):
+    rows = [header.split(",", 1), [1, TEXTS[0]], [2, TEXTS[2]]]
+    assert [answers for _, _, answers in labels(fill("in.xlsx", workbook(rows)))] == [["Oslo"], ["Lund"]]
+
+
+def test_long_texts_of_many_lines_do_not_hide_the_delimiter(fill):
+    text = "Oslo; then; more\n" * 3000
+    assert (
+        labels(fill("in.csv", ("Report\nid,Body\n" + f'1,"{text}"\n' * 3).encode())) == [("Where?", text, ["Oslo"])] * 3
+    )
+
+
+@pytest.mark.parametrize("name", ["letter.txt", "letter"])
+@pytest.mark.parametrize(
+    "letter", ["Dear Sir\n\nI live in Oslo.\n", "Dear Sir,\nI live in Oslo.\nBest,\nIda", "Hi Bo, all\nWell, Oslo"]
+)
+def test_one_letter_is_one_row(fill, name, letter):
+    assert [(row["text"].strip(), row["town"]) for row in loaded(fill(name, letter.encode(), ".jsonl"))] == [
+        (letter.strip(), "Oslo")
+    ]
+
+
+def test_a_table_saved_as_unicode_text_is_a_table(fill):
+    assert [row["town"] for row in loaded(fill("in.txt", saved(".tsv").decode().encode("utf-16"), ".jsonl"))] == TOWNS
+
+
+def test_a_label_called_context_is_not_the_text(fill):
+    rows = [{"Context": "web form"} | row for row in ROWS]
+    assert [row["town"] for row in loaded(fill("in.csv", saved(".csv", rows)))] == TOWNS
+    rows = [{"Context": "sent from our web form", "Body": text * 5} for text in TEXTS]
+    with pytest.raises(hf_mrc.InputError, match="each of Body, Context could be the text"):
+        fill("in.csv", saved(".csv", rows), ".tsv")
+
+
+@pytest.mark.parametrize("ending", [".parquet", ".jsonl"])
+def test_a_far_date_in_sparks_timestamps_stays(fill, ending):
+    days = [datetime.datetime(9999, 12, 31), None, datetime.datetime(1, 1, 1)]
+    table = pyarrow.table({"until": days, "all": [[day] for day in days], "Body": TEXTS})
+    parquet.write_table(table, data := io.BytesIO(), use_deprecated_int96_timestamps=True, store_schema=False)
+    expected = days if ending == ".parquet" else ["9999-12-31", None, "0001-01-01"]
+    rows = loaded(fill("in.parquet", data.getvalue(), ending))
+    assert [row["until"] for row in rows] == [row["all"][0] for row in rows] == expected
+
+
+def test_sparks_timestamps_keep_their_nanoseconds(fill):
+    table = pyarrow.table({"at": pyarrow.array([-1, 1, 10**18 + 1], pyarrow.timestamp("ns")), "Body": TEXTS})
+    parquet.write_table(table, data := io.BytesIO(), use_deprecated_int96_timestamps=True, store_schema=False)
+    assert parquet.read_table(fill("in.parquet", data.getvalue()))["at"].equals(table["at"])
+
+
+def test_what_parquet_has_no_type_for_becomes_text_or_is_refused_first(fill, tmp_path):
+    row = {"Body": TEXTS[0], "meta": {}, "deep": [{"a": {}}]}
+    (filled,) = loaded(fill("in.jsonl", json.dumps(row).encode(), ".parquet"))
+    assert (filled["meta"], filled["deep"]) == ("{}", '[{"a": {}}]')
+    with pytest.raises(hf_mrc.InputError, match="Parquet cannot hold"):
+        hf_mrc.fill(pyarrow.Table.from_pylist([row]), FIELDS, tmp_path / "other.parquet", model="./absent")
+
+
+def test_a_frames_index_is_in_the_file(ask, tmp_path):
+    frame = pandas.DataFrame(ROWS).set_index("zip")
+    assert list(hf_mrc.fill(frame, FIELDS, tmp_path / "out.csv", model=ask)) == ["Body", "town", SCORE]
+    assert [[*row.items()][:2] for row in loaded(tmp_path / "out.csv")] == [[*row.items()] for row in ROWS]
+
+
+def test_rows_with_keys_of_their_own_are_not_padded(fill):
+    rows = [{"Body": TEXTS[0], f"key {at}": "a word"} for at in range(20_000)]
+    content = json.dumps(rows).encode()
+    assert loaded(fill("in.json", content, ".jsonl")) == [row | {"town": "Oslo", SCORE: 1} for row in rows]
+    with pytest.raises(hf_mrc.InputError, match="20,003 keys, and few in common"):
+        fill("in.json", content, ".csv")
+    with pytest.raises(hf_mrc.InputError, match="holds 16,384 columns"):
+        fill("in.json", content, ".xlsx")

@@ -5,7 +5,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-_NEGATIVE = re.compile(r"-[0-9]+([.,][0-9]+)*")
+UNCALCULATED = object()  # A workbook's formula that no spreadsheet has run.
+SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384  # Excel's limits, without the header's row.
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
+_NEGATIVE = re.compile(r"-[$€£¥]?[0-9]+([.,][0-9]+)*(\s?[%$€£])?")
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+@-])")
 
 
@@ -26,3 +30,15 @@ def guarded(text: str) -> str:
 
 def unguarded(cell: Any) -> Any:
     return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def escaped(text: str) -> str:
+    """As xlsx stores what XML cannot hold."""
+    return _NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
+def unescaped(text: str) -> str:
+    if "_x" not in text:
+        return text
+    text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")  # Joins the halves of an emoji.

@@ -1,6 +1,7 @@
 """Reads the rows of a Parquet file."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
 
 _BATCH_ROWS, _BATCH_BYTES = 64, 64 * 2**20
-_VALUE_BYTES = 32  # What Python needs for a number. A million equal ones are stored in a few bytes.
 
 
 def parquet_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[dict[str, object]]:
@@ -24,7 +24,8 @@ def parquet_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[dict[st
         limits.check_unpacked(sum(group.total_byte_size for group in groups), packed, path)
         columns = range(file.metadata.num_columns)
         values = sum(group.column(column).num_values for group in groups for column in columns)
-        limits.check_proportion(values * _VALUE_BYTES, "bytes of cells", packed, path)
+        limits.check_proportion(values * limits.VALUE_BYTES, "bytes of cells", packed, path)
+        file = open_parquet(stream)
         coded = parquet.ParquetFile(stream, metadata=file.metadata, read_dictionary=list(columns))
         expected = size = rows = 0
         for number, group in enumerate(groups):
@@ -41,6 +42,23 @@ def parquet_rows(stream: IO[bytes], path: Path, packed: int) -> Iterator[dict[st
                         raise limits.record_too_long(f"{path}, row {rows + at + 1},")
                 rows += len(batch)
                 yield from batch.to_pylist()
+
+
+def open_parquet(stream: IO[bytes]) -> "ParquetFile":
+    """Arrow's nanoseconds span 1677 to 2262, and other years wrap around. A file with any is read in microseconds."""
+    from pyarrow import parquet
+
+    fine, wide = (parquet.ParquetFile(stream, coerce_int96_timestamp_unit=unit) for unit in ("ns", "us"))
+    # The old timestamps of Spark and Hive, which have nanoseconds for any year.
+    columns = [at for at in range(len(fine.schema)) if fine.schema.column(at).physical_type == "INT96"]
+    for column, group in product(columns, range(fine.num_row_groups)):
+        nano, micro = (
+            _leaf(file.reader.read_row_group(group, [column], use_threads=False).column(0).combine_chunks())
+            for file in (fine, wide)
+        )
+        if (nano.drop_null().cast("int64").to_numpy() // 1000 != micro.drop_null().cast("int64").to_numpy()).any():
+            return wide
+    return fine
 
 
 def _measure(coded: "ParquetFile", group: int, column: int) -> tuple[int, int]:

@@ -11,17 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import openpyxl
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Font
-from openpyxl.utils import get_column_letter
-
-from hf_mrc.files.tables.cells import guarded, plain
-from hf_mrc.files.tables.workbook_copy import escaped
+from hf_mrc.files.tables.cells import escaped, guarded, plain
 from hf_mrc.writing import whole_binary_file, whole_file
 
 Columns = dict[str, list[Any]]
-SHEET_ROWS, _CELL_CHARACTERS, _EXACT_DIGITS = 1_048_575, 32_767, 15  # Excel's limits.
+_CELL_CHARACTERS, _EXACT_DIGITS = 32_767, 15  # Excel's limits.
 
 
 def _spelled(value: Any) -> str:
@@ -40,41 +34,49 @@ def _listed(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else _spelled(value)
 
 
-def _write_delimited(path: Path, columns: Columns, delimiter: str) -> None:
+def _write_delimited(path: Path, columns: Columns, private: bool = False, *, delimiter: str) -> None:
     # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
-    with whole_file(path, "utf-8-sig") as stream:
+    with whole_file(path, "utf-8-sig", new=True, private=private) as stream:
         csv.writer(stream, delimiter=delimiter).writerows(
             [guarded(cell) if isinstance(cell, str) else _spelled(cell) for cell in row]
             for row in [columns, *zip(*columns.values(), strict=True)]
         )
 
 
-def _write_json_lines(path: Path, columns: Columns) -> None:
-    with whole_file(path) as stream:
+def _write_json_lines(path: Path, columns: Columns, private: bool = False) -> None:
+    with whole_file(path, new=True, private=private) as stream:
         for row in zip(*columns.values(), strict=True):
             stream.write(to_json(dict(zip(columns, map(plain, row), strict=True))) + "\n")
 
 
-def _write_parquet(path: Path, columns: Columns) -> None:
+def _write_parquet(path: Path, columns: Columns, private: bool = False) -> None:
     import pyarrow
     from pyarrow import parquet
 
     def array(values: list[Any]) -> pyarrow.Array:
-        """A column that no one type holds becomes text."""
+        """A column that no one type of Parquet holds becomes text."""
         kinds = {type(value) for value in values if value is not None}
         try:
             if len(kinds) < 2 or kinds == {int, float}:
-                return pyarrow.array(values)
+                typed = pyarrow.array(values)
+                parquet.write_table(pyarrow.table([typed[:0]], ["trial"]), pyarrow.BufferOutputStream())
+                return typed
         except (pyarrow.ArrowException, OverflowError, UnicodeError):
             pass
         texts = [None if value is None else _spelled(value).encode(errors="backslashreplace") for value in values]
         return pyarrow.array(texts, pyarrow.string())
 
-    with whole_binary_file(path) as stream:
-        parquet.write_table(pyarrow.table({name: array(values) for name, values in columns.items()}), stream)
+    with whole_binary_file(path, new=True, private=private) as stream:
+        names = [name.encode(errors="backslashreplace").decode() for name in columns]
+        parquet.write_table(pyarrow.table(list(map(array, columns.values())), names), stream)
 
 
-def _write_workbook(path: Path, columns: Columns) -> None:
+def _write_workbook(path: Path, columns: Columns, private: bool = False) -> None:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
     book = openpyxl.Workbook(write_only=True)
     sheet, cut = book.create_sheet(), list[int]()
     sheet.freeze_panes = "A2"
@@ -94,7 +96,7 @@ def _write_workbook(path: Path, columns: Columns) -> None:
             made.font = Font(bold=True)
         return made
 
-    with whole_binary_file(path) as stream:
+    with whole_binary_file(path, new=True, private=private) as stream:
         for number, row in enumerate([columns, *zip(*columns.values(), strict=True)], start=1):
             sheet.append([cell(value, number) for value in row])
         book.save(stream)
@@ -114,7 +116,8 @@ def _has_a_type_in_excel(value: Any) -> bool:
     return isinstance(value, float) and math.isfinite(value)
 
 
-WRITERS: dict[str, Callable[[Path, Columns], None]] = {
+# Each takes the path of a new file, the columns, and whether the file is to be private.
+WRITERS: dict[str, Callable[..., None]] = {
     ".xlsx": _write_workbook,
     ".csv": partial(_write_delimited, delimiter=","),
     ".tsv": partial(_write_delimited, delimiter="\t"),

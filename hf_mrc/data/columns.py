@@ -1,6 +1,7 @@
 """The names that files give to the fields of an example."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
@@ -98,7 +99,8 @@ def expected(named: Named = ()) -> str:
 
 
 def how_to_name(field: str = "question", name: object = "NAME") -> str:
-    return f'Name the column, as in --column {field}={name} or columns={{"{field}": "{name}"}}.'
+    flag = shlex.quote(f"{field}={name}")
+    return f'Name the column, as in --column {flag} or columns={{"{field}": "{name}"}}.'
 
 
 def lacks_columns(where: str, keys: Iterable[object], named: Named = (), kind: str = "keys") -> InputError:

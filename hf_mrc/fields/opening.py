@@ -37,7 +37,8 @@ _TABLES = {
     ".parquet",
     ".pq",
 }
-_HOLD_TABLES = {".json", ".gz", ".xz", ".bz2", ".zip", ".tar", ".tgz"}
+_HOLD_TABLES = {".json", ".zip", ".tar", ".tgz"}
+_PACKINGS = {".gz", ".xz", ".bz2"}
 _EITHER = {"", ".txt", ".dat"}
 
 
@@ -53,10 +54,9 @@ def open_table(source: Source, column: str | None, encoding: str | None) -> Tabl
         return records.read_in_memory(paths, column)
     first, member = streams.split_member(Path(paths[0]).expanduser()) if len(str(paths[0])) < 4096 else (Path(), None)
     if len(paths) == 1 and first.exists() and not first.is_dir():
-        is_table = column is not None or first.suffix.lower() in _TABLES | _HOLD_TABLES or not first.is_file()
-        if (is_table or first.suffix.lower() in _EITHER) and (
-            table := _read_file(first, member, column, encoding, is_table)
-        ):
+        ending = Path(first.stem if first.suffix.lower() in _PACKINGS else first.name).suffix.lower()
+        is_table = column is not None or ending in _TABLES | _HOLD_TABLES or not first.is_file()
+        if (is_table or ending in _EITHER) and (table := _read_file(first, member, column, encoding, is_table)):
             table.is_private = _is_private(first)
             return table
     if len(paths) > 1 and (tables := [one for one in paths if Path(one).suffix.lower() in _TABLES]):

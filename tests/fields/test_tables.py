@@ -360,6 +360,11 @@ def test_one_letter_is_one_row(fill, name, letter):
     ]
 
 
+def test_a_packed_letter_is_one_row(fill):
+    output = fill("letter.txt.gz", gzip.compress(b"Dear Sir\nI live in Oslo."), ".jsonl")
+    assert [row["text"] for row in loaded(output)] == ["Dear Sir\nI live in Oslo."]
+
+
 def test_a_table_saved_as_unicode_text_is_a_table(fill):
     assert [row["town"] for row in loaded(fill("in.txt", saved(".tsv").decode().encode("utf-16"), ".jsonl"))] == TOWNS
 

@@ -59,16 +59,15 @@ WRITTEN_BY_OTHERS = {
     "backslashes": edited(book(), rename=lambda name: name.replace("/", "\\")),
     "lower case": edited(book(), rename=str.lower),
     "an empty style": edited(book(), ("</fills>", "<fill/></fills>")),
+    "a phonetic guide": edited(book(), ("Body</t>", "Body</t><rPh><r><t>bodi</t></r></rPh>")),
     "an unknown attribute": edited(book(), ("<sheetView ", '<sheetView zoomToFit="1" ')),
-    "no references": edited(
-        book(), *((f' r="{name}"', "") for name in ["1", "2", "3", "A1", "B1", "A2", "B2", "A3", "B3"])
-    ),
+    "no references": edited(book(), *((f' r="{column}{row}"', "") for column in ("", "A", "B") for row in "123")),
 }
 
 
 @pytest.mark.parametrize("case", WRITTEN_BY_OTHERS)
 def test_what_does_not_matter_refuses_no_workbook(fill, case):
-    assert towns(fill("in.xlsx", WRITTEN_BY_OTHERS[case])) == [["Oslo"], ["Lund"]]
+    assert towns(fill("in.xlsx", WRITTEN_BY_OTHERS[case], columns={"context": "Body"})) == [["Oslo"], ["Lund"]]
 
 
 def test_escapes_are_read_in_either_case(fill):

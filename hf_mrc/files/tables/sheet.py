@@ -108,7 +108,7 @@ class Sheet:
                     self.others.append(line)
                 continue
             place = f"{self.name}, row {line.number}"
-            if line.typed and not line.problem and any(at not in named for at in filled(line.cells)):
+            if line.width > header.width and max(filled(line.cells)) >= header.width:
                 line.problem = (
                     f"{place}, has {line.width} cells under a header of {header.width}. "
                     "Put quotes around a cell that holds the delimiter."

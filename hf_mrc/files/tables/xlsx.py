@@ -83,7 +83,7 @@ def _lines(book: ZippedXml, part: str, values: "_Values", hidden: set[int]) -> I
 
 def _text(element: etree._Element) -> str:
     """Without the phonetic guides of Japanese."""
-    runs = (run for run in element.iter("{*}t") if not run.getparent().tag.endswith("rPh"))
+    runs = (run for run in element.iter("{*}t") if next(run.iterancestors("{*}rPh"), None) is None)
     return unescaped("".join(run.text or "" for run in runs))
 
 

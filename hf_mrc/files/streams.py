@@ -53,8 +53,10 @@ def open_packed(path: Path) -> Iterator[IO[bytes] | Archive]:
 
 
 def _is_office_file(archive: Archive) -> bool:
-    names = set(map(str.lower, archive.sizes))
-    return "[content_types].xml" in names or names >= {"mimetype", "content.xml"}
+    if "mimetype" in archive.sizes and "content.xml" in archive.sizes:
+        with archive.open("mimetype") as kind:
+            return b"opendocument.spreadsheet" in kind.read(100)
+    return "[content_types].xml" in map(str.lower, archive.sizes)
 
 
 @contextmanager

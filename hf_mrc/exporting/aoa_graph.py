@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import onnx
 
-from hf_mrc.exporting.graph import FLOAT, Graph
+from hf_mrc.graphs.graph import FLOAT, Graph
 from hf_mrc.exporting.shared_layers import MASKED, Words, both_ways, reader_graph
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
 

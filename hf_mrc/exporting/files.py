@@ -10,7 +10,7 @@ from jinja2 import Template
 from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.exporting import runtime
 from hf_mrc.exporting.aoa_graph import aoa_graph
-from hf_mrc.exporting.graph import OPSET
+from hf_mrc.graphs.graph import OPSET
 from hf_mrc.exporting.rnet_graph import rnet_graph
 from hf_mrc.hub.joining import SOURCE_ROOT, joined
 from hf_mrc.version import EXPORT_REQUIREMENTS, OLDEST_PYTHON, __version__

@@ -7,7 +7,7 @@ import onnx
 import torch
 from torch import Tensor
 
-from hf_mrc.exporting.graph import BOOL, END, FLOAT, INT64, Graph, Operand
+from hf_mrc.graphs.graph import BOOL, END, FLOAT, INT64, Graph, Operand
 from hf_mrc.exporting.shared_layers import Words, both_ways, reader_graph
 from hf_mrc.modeling.matching_cell import MatchingCell
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel

@@ -10,7 +10,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from hf_mrc.exporting.graph import BOOL, END, FLOAT, INT32, INT64, UINT8, Graph
+from hf_mrc.graphs.graph import BOOL, END, FLOAT, INT32, INT64, UINT8, Graph
 from hf_mrc.modeling.outputs import masked_logit
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
 

@@ -23,9 +23,11 @@ from hf_mrc.errors import InputError
 from hf_mrc.kernels.host_layout import first_of_each_row
 from hf_mrc.kernels.views import is_unhooked, views_of
 from hf_mrc.modeling import operations
+from hf_mrc.modeling.frozen_encoder import FrozenEncoder, FrozenStates, frozen_states
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, rnet_logits
 from hf_mrc.modeling.ragged import Sequences
 from hf_mrc.modeling.reader_inputs import ReaderInputs
+from hf_mrc.modeling.word_batch import WordBatch
 
 TRITON_DEVICE = "cuda"  # Triton's interpreter takes CPU tensors instead.
 MOST_TOKENS_UNCOMPILED = 4096  # In a process's first batch.
@@ -38,6 +40,7 @@ def install() -> None:
         getattr(operations, name).twin = _twin(name)
     operations.distinct_rows.twin = _distinct_rows
     rnet_logits.twin = _rnet_logits
+    frozen_states.twin = _frozen_states
 
 
 def _twin(name: str) -> Callable[..., Tensor | None]:
@@ -99,6 +102,14 @@ def _distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor] | None:
         return None
     first, places = first_of_each_row(rows.numpy())
     return torch.from_numpy(rows.numpy()[first]), torch.from_numpy(places)
+
+
+def _frozen_states(encoder: FrozenEncoder, batch: WordBatch, piece_ids: Tensor) -> FrozenStates | None:
+    if not piece_ids.is_cpu or encoder.positions.dtype != torch.float32 or not backend_for("frozen_states", "cpu"):
+        return None
+    from hf_mrc.kernels import encoder as twin
+
+    return twin.frozen_states(encoder, batch, piece_ids)
 
 
 def _rnet_logits(model: RNetForQuestionAnswering, inputs: ReaderInputs) -> tuple[Tensor, Tensor] | None:

@@ -31,6 +31,11 @@ class RNetConfig(ReaderConfig):
             batch share one encoding of their passage.
         word_similarity: With `word_match`, also mark how near a word's vector is to the nearest of the other
             text, and whether a shared word occurs just once in the passage.
+        contextual_encoder: A BERT, such as `cross-encoder/ms-marco-MiniLM-L6-v2`, whose frozen states R-Net reads
+            beside its words. `build_reader` copies it into the model.
+        contextual_shape: That encoder's sizes, which `build_reader` sets.
+        contextual_below: Below 1, answering first reads a window without the encoder, and again with it only if that
+            reading is less sure than this. The training loss is then that of both readings.
         guided_matching: Help gated matching learn which words are in the question, with first weights from
             `build_reader` and a second loss in training. It changes no layer and no input.
         integer_products: Let the CPU kernels answer and train with products of 16-bit integers, which is faster and
@@ -62,6 +67,9 @@ class RNetConfig(ReaderConfig):
     extra_bigru: bool = False
     word_match: str = "none"
     word_similarity: bool = False
+    contextual_encoder: str | None = None
+    contextual_shape: dict | None = None
+    contextual_below: float | int = 1.0
     guided_matching: bool = False
     integer_products: bool = False
     dropout: float | int = 0.2
@@ -76,5 +84,7 @@ class RNetConfig(ReaderConfig):
 
     def check(self) -> None:
         super().check()
+        if not 0 <= self.contextual_below <= 1:
+            raise InputError(f"contextual_below must be from 0 to 1, not {self.contextual_below}.")
         if self.guided_matching and (self.matching_input != "gated" or self.hidden_size < 16):
             raise InputError('guided_matching needs matching_input="gated" and a hidden_size of at least 16.')

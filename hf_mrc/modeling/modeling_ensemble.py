@@ -52,13 +52,15 @@ class ReaderEnsemble(RerankedModel):
         char_ids: Tensor | None = None,
         word_identity: Tensor | None = None,
         return_dict: bool | None = None,
+        piece_ids: Tensor | None = None,
         **kwargs: object,
     ) -> QuestionAnsweringModelOutput | tuple[Tensor, ...]:
         """The logarithms of the members' mean probabilities, laid out as a member's logits are."""
         if self.training and kwargs.get("start_positions") is not None:
             raise InputError("An ensemble cannot be trained. Train its members, and join them again.")
         inputs = input_ids, attention_mask, token_type_ids, char_ids, word_identity
-        each = torch.stack([torch.stack(member(*inputs, return_dict=False)[:2]) for member in self.members])
+        outputs = (member(*inputs, piece_ids=piece_ids, return_dict=False) for member in self.members)
+        each = torch.stack([torch.stack(output[:2]) for output in outputs])
         masked = masked_logit(each.dtype)
         starts, ends = (each.log_softmax(-1).logsumexp(0) - math.log(len(each))).clamp(min=masked)
         if self.config.reader_type == "aoa":  # Each member puts a word's probability at an occurrence of its own.

@@ -1,22 +1,24 @@
-"""R-Net as a transformers model. `RNetModel._read` and `RNetForQuestionAnswering.point` are the paper's steps."""
+"""R-Net as a transformers model. `RNetModel.steps` and `RNetForQuestionAnswering.point` are the paper's steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
 
 from hf_mrc.modeling.configuration_rnet import RNetConfig
+from hf_mrc.modeling.frozen_encoder import FrozenStates, frozen_states
 from hf_mrc.modeling.guided_matching import guidance_loss
 from hf_mrc.modeling.operations import Dropout, Operation, bigru, products_in_integers
 from hf_mrc.modeling.outputs import IGNORED, aligned_states, checked_labels, gatherable
 from hf_mrc.modeling.ragged import Ragged, Sequences
 from hf_mrc.modeling.reader_inputs import ReaderInputs
 from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
-from hf_mrc.modeling.rnet_layers import Encoder, GatedMatching, Pointer, QuestionPooling, SelfMatching
+from hf_mrc.modeling.rnet_layers import ContextualVectors, Encoder, GatedMatching, Pointer, QuestionPooling, SelfMatching
 from hf_mrc.modeling.word_batch import WordBatch, distinct_sequences, split_batch
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
 from hf_mrc.modeling.word_match import WordMatch, token_kinds
+from hf_mrc.shapes import EncoderShape
 
 
 @dataclass
@@ -41,7 +43,7 @@ class RNetPreTrainedModel(ReaderPreTrainedModel):
         for name, parameter in module.named_parameters(recurse=False):
             if isinstance(module, nn.Embedding) or name == "mark":
                 nn.init.normal_(parameter, std=0.5)
-            elif name.startswith("bias"):
+            elif name.startswith("bias") or name == "mixes":
                 nn.init.zeros_(parameter)
             elif parameter.dim() == 2:
                 nn.init.xavier_uniform_(parameter)
@@ -49,6 +51,9 @@ class RNetPreTrainedModel(ReaderPreTrainedModel):
                 nn.init.normal_(parameter, std=len(parameter) ** -0.5)
         for buffer in module.buffers(recurse=False):
             nn.init.zeros_(buffer)
+        if isinstance(module, ContextualVectors):  # So that the encoder changes nothing until it is learned from.
+            for parameter in module.projections.parameters():
+                nn.init.zeros_(parameter)
 
 
 class RNetModel(RNetPreTrainedModel):
@@ -70,6 +75,10 @@ class RNetModel(RNetPreTrainedModel):
         if config.word_match != "none":
             size = self.embeddings.size if config.word_match == "encoder" else 2 * units
             self.word_match = WordMatch(size, config.word_similarity)
+        self.contextual = None
+        if config.contextual_shape is not None:
+            sizes = self.embeddings.size, 2 * units, 2 * units  # For the words, their encoding and their match.
+            self.contextual = ContextualVectors(EncoderShape(**config.contextual_shape), sizes, config.dropout)
         self.matching = GatedMatching.of(config)
         self.self_matching = SelfMatching(units) if config.self_matching else None
         self.extra_gru = nn.GRU(2 * units, units, bidirectional=True) if config.extra_bigru else None
@@ -84,12 +93,15 @@ class RNetModel(RNetPreTrainedModel):
         self.embeddings.replace_words(value)
 
     def read(self, inputs: ReaderInputs, with_attentions: bool = False) -> RNetReading:
+        batch, frozen = split_batch(inputs), None
+        if self.contextual is not None and inputs.pieces is not None:
+            frozen = frozen_states(self.contextual.encoder, batch, inputs.pieces)
         with products_in_integers(self.config.integer_products):
-            return self._read(inputs, with_attentions)
+            return self.steps(batch, frozen, with_attentions)
 
-    def _read(self, inputs: ReaderInputs, with_attentions: bool) -> RNetReading:
-        config, batch = self.config, split_batch(inputs)
-        layout = batch.passage.layout
+    def steps(self, batch: WordBatch, frozen: FrozenStates | None, with_attentions: bool = False) -> RNetReading:
+        config, layout = self.config, batch.passage.layout
+        added = None if self.contextual is None or frozen is None else self.contextual(frozen)
 
         # 1. Words. Each distinct word is computed once, and `rows` has every token's place among them.
         words, rows = self.embeddings(batch), batch.rows  # (distinct words, size), (tokens,)
@@ -98,11 +110,15 @@ class RNetModel(RNetPreTrainedModel):
         words = self.dropout(words)
         if config.word_match == "encoder":
             words, rows = self.word_match(words, rows, kinds)
+        if added:
+            words, rows = words.index_select(0, rows) + added[0], torch.arange(rows.size(0), device=rows.device)
 
         # 2. Encoding: uQ and uP. From here on, states are (tokens, 2 * units).
         question, passage = self._encode(words, rows, batch)
         if config.word_match == "matching":
             question, passage = map(self._marked, (question, passage), batch.parted(kinds))
+        if added:
+            question, passage = map(_plus, (question, passage), batch.parted(added[1]))
 
         # 3. Gated matching: vP, the passage as seen from the question.
         matched = self.matching(passage, question)
@@ -111,6 +127,8 @@ class RNetModel(RNetPreTrainedModel):
             weights, gates = self.matching.attention(passage, question, matched, batch.passage)
             weights, gates = (batch.passage.aligned(values).transpose(1, 2) for values in (weights, gates))
             attentions = [gatherable(weights, self, batch), gates]
+        if added:
+            states = states + batch.parted(added[2])[1]
 
         # 4. Self-matching: hP, in which each word has seen the whole passage.
         if self.self_matching is not None:
@@ -151,13 +169,14 @@ class RNetModel(RNetPreTrainedModel):
         word_identity: Tensor | None = None,
         return_dict: bool | None = None,
         output_attentions: bool | None = None,
+        piece_ids: Tensor | None = None,
         **kwargs: object,
     ) -> BaseModelOutput | tuple[Tensor, ...]:
         """Only `input_ids` is required. `token_type_ids` is accepted and unused: the split is at `[SEP]`.
 
         `attentions` are as in `RNetForQuestionAnswering`.
         """
-        inputs = self.embeddings.complete(input_ids, attention_mask, char_ids, word_identity)
+        inputs = self.embeddings.complete(input_ids, attention_mask, char_ids, word_identity, piece_ids)
         reading = self.read(inputs, self.config.output_attentions if output_attentions is None else output_attentions)
         states = aligned_states(reading.question, reading.passage, reading.batch)
         return self._as_asked(BaseModelOutput(states, attentions=reading.attentions), return_dict)
@@ -195,18 +214,23 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         end_positions: Tensor | None = None,
         return_dict: bool | None = None,
         output_attentions: bool | None = None,
+        piece_ids: Tensor | None = None,
+        contextual: bool = True,
         **kwargs: object,
     ) -> QuestionAnsweringModelOutput | tuple[Tensor, ...]:
         """Logits over the whole sequence, of which only the context's words and `[CLS]` are unmasked.
 
         A label names a context word, or `[CLS]` for a window without the answer. The loss is the batch's
         mean of the start's plus the end's negative log-likelihood. In training, `guided_matching` adds a term.
+        `contextual=False` leaves out the contextual encoder, if there is one.
 
         `attentions` are gated matching's weights as (batch, 2 directions, length, question words), the mean of its
         gate (1 without a gate) as (batch, 2 directions, length) and, with that layer, self-matching's weights as
         (batch, length, length). All are 0 outside the context.
         """
-        inputs = self.rnet.embeddings.complete(input_ids, attention_mask, char_ids, word_identity)
+        inputs = self.rnet.embeddings.complete(input_ids, attention_mask, char_ids, word_identity, piece_ids)
+        if not contextual:
+            inputs.pieces = None
         with_attentions = self.config.output_attentions if output_attentions is None else output_attentions
         # Where nothing but the logits is wanted, one kernel may compute them.
         reading = self.rnet.read(inputs, with_attentions) if with_attentions or self.training else None
@@ -215,8 +239,12 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         loss = None
         if start_positions is not None and end_positions is not None:
             at_cls, _, in_passage = inputs.locate()
-            loss = _pointer_loss(start_logits, checked_labels(start_positions, at_cls | in_passage, "start_positions"))
-            loss = loss + _pointer_loss(end_logits, checked_labels(end_positions, at_cls | in_passage, "end_positions"))
+            starts = checked_labels(start_positions, at_cls | in_passage, "start_positions")
+            ends = checked_labels(end_positions, at_cls | in_passage, "end_positions")
+            loss = _pointer_loss(start_logits, starts) + _pointer_loss(end_logits, ends)
+            if self.training and inputs.pieces is not None and self.config.contextual_below < 1:
+                first_starts, first_ends = self.point(self.rnet.read(replace(inputs, pieces=None)))
+                loss = (loss + _pointer_loss(first_starts, starts) + _pointer_loss(first_ends, ends)) / 2
             if self.config.guided_matching and self.training and reading is not None:
                 loss = loss + guidance_loss(reading.matched, reading.batch)
         attentions = None if reading is None else reading.attentions
@@ -228,6 +256,10 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
 def rnet_logits(model: RNetForQuestionAnswering, inputs: ReaderInputs) -> tuple[Tensor, Tensor]:
     """The whole model as one operation, whose twin spares a lone question the cost of the modules."""
     return model.point(model.rnet.read(inputs))
+
+
+def _plus(states: Sequences, added: Tensor) -> Sequences:
+    return Sequences(states.expand() + added, states.layout)
 
 
 def _pointer_loss(logits: Tensor, labels: Tensor) -> Tensor:

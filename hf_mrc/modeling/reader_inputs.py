@@ -19,6 +19,7 @@ class ReaderInputs:
     separators: Tensor  # True at `[SEP]`.
     spellings: Tensor
     identities: Tensor  # Equal for the equal words of a sequence. 0 matches nothing.
+    pieces: Tensor | None = None  # With a further axis. None for a reading without the contextual encoder.
 
     def locate(self) -> tuple[Tensor, Tensor, Tensor]:
         """The masks of `[CLS]`, of the question and of the passage."""
@@ -37,13 +38,16 @@ def check_reader_inputs(
     attention_mask: Tensor | None,
     char_ids: Tensor | None,
     word_identity: Tensor | None,
+    piece_ids: Tensor | None,
     vocab_size: int,
+    piece_count: int,
 ) -> None:
     if input_ids.dim() != 2 or input_ids.numel() == 0:
         raise InputError(f"input_ids must have the shape (batch, length), not {tuple(input_ids.shape)}.")
     others = {"attention_mask": attention_mask, "word_identity": word_identity, "char_ids": char_ids}
+    others["piece_ids"] = piece_ids
     for name, values in others.items():
-        if values is not None and (shape := values.shape[: -1 if name == "char_ids" else None]) != input_ids.shape:
+        if values is not None and (shape := values.shape[: -1 if name.endswith("_ids") else None]) != input_ids.shape:
             raise InputError(f"{name} covers {tuple(shape)} tokens, but input_ids has {tuple(input_ids.shape)}.")
     if input_ids.dtype not in (torch.int64, torch.int32):
         raise InputError(f"input_ids must be int64 or int32, not {input_ids.dtype}.")
@@ -56,6 +60,8 @@ def check_reader_inputs(
         raise InputError("char_ids has a width of 0. Give each token at least one byte, or leave char_ids out.")
     if char_ids is not None and (stray := _stray_index(char_ids, BYTE_VALUES)) is not None:
         raise InputError(f"char_ids holds {stray}, which is not from 0 to 255. Use the model's own tokenizer.")
+    if piece_ids is not None and (stray := _stray_index(piece_ids, piece_count + 1)) is not None:
+        raise InputError(f"piece_ids holds {stray}, and the encoder has {piece_count}. Use the model's own tokenizer.")
 
 
 def _stray_index(indices: Tensor, count: int) -> float | None:

@@ -4,11 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from hf_mrc.modeling.configuration_rnet import RNetConfig
+from hf_mrc.modeling.frozen_encoder import FrozenEncoder, FrozenStates
 from hf_mrc.modeling.matching_cell import MatchingCell
 from hf_mrc.modeling.operations import Dropout, additive_attention, bigru, gated_matching, linear, matching_cells
 from hf_mrc.modeling.outputs import masked_logit
 from hf_mrc.modeling.ragged import Ragged, Sequences, masked_softmax
 from hf_mrc.modeling.word_batch import Part
+from hf_mrc.shapes import EncoderShape
 
 
 class Encoder(nn.Module):
@@ -24,6 +26,24 @@ class Encoder(nn.Module):
         for layer in self.layers:
             inputs = Sequences(self.dropout(bigru(layer, inputs)), inputs.layout)  # type: ignore[arg-type]
         return inputs.table
+
+
+class ContextualVectors(nn.Module):
+    """As with ELMo, learned mixes of a frozen encoder's layers. Each is projected, to be added at one of R-Net's steps."""
+
+    def __init__(self, shape: EncoderShape, sizes: tuple[int, ...], dropout: float) -> None:
+        super().__init__()
+        self.encoder = FrozenEncoder(shape)
+        self.mixes = nn.Parameter(torch.empty(len(sizes), shape.layers))
+        self.projections = nn.ModuleList(nn.Linear(shape.width + shape.features, size, bias=False) for size in sizes)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, states: FrozenStates) -> list[Tensor]:
+        mixed = (self.mixes.softmax(1) @ states.layers.flatten(1)).view(-1, *states.layers.shape[1:])
+        return [
+            linear(projection, torch.cat([self.dropout(mix), states.features.to(mix.dtype)], dim=1))  # type: ignore[arg-type]
+            for projection, mix in zip(self.projections, mixed.unbind(), strict=True)
+        ]
 
 
 class GatedMatching(nn.ModuleList):

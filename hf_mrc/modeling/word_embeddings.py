@@ -9,6 +9,7 @@ from hf_mrc.modeling.ragged import Ragged, Sequences, unpadded
 from hf_mrc.modeling.reader_config import ReaderConfig
 from hf_mrc.modeling.reader_inputs import BYTE_VALUES, ReaderInputs, check_reader_inputs
 from hf_mrc.modeling.word_batch import WordBatch
+from hf_mrc.shapes import MOST_PIECES
 
 
 class WordEmbeddings(nn.Module):
@@ -16,6 +17,7 @@ class WordEmbeddings(nn.Module):
 
     spellings: Tensor
     identities: Tensor
+    pieces: Tensor | None
 
     def __init__(self, config: ReaderConfig) -> None:
         super().__init__()
@@ -29,6 +31,9 @@ class WordEmbeddings(nn.Module):
         # What the tokenizer gives for each vocabulary entry, for callers that pass only `input_ids`.
         self.register_buffer("spellings", torch.zeros(config.vocab_size, config.max_word_bytes, dtype=torch.uint8))
         self.register_buffer("identities", torch.zeros(config.vocab_size, dtype=torch.int32))
+        self.piece_count = (getattr(config, "contextual_shape", None) or {}).get("pieces", 0)
+        pieces = torch.zeros(config.vocab_size, MOST_PIECES, dtype=torch.int32) if self.piece_count else None
+        self.register_buffer("pieces", pieces)
 
     def complete(
         self,
@@ -36,16 +41,17 @@ class WordEmbeddings(nn.Module):
         attention_mask: Tensor | None = None,
         char_ids: Tensor | None = None,
         word_identity: Tensor | None = None,
+        piece_ids: Tensor | None = None,
     ) -> ReaderInputs:
         """Check a model's inputs, and fill in those that were left out. A trace cannot hold the checks."""
         if torch.compiler.is_exporting():
             raise InputError("torch.export cannot follow a reader's loops over its words.")
         config, checking = self.config, not torch.jit.is_tracing()
         if checking:
-            flat = (*input_ids.shape[:-1], input_ids.shape[-1:].numel() * config.max_word_bytes)
-            if char_ids is not None and char_ids.shape == flat:  # As SHAP's example shapes every input.
-                char_ids = char_ids.unflatten(-1, (-1, config.max_word_bytes))
-            check_reader_inputs(input_ids, attention_mask, char_ids, word_identity, len(self.spellings))
+            char_ids = _by_word(char_ids, input_ids, config.max_word_bytes)
+            piece_ids = _by_word(piece_ids, input_ids, MOST_PIECES) if self.piece_count else None
+            sizes = len(self.spellings), self.piece_count
+            check_reader_inputs(input_ids, attention_mask, char_ids, word_identity, piece_ids, *sizes)
         real = input_ids != config.pad_token_id if attention_mask is None else attention_mask.bool()
         separators = (input_ids == config.sep_token_id) & real
         if checking and not separators.any(1).all():
@@ -59,7 +65,11 @@ class WordEmbeddings(nn.Module):
             # Entries without a saved identity are equal to themselves only, and unknown words to nothing.
             saved = self.identities[input_ids].long()
             word_identity = torch.where(saved != 0, saved, -input_ids).masked_fill(input_ids == config.unk_token_id, 0)
-        return ReaderInputs(input_ids, real, separators, char_ids, word_identity)
+        if self.pieces is None:
+            piece_ids = None
+        elif piece_ids is None:
+            piece_ids = self.pieces[input_ids]
+        return ReaderInputs(input_ids, real, separators, char_ids, word_identity, piece_ids)
 
     def forward(self, batch: WordBatch) -> Tensor:
         """(distinct words, size)"""
@@ -84,3 +94,11 @@ class WordEmbeddings(nn.Module):
         added = words.num_embeddings - len(self.spellings)
         self.spellings = nn.functional.pad(self.spellings, (0, 0, 0, added))
         self.identities = nn.functional.pad(self.identities, (0, added))
+        if self.pieces is not None:
+            self.pieces = nn.functional.pad(self.pieces, (0, 0, 0, added))
+
+
+def _by_word(values: Tensor | None, input_ids: Tensor, width: int) -> Tensor | None:
+    """Gives back the axis that is lost where every input is shaped as (batch, -1), as in SHAP's example."""
+    flat = (*input_ids.shape[:-1], input_ids.shape[-1:].numel() * width)
+    return values.unflatten(-1, (-1, width)) if values is not None and values.shape == flat else values

@@ -11,6 +11,7 @@ from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, refuse_damaged_files, saving_with_code
 from hf_mrc.errors import InputError
+from hf_mrc.shapes import MOST_PIECES
 from hf_mrc.tokenization.splitting import PATTERNS, refuse_endless_words, without_surrogates
 from hf_mrc.tokenization.words import WordReading
 
@@ -40,6 +41,8 @@ class GloveCharTokenizer(WordReading, CheckpointPart, PreTrainedTokenizerFast):
         split_pattern: The pattern of a saved tokenizer. By default, this release's for `splitting`.
         blank: For cloze questions, the word that `XXXXX`, `@placeholder`, `___` and `[MASK]` are all read as.
         stems: Give an unknown word the id of its longest known beginning, as `refund` is of `refundable`.
+        pieces: The WordPiece vocabulary of a model's contextual encoder. With it there is a third input, `piece_ids`,
+            which holds each word's leading pieces plus 1, padded with 0.
     """
 
     _tokenizer: Tokenizer  # type: ignore[assignment]
@@ -54,13 +57,14 @@ class GloveCharTokenizer(WordReading, CheckpointPart, PreTrainedTokenizerFast):
         split_pattern: str | None = None,
         blank: str | None = None,
         stems: bool = False,
+        pieces: Mapping[str, Any] | None = None,
         **kwargs: object,
     ) -> None:
         if splitting not in PATTERNS:
             raise InputError(f"splitting must be one of {', '.join(PATTERNS)}, not {splitting!r}.")
         if max_word_bytes < 1:
             raise InputError(f"max_word_bytes must be at least 1, not {max_word_bytes}.")
-        self._set_rules(splitting, max_word_bytes, split_pattern or PATTERNS[splitting], blank, stems)
+        self._set_rules(splitting, max_word_bytes, split_pattern or PATTERNS[splitting], blank, stems, pieces)
         self._has_added_words = False
         kwargs = {**SPECIAL_TOKENS, "split_special_tokens": True, **kwargs}
         if kwargs.get("tokenizer_file") is None and kwargs.get("tokenizer_object") is None:
@@ -71,8 +75,18 @@ class GloveCharTokenizer(WordReading, CheckpointPart, PreTrainedTokenizerFast):
             kwargs["blank"] = blank
         if stems:
             kwargs["stems"] = stems
+        if pieces:
+            kwargs["pieces"] = pieces
+            self.model_input_names = [*self.model_input_names, "piece_ids"]
         super().__init__(splitting=splitting, max_word_bytes=max_word_bytes, split_pattern=self.split_pattern, **kwargs)
         self._note_vocabulary()
+
+    def changed(self, **settings: Any) -> Self:
+        """A copy with other arguments, such as a larger `vocab`."""
+        names = "splitting", "max_word_bytes", "split_pattern", "blank", "stems", "pieces"
+        copy = type(self)(**{"vocab": self.get_vocab(), **{name: getattr(self, name) for name in names}, **settings})
+        copy.add_tokens([token for token in self.added_tokens_decoder.values() if not token.special])
+        return copy
 
     def __getstate__(self) -> dict[str, object]:
         # Without the cache, so that `datasets` gives a used tokenizer the fingerprint of a new one.
@@ -158,7 +172,7 @@ class GloveCharTokenizer(WordReading, CheckpointPart, PreTrainedTokenizerFast):
         ]
         single = not batched and not options.get("return_overflowing_tokens")
         data = dict(encoded)
-        for name in ("input_ids", "char_ids", "word_identity"):
+        for name in self.unpack_words(self.encode_words([])):
             data[name] = windows[0][name] if single else [window[name] for window in windows]
         if single and tensor_type is not None:
             data = {name: value if name == "length" else [value] for name, value in data.items()}
@@ -185,7 +199,8 @@ class GloveCharTokenizer(WordReading, CheckpointPart, PreTrainedTokenizerFast):
         padded = super()._pad(encoded_inputs, *args, **kwargs)
         added = len(padded["input_ids"]) - before
         left = (kwargs.get("padding_side") or self.padding_side) == "left"
-        for name, filler in (("char_ids", [0] * self.max_word_bytes), ("word_identity", 0)):
+        fillers = {"char_ids": [0] * self.max_word_bytes, "word_identity": 0, "piece_ids": [0] * MOST_PIECES}
+        for name, filler in fillers.items():
             if added and name in padded:
                 padded[name] = [filler] * added + list(padded[name]) if left else list(padded[name]) + [filler] * added
         return padded

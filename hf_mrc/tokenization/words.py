@@ -2,14 +2,18 @@
 
 import hashlib
 import struct
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import regex
 
 from hf_mrc.errors import InputError
+from hf_mrc.shapes import MOST_PIECES
 from hf_mrc.tokenization.splitting import (
     BEYOND_LATIN,
     BLANK,
+    BREAK_WORDS,
     latin_splitter,
     normalise,
     refuse_endless_words,
@@ -20,6 +24,7 @@ _MOST_CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 64
 _SHORTEST_STEM = 4
 _HEAD = struct.Struct("=2q")  # A word's id and identity.
+_PIECES = struct.Struct(f"={MOST_PIECES}i")
 _PLUS_ONE = bytes([*range(1, 256), 0])
 
 
@@ -28,9 +33,19 @@ class WordReading:
 
     unk_token: str
 
-    def _set_rules(self, splitting: str, max_word_bytes: int, pattern: str, blank: str | None, stems: bool) -> None:
+    def _set_rules(
+        self,
+        splitting: str,
+        max_word_bytes: int,
+        pattern: str,
+        blank: str | None,
+        stems: bool,
+        pieces: Mapping[str, Any] | None = None,
+    ) -> None:
         self.splitting, self.max_word_bytes, self.blank, self.stems = splitting, max_word_bytes, blank, stems
         self.split_pattern, self._splitter = pattern, regex.compile(f"({pattern})")
+        self.pieces, self._piece_splitter = pieces, pieces and _word_piece(pieces)
+        self._spelling_columns = (max_word_bytes + 7) // 8
         self._records: dict[str, bytes] = {}
 
     def _exact_id(self, form: str) -> int | None:
@@ -48,15 +63,19 @@ class WordReading:
         return pieces[1::2], bounds[:-1].reshape(-1, 2)
 
     def encode_words(self, words: list[str]) -> np.ndarray:
-        """A row of int64 for each word: its id, a hash for its identity, then its packed spelling."""
+        """A row of int64 for each word: its id, a hash for its identity, then its packed spelling and pieces."""
         known = self._records.get
         records = bytearray().join([known(word) or self._record(word) for word in words])
-        return np.frombuffer(records, np.int64).reshape(len(words), 2 + (self.max_word_bytes + 7) // 8)
+        columns = 2 + self._spelling_columns + (_PIECES.size // 8 if self.pieces else 0)
+        return np.frombuffer(records, np.int64).reshape(len(words), columns)
 
     def unpack_words(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Model inputs from the rows of `encode_words`, with any leading axes."""
         spellings = rows[..., 2:].view(np.uint8)[..., : self.max_word_bytes]
-        return {"input_ids": rows[..., 0], "word_identity": rows[..., 1], "char_ids": spellings}
+        inputs = {"input_ids": rows[..., 0], "word_identity": rows[..., 1], "char_ids": spellings}
+        if self.pieces:
+            inputs["piece_ids"] = rows[..., 2 + self._spelling_columns :].view(np.int32)
+        return inputs
 
     def _normalised(self, typed: str) -> str:
         return self.blank if self.blank and BLANK.fullmatch(typed) else normalise(typed)
@@ -67,7 +86,10 @@ class WordReading:
         identity = hashlib.blake2b(key.encode(), digest_size=8).digest()
         spelling = word[: self.max_word_bytes].encode()[: self.max_word_bytes].translate(_PLUS_ONE)
         record = _HEAD.pack(self._id_of(typed, word), int.from_bytes(identity, "little", signed=True) or 1)
-        record += spelling.ljust((self.max_word_bytes + 7) // 8 * 8, b"\0")
+        record += spelling.ljust(8 * self._spelling_columns, b"\0")
+        if self._piece_splitter:
+            ids = [] if word in BREAK_WORDS else self._piece_splitter.encode(word[:_LONGEST_CACHED_WORD]).ids
+            record += _PIECES.pack(*([index + 1 for index in ids] + [0] * MOST_PIECES)[:MOST_PIECES])
         if len(typed) <= _LONGEST_CACHED_WORD:
             if len(self._records) >= _MOST_CACHED_WORDS:
                 self._records.clear()
@@ -91,3 +113,13 @@ class WordReading:
         if not self.stems or len(word) > _LONGEST_CACHED_WORD or not word.isalpha():
             return []
         return [word[:size].lower() for size in range(len(word) - 1, max(len(word) // 2, _SHORTEST_STEM - 1), -1)]
+
+
+def _word_piece(pieces: Mapping[str, Any]) -> Any:
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers  # An export without pieces lacks it.
+
+    vocabulary = {piece: index for index, piece in enumerate(pieces["vocabulary"].split("\n"))}
+    splitter = Tokenizer(models.WordPiece(vocabulary, unk_token=pieces["unknown"]))
+    splitter.normalizer = normalizers.BertNormalizer(**pieces["normalizer"])
+    splitter.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    return splitter

@@ -120,3 +120,5 @@ def store_spellings(model: PreTrainedModel, tokenizer: GloveCharTokenizer) -> No
     embeddings, ids = _embeddings(model), torch.from_numpy(entries["input_ids"])
     embeddings.spellings[ids] = torch.from_numpy(entries["char_ids"]).to(embeddings.spellings)
     embeddings.identities[ids] = torch.from_numpy(identities).to(embeddings.identities)
+    if embeddings.pieces is not None:
+        embeddings.pieces[ids] = torch.from_numpy(entries["piece_ids"]).to(embeddings.pieces)

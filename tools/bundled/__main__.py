@@ -1,59 +1,59 @@
-"""Rebuilds the bundled reader from public data. Run it again to go on after the last finished stage."""
+"""Continues the first bundled reader into the default and the fast one. Run it again to go on after a break."""
 
+import io
+import subprocess
+import tarfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import hf_mrc
+import torch
+
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
+from hf_mrc.training.contextual import with_encoder
 from tools.bundled.arguments import parse_folders
-from tools.bundled.mixture import SQUAD, Mixture
-from tools.bundled.packing import pack
-from tools.bundled.rounds import ROUNDS, average, train_round
-from tools.bundled.word_table import grow
+from tools.bundled.mixture import Mixture
+from tools.bundled.rounds import train_default, train_fast
 
-MAX_ANSWER_LEN = 30  # Against 15, held-out search queries gain 1.4 F1 and SQuAD loses 0.1.
-_SNIPPETS = {
-    "learning_rate": 3e-4,
-    "negatives": 0.2,
-    "snippets": 0.3,
-    "per_device_train_batch_size": 64,
-    "load_best_model_at_end": False,
-}
+FIRST_READER = "5d25c9a:hf_mrc/pretrained/rnet-everyday"  # That commit also has the code that trained it.
+ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+RATES = [(1, 1)] * 1
 
 
-def stages(data: Path) -> dict[str, Callable[[Path, Path], object]]:
-    """Each is called with the folder of the one before, and its own."""
-    mixture, train = Mixture(data), partial(hf_mrc.train, "rnet", data / SQUAD, resume=True)
+def fetch_first_reader(_: Path, output: Path) -> None:
+    """Word vectors keep four bits after their first, so that two tables compress to little more than one did."""
+    archive = subprocess.run(["git", "archive", FIRST_READER], cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, check=True)
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(output / "as-released", filter="data")
+    model, tokenizer = load_checkpoint(output / "as-released")
+    table = model.get_input_embeddings().weight
+    table.copy_(((table.half().view(torch.int16) + 32) & ~63).view(torch.float16))
+    model.save_pretrained(output)
+    tokenizer.save_pretrained(output)
 
-    def widen(start: Path, output: Path) -> None:
-        for part in grow(*load_checkpoint(start), mixture.texts):
-            part.save_pretrained(output)
 
-    return {
-        "squad": lambda _, output: train(output=output),
-        "snippets": lambda start, output: train(
-            output=output, start=start, vectors="none", epochs=1, settings=_SNIPPETS
-        ),
-        "words": widen,
-        **{f"round-{number + 1}": partial(train_round, number, mixture=mixture) for number in range(len(ROUNDS))},
-        # The first phase ends with round 8.
-        "mean": lambda last, output: average(output.with_name("round-8"), last, output),
-        "packed": partial(pack, max_answer_len=MAX_ANSWER_LEN),
-    }
+def add_encoder(start: Path, output: Path) -> None:
+    for part in with_encoder(*load_checkpoint(start), ENCODER):
+        part.save_pretrained(output)
 
 
 def main() -> None:
     arguments = parse_folders("tools.bundled", __doc__)
     keep_freed_memory()
-    before = arguments.output
-    for name, stage in stages(arguments.data).items():
+    torch.set_num_threads(1)  # The second core runs the encoder.
+
+    def run(name: str, stage: Callable[[Path, Path], object], start: Path) -> Path:
         folder, finished = arguments.output / name, arguments.output / f"{name}.finished"
         if not finished.exists():
-            stage(before, folder)
+            stage(start, folder)
             finished.touch()
-        before = folder
+        return folder
+
+    first, mixture = run("first", fetch_first_reader, arguments.output), Mixture(arguments.data)
+    default = run("joined", add_encoder, first)
+    for number, rates in enumerate(RATES):
+        default = run(f"default-{number + 1}", partial(train_default, number=number, rates=rates, mixture=mixture), default)
 
 
 if __name__ == "__main__":

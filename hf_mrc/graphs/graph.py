@@ -1,5 +1,6 @@
 """Builds an ONNX graph as ordinary Python calls: `graph.Tanh(graph.Add(a, b))`."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import count
@@ -7,7 +8,9 @@ from itertools import count
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
-from torch import Tensor
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read as it starts, and else it reports to its makers.
+import onnxruntime  # noqa: E402
 
 OPSET, IR_VERSION = 18, 8
 FLOAT, INT32, INT64, BOOL, UINT8 = (
@@ -16,8 +19,31 @@ FLOAT, INT32, INT64, BOOL, UINT8 = (
 END = 2**62  # Of a slice.
 
 # A string names a node's result. All else becomes a constant, and None is an input that is left out.
-Operand = str | Tensor | np.ndarray | float | Sequence[int] | None
+Operand = str | np.ndarray | float | Sequence[int] | None
 Signature = Mapping[str, tuple[int, Sequence[str | int]]]  # By name, a type and a shape.
+
+
+class Weights:
+    """A checkpoint's arrays by their names in torch. `weights / "pointer"` is those of one module."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], prefix: str = "") -> None:
+        self._arrays, self._prefix = arrays, prefix
+
+    def __truediv__(self, module: str) -> "Weights":
+        return Weights(self._arrays, f"{self._prefix}{module}.")
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        array = self.stored(name)
+        return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
+
+    def stored(self, name: str) -> np.ndarray:
+        return self._arrays[self._prefix + name]
+
+
+def open_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
 
 class Graph:
@@ -43,7 +69,7 @@ class Graph:
     def constant(self, value: Operand) -> str:
         if value is None or isinstance(value, str):
             return value or ""
-        array = value.detach().numpy() if isinstance(value, Tensor) else np.asarray(value)
+        array = np.asarray(value)
         array = array.astype(np.float32) if array.dtype == np.float64 else array
         self._constants.append(numpy_helper.from_array(array, name := next(self._names)))
         return name

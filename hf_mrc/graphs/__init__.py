@@ -1,0 +1,1 @@
+"""The readers as ONNX graphs, built from their weights without torch."""

@@ -18,7 +18,7 @@ from tools.bundled.rounds import train_default, train_fast
 
 FIRST_READER = "5d25c9a:hf_mrc/pretrained/rnet-everyday"  # That commit also has the code that trained it.
 ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-RATES = [(1, 1)] * 1
+RATES = [(1, 1)] * 3
 
 
 def fetch_first_reader(_: Path, output: Path) -> None:

@@ -1,15 +1,19 @@
 """The text that the bundled reader is trained on has true labels."""
 
+import random
 import statistics
 
 import pytest
 
 from tests.helpers import make_examples
 from tools.bundled.variations import Variations
+from tools.everyday.documents import DocumentWriter, read_grammars
 from tools.everyday.facts import TOPICS, read_topics
-from tools.everyday.look_alikes import FieldWriter, LookAlikeWriter
+from tools.everyday.grammar import Expansion, read_grammar
+from tools.everyday.look_alikes import FieldWriter, LookAlikeWriter, NoteWriter
 from tools.everyday.marking import CLOSE, OPEN
 from tools.everyday.texts import Writer
+from tools.everyday.values import Values
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +47,34 @@ def test_texts_with_values_of_one_kind_are_labelled_and_some_lack_the_answer(kin
     assert all(map(labels_are_true, examples))
     assert not [one for one in examples if set("{}<>") & set(one["context"] + one["question"])]
     assert 0.15 < statistics.mean(not one["answers"]["text"] for one in examples) < 0.45
+
+
+def test_half_of_the_short_notes_answer_their_question(topics):
+    writer = NoteWriter(topics, seed=0)
+    examples = [writer.example() for _ in range(600)]
+    assert all(map(labels_are_true, examples))
+    assert statistics.mean(not one["answers"]["text"] for one in examples) == pytest.approx(0.53, abs=0.08)
+
+
+@pytest.mark.parametrize("grammar", read_grammars(), ids=lambda grammar: grammar.name)
+def test_whole_documents_are_labelled_and_some_lack_the_answer(grammar):
+    writer = DocumentWriter([grammar], seed=0)
+    examples = [writer.example() for _ in range(200)]
+    assert all(map(labels_are_true, examples)) and not any("{" in one["question"] for one in examples)
+    assert statistics.mean(not one["answers"]["text"] for one in examples) == pytest.approx(0.3, abs=0.12)
+
+
+def test_a_grammar_marks_each_use_of_a_value_and_names_a_faulty_line(tmp_path):
+    rules = "document:\n  {$who} \\| {^{$who}}{?0 x}\\n{=sum {*2-2 7}}\nwho:\n  {=who Ida}\n"
+    rules += "ask who unless sum: Is it {$who}?"
+    (path := tmp_path / "g.txt").write_text(rules)
+    grammar = read_grammar(path)
+    document = Expansion(grammar, Values(random.Random(0)))
+    assert (document.text, document.answers) == ("Ida | IDA\n77", {"who": [(0, 3), (6, 9)], "sum": [(10, 12)]})
+    assert document.question(grammar.asks[0]) == "Is it Ida?" and not document.allows(grammar.asks[0])
+    path.write_text("document:\n  {a|b")
+    with pytest.raises(ValueError, match="g.txt, line 2: a brace stays open"):
+        read_grammar(path)
 
 
 def test_varied_questions_keep_their_answers_and_those_asked_elsewhere_have_none():

@@ -11,19 +11,25 @@ import torch
 
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
-from hf_mrc.training.contextual import with_encoder
+from hf_mrc.training.building import with_encoder
 from tools.bundled.arguments import parse_folders
-from tools.bundled.mixture import Mixture
+from tools.bundled.mixture import SOURCES, Mixture
+from tools.bundled.packing import pack
 from tools.bundled.rounds import train_default, train_fast
 
 FIRST_READER = "5d25c9a:hf_mrc/pretrained/rnet-everyday"  # That commit also has the code that trained it.
 ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-RATES = [(1, 1)] * 3
+# For each round, the share of the rate at its start and at its end. The fast reader repeats the last rounds.
+DEFAULT_RATES = [(1, 1)] * 3 + [(left / 5, (left - 1) / 5) for left in (5, 4, 3, 2, 1)]
+FAST_RATES = [(left / 8, (left - 1) / 8) for left in (6, 5, 4, 3, 2, 1)]
+CONTEXTUAL_BELOW = 0.35
 
 
 def fetch_first_reader(_: Path, output: Path) -> None:
     """Word vectors keep four bits after their first, so that two tables compress to little more than one did."""
-    archive = subprocess.run(["git", "archive", FIRST_READER], cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, check=True)
+    archive = subprocess.run(
+        ["git", "archive", FIRST_READER], cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, check=True
+    )
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(output / "as-released", filter="data")
     model, tokenizer = load_checkpoint(output / "as-released")
@@ -50,10 +56,21 @@ def main() -> None:
             finished.touch()
         return folder
 
-    first, mixture = run("first", fetch_first_reader, arguments.output), Mixture(arguments.data)
-    default = run("joined", add_encoder, first)
-    for number, rates in enumerate(RATES):
-        default = run(f"default-{number + 1}", partial(train_default, number=number, rates=rates, mixture=mixture), default)
+    fast, mixture = run("first", fetch_first_reader, arguments.output), Mixture(arguments.data)
+    default = [run("joined", add_encoder, fast)]
+    for number, rates in enumerate(DEFAULT_RATES):
+        stage = partial(train_default, number=number, rates=rates, mixture=mixture)
+        default.append(run(f"default-{number + 1}", stage, default[-1]))
+    for number, (teacher, rates) in enumerate(zip(default[-len(FAST_RATES) :], FAST_RATES, strict=True)):
+        fast = run(f"fast-{number + 1}", partial(train_fast, teacher=teacher, rates=rates), fast)
+    record = {"data": SOURCES, "screened": True}
+    pack(
+        default[-1],
+        arguments.output / "packed/rnet-contextual",
+        training_record=record,
+        contextual_below=CONTEXTUAL_BELOW,
+    )
+    pack(fast, arguments.output / "packed/rnet-everyday", training_record=record)
 
 
 if __name__ == "__main__":

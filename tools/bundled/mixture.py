@@ -10,38 +10,42 @@ from hf_mrc.training.datasets.holdout import hold_out
 from tools.bundled.variations import Variations
 from tools.everyday.documents import DocumentWriter, as_found, read_grammars
 from tools.everyday.facts import TOPICS, read_topics
-from tools.everyday.look_alikes import FieldWriter, LookAlikeWriter
+from tools.everyday.look_alikes import FieldWriter, LookAlikeWriter, NoteWriter
 from tools.everyday.marking import sentences
 from tools.everyday.texts import Writer
 
 SQUAD = "squad/train-v1.1.json.gz"
 UNANSWERABLE = "squad/train-v2.0-unanswerable.json.gz"
 SEARCHES = "more-training/natural-questions.json.gz"
-# How many questions of each file a round has. These are prose, which `Variations` may shorten or add to.
+# How many questions of each file a round has: an early one, and a late one. `Variations` shortens or adds to prose.
 PROSE = {
-    SQUAD: 9_000,
-    UNANSWERABLE: 4_300,
-    SEARCHES: 500,
-    "more-training/qamr.json.gz": 700,
-    "more-training/afriqa.json.gz": 150,
-    "more-training/fairytaleqa.json.gz": 350,
+    SQUAD: (9_000, 14_000),
+    UNANSWERABLE: (4_300, 4_800),
+    SEARCHES: (500, 400),
+    "more-training/qamr.json.gz": (700, 700),
+    "more-training/afriqa.json.gz": (150, 100),
+    "more-training/fairytaleqa.json.gz": (350, 350),
 }
 OTHER = {
-    "more-training/sgd.jsonl.gz": 1_400,
-    "more-training/cuad.jsonl.gz": 700,
-    "more-training/multidogo.jsonl.gz": 450,
-    "more-training/polyai.jsonl.gz": 500,
-    "more-training/lab-instructions.jsonl.gz": 650,
-    "more-training/snips.jsonl.gz": 150,
-    "more-training/qasrl.jsonl.gz": 1_200,
-    "more-training/qanom.jsonl.gz": 800,
-    "more-training/tatqa.jsonl.gz": 120,
-    "more-training/molweni.jsonl.gz": 130,
+    "more-training/sgd.jsonl.gz": (1_400, 1_100),
+    "more-training/cuad.jsonl.gz": (700, 450),
+    "more-training/multidogo.jsonl.gz": (450, 400),
+    "more-training/polyai.jsonl.gz": (500, 500),
+    "more-training/lab-instructions.jsonl.gz": (650, 400),
+    "more-training/snips.jsonl.gz": (150, 100),
+    "more-training/qasrl.jsonl.gz": (1_200, 1_100),
+    "more-training/qanom.jsonl.gz": (800, 800),
+    "more-training/tatqa.jsonl.gz": (120, 120),
+    "more-training/molweni.jsonl.gz": (130, 80),
 }
 ELSEWHERE, BESIDE_THEIR_KIND = 250, 250  # SQuAD's questions, asked of another passage and of another's sentence.
-PLAIN, LOOK_ALIKES, COMMON_FIELDS, DOCUMENTS = 700, 1_300, 700, 9_000  # Generated questions.
+PLAIN, LOOK_ALIKES, COMMON_FIELDS, DOCUMENTS = (700, 500), (1_300, 1_000), (700, 600), (9_000, 7_500)  # Generated.
+EARLY_ROUNDS = 3
+NOTES, ROUNDS_WITHOUT_NOTES = 3_500, 4
 SHORT_SHARE = 0.2  # Of the prose. Shortness must not give a text's source away.
 TEXTS = ("health-faq", "manuals", "news", "policies", "stories", "workplace-handbook")
+# For the config. Only the first reader's training had the paraphrases.
+SOURCES = [*(Path(name).name for name in PROSE | OTHER), "train-v2.0-paraphrased.json.gz", "model-written texts"]
 
 
 class Mixture:
@@ -66,10 +70,10 @@ class Mixture:
         """Each round takes up every file where the one before left off. The first has no generated documents."""
         seed = 100 + number  # The first reader's rounds had the seeds from 0.
         variations, examples = Variations(self.public[SQUAD], seed, SHORT_SHARE), []
-        chance = variations.chance
-        for name, count in (PROSE | OTHER).items():
-            pool = self.public[name]
-            for example in (pool[at % len(pool)] for at in range(number * count, (number + 1) * count)):
+        chance, is_late = variations.chance, number >= EARLY_ROUNDS
+        for name, counts in (PROSE | OTHER).items():
+            pool, first = self.public[name], sum(counts[before >= EARLY_ROUNDS] for before in range(number))
+            for example in (pool[at % len(pool)] for at in range(first, first + counts[is_late])):
                 if name in PROSE:
                     examples.append(variations.varied(example))
                 else:
@@ -85,7 +89,10 @@ class Mixture:
         ]
         if number:
             writers.append((DocumentWriter(read_grammars(), seed), DOCUMENTS))
-        examples += [writer.example() for writer, count in writers for _ in range(count)]
+        examples += [writer.example() for writer, counts in writers for _ in range(counts[is_late])]
+        if number >= ROUNDS_WITHOUT_NOTES:
+            notes = NoteWriter(topics, seed + 2000)
+            examples += [notes.example() for _ in range(NOTES)]
         chance.shuffle(examples)
         return examples
 

@@ -14,12 +14,12 @@ from hf_mrc import RNetForQuestionAnswering
 from hf_mrc.answering import labels
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import collate, make_windows
 from hf_mrc.data.schema import Example
 from hf_mrc.modeling.frozen_encoder import FrozenStates, frozen_states
 from hf_mrc.modeling.operations import products_in_integers
 from hf_mrc.modeling.word_batch import WordBatch, split_batch
+from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training.optimizers.muon import Muon
 from tools.bundled.mixture import Mixture, answer_spans
 
@@ -86,7 +86,9 @@ def _train(
         recent.append(losses[0].item())
         if len(recent) == 50:
             minutes = (time.monotonic() - began) / 60
-            print(f"{output.name}: step {step + 1} of {steps}, loss {sum(recent) / 50:.3f}, {minutes:.1f} min", flush=True)
+            print(
+                f"{output.name}: step {step + 1} of {steps}, loss {sum(recent) / 50:.3f}, {minutes:.1f} min", flush=True
+            )
             recent.clear()
     model.save_pretrained(output)
     tokenizer.save_pretrained(output)
@@ -116,7 +118,9 @@ def _batch(model: RNetForQuestionAnswering, encoder: TextEncoder, examples: Sequ
         windows.append(window := max(own, key=lambda one: sum(labels.holds(one, span) for span in spans)))
         held = [span for span in spans if labels.holds(window, span)] or [None]
         answers.append(sorted({labels.positions(window, span) for span in held}))
-    inputs = model.rnet.embeddings.complete(**{name: torch.from_numpy(one) for name, one in collate(encoder, windows).items()})
+    inputs = model.rnet.embeddings.complete(
+        **{name: torch.from_numpy(one) for name, one in collate(encoder, windows).items()}
+    )
     words, width = split_batch(inputs), max(map(len, answers))
     frozen = None if inputs.pieces is None else frozen_states(model.rnet.contextual.encoder, words, inputs.pieces)
     counts = torch.tensor(list(map(len, answers)))

@@ -84,7 +84,9 @@ def _show(grammar: Grammar, count: int) -> None:
     marked = Counter(name for document in documents for name in document.answers)
     words = sorted(len(document.text.split()) for document in documents)
     print(f"Words: {words[0]} to {words[-1]}, median {words[len(words) // 2]}. Documents with each field:")
-    print(", ".join(f"{name} {marked[name] / len(documents):.0%}" for name in dict.fromkeys(a.name for a in grammar.asks)))
+    print(
+        ", ".join(f"{name} {marked[name] / len(documents):.0%}" for name in dict.fromkeys(a.name for a in grammar.asks))
+    )
 
 
 if __name__ == "__main__":

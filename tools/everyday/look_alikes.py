@@ -3,13 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hf_mrc.data.schema import Example
 from tools.everyday.facts import SLOT, Fact, Topic
-from tools.everyday.marking import as_typed, to_example
+from tools.everyday.marking import as_typed, marked, to_example
 from tools.everyday.texts import Told, Writer
 
 OTHER_TOPIC_SHARE, HEADING_SHARE, LABEL_SHARE = 0.3, 0.02, 0.12
+NOTE_HEADING_SHARE = 0.25
+_HEADINGS = """Report Catalogue Receipt Minutes Newsletter Statement Inventory Agenda Survey Budget Audit Handbook Draft
+    Photos Archive Accounts Payslip Estimate Ledger Brochure Yearbook Bulletin Appendix Memo Forecast""".split()  # noqa: SIM905
 _KINDS = {
     "who": "name first_name last_name titled_name company brand job department username",
     "when": "date weekday month year time time_range day_range",
@@ -67,6 +71,40 @@ class LookAlikeWriter(Writer):
         asking = "Who" if _kind(told.fact, name) == "who" and self.chance.random() < 0.7 else "What"
         is_noun = all(map(_TELLING.match, label.lower().split()))
         return f"{asking} is the {label.lower()}?" if is_noun and self.chance.random() < 0.7 else f"{label}?"
+
+
+class NoteWriter(LookAlikeWriter):
+    """One fact or a mere heading, half of the time with a question of its kind that is about something else."""
+
+    def __init__(self, topics: Sequence[Topic], seed: int) -> None:
+        super().__init__(topics, seed)
+        self.unanswerable_share = 0.5
+
+    def example(self) -> Example:
+        chance = self.chance
+        if chance.random() >= NOTE_HEADING_SHARE:
+            return Writer.example(self)
+        topic = chance.choice(self.topics)
+        told = self._tell(chance.choice(topic.facts))
+        name = chance.choice(list(told.fact.questions))
+        question, value = self._question(told, told.rows[0], name), told.rows[0][name]
+        if name in told.fact.labels and not told.fact.is_keyed and chance.random() < 0.6:
+            heading, value = self.values.one_of(told.fact.labels[name]), marked(value)
+        else:
+            heading = chance.choice([word for word in _HEADINGS if word.lower()[:5] not in question.lower()])
+            if slots := _KINDS.get(_kind(told.fact, name), "").replace(" int", "").split():
+                value = self.values.fill(f"{{{chance.choice(slots)}}}")
+        text = heading + chance.choice([" ", " ", " ", ", ", " - ", ": "]) + value
+        return to_example(*as_typed(question, text, chance), topic.name)
+
+    def _facts(self, topic: Topic) -> list[Fact]:
+        told = self.chance.choice(topic.facts)
+        alike = self._by_kind[self.chance.choice(sorted(_kinds(told)))]
+        others = (fact for fact in self.chance.choices(alike, k=20) if not _words(fact) & _words(told))
+        return [other, told] if (other := next(others, None)) else super()._facts(topic)
+
+    def _body(self, topic: Topic, told: list[Told]) -> str:
+        return super()._body(replace(topic, fillers=[]), told)
 
 
 class FieldWriter(Writer):

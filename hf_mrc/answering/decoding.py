@@ -7,6 +7,7 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from hf_mrc.answering.addresses import with_whole_addresses
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.windows import Window
 from hf_mrc.errors import InputError
@@ -77,7 +78,7 @@ def _spans(text: str, scored: ScoredWindow, options: Options) -> Iterator[tuple[
         span = text[start:end]
         if stripped := span.strip():  # Some tokenizers count the space before a word as part of it.
             start += len(span) - len(span.lstrip())
-            yield -score, start, start + len(stripped)
+            yield -score, *with_whole_addresses(text, start, start + len(stripped))
 
 
 def _token_spans(scored: ScoredWindow, max_length: int) -> Iterator[tuple[float, int, int]]:

@@ -13,9 +13,9 @@ from benchmarks.textbook_aoa import TextbookAoA
 from benchmarks.training import BATCH_SIZE, stepper
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Example, Examples, distinct_lines
+from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training.datasets.cloze_dataset import ClozeDataset
 from hf_mrc.training.datasets.sampler import LengthSampler
 from hf_mrc.training.datasets.window_dataset import WindowCollator

@@ -42,8 +42,8 @@ def load(name: str) -> tuple[Any, Any]:
 
 def load_pipeline(name: str) -> hf_mrc.QuestionAnsweringPipeline:
     ask = hf_mrc.QuestionAnsweringPipeline(*load(name), device="cpu")
-    for _ in range(2):  # The first answer never compiles a kernel.
-        ask(question="Who is warming up?", context="The contender is warming up.")
+    for question in ("Who is warming up?", "And then, why?"):  # An easy one, and one for the contextual encoder.
+        ask(question=question, context="The contender is warming up.")
     return ask
 
 

@@ -18,8 +18,8 @@ from benchmarks import ceiling
 from benchmarks.contenders import PAPER, TEXTBOOK, load
 from benchmarks.measuring import alternate, milliseconds, print_table, ratio, threads
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.schema import Example
+from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training.datasets import token_cache
 from hf_mrc.training.datasets.sampler import LengthSampler
 from hf_mrc.training.datasets.window_dataset import WindowCollator, WindowDataset

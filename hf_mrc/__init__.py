@@ -4,17 +4,9 @@ them, and restores the `question-answering` pipeline. The public names are those
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.errors import InputError
-from hf_mrc.modeling.configuration_aoa import AoAConfig
-from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
-from hf_mrc.modeling.configuration_rnet import RNetConfig
-from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
-from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
-from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
-from hf_mrc.pretrained import CLOZE_MODEL, DEFAULT_MODEL
-from hf_mrc.registration import register as _register
-from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
+from hf_mrc.import_hook import register_with_transformers as _register
+from hf_mrc.pretrained import CLOZE_MODEL, DEFAULT_MODEL, FAST_MODEL
 from hf_mrc.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -25,7 +17,15 @@ if TYPE_CHECKING:
     from hf_mrc.explaining.explanation import explain
     from hf_mrc.exporting.folder import export
     from hf_mrc.fields.filling import fill
+    from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
     from hf_mrc.hub.pushing import push
+    from hf_mrc.modeling.configuration_aoa import AoAConfig
+    from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
+    from hf_mrc.modeling.configuration_rnet import RNetConfig
+    from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
+    from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
+    from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
+    from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
     from hf_mrc.training.building import build_reader
     from hf_mrc.training.ensembling import ensemble
     from hf_mrc.training.reranker_fitting import fit_reranker
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CLOZE_MODEL",
     "DEFAULT_MODEL",
+    "FAST_MODEL",
     "AoAConfig",
     "AoAForQuestionAnswering",
     "AoAModel",
@@ -61,8 +62,18 @@ __all__ = [
     "train",
 ]
 
-# Answering needs none of these, and `Trainer` imports `datasets`, which is slow.
+# Importing torch and transformers takes seconds, so nothing is imported before it is asked for.
 _ON_DEMAND = {
+    "QuestionAnsweringPipeline": "hf_mrc.hub.pipeline",
+    "AoAConfig": "hf_mrc.modeling.configuration_aoa",
+    "ReaderEnsembleConfig": "hf_mrc.modeling.configuration_ensemble",
+    "RNetConfig": "hf_mrc.modeling.configuration_rnet",
+    "AoAForQuestionAnswering": "hf_mrc.modeling.modeling_aoa",
+    "AoAModel": "hf_mrc.modeling.modeling_aoa",
+    "ReaderEnsemble": "hf_mrc.modeling.modeling_ensemble",
+    "RNetForQuestionAnswering": "hf_mrc.modeling.modeling_rnet",
+    "RNetModel": "hf_mrc.modeling.modeling_rnet",
+    "GloveCharTokenizer": "hf_mrc.tokenization.tokenization_glove_char",
     "Documents": "hf_mrc.documents.collection",
     "QuestionAnsweringTrainer": "hf_mrc.training.trainer",
     "build_reader": "hf_mrc.training.building",

@@ -8,7 +8,7 @@ from types import ModuleType, SimpleNamespace
 
 from transformers import pipelines
 
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 
 _MODULE = "transformers.pipelines.question_answering"
 

@@ -1,22 +1,25 @@
 """Tells transformers about the package."""
 
+import logging
 import os
 
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForQuestionAnswering, AutoTokenizer, pipelines
 
-from hf_mrc import kernels, old_names
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc import old_names
+from hf_mrc.engines.weight_cache import whole_pass
 from hf_mrc.hooks import HOOKS
 from hf_mrc.hub.code import checkpoint_code
 from hf_mrc.hub.older_code import take_over_from_older_code
+from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.hub.uploading import explained_failure, prepare_upload
+from hf_mrc.kernels import twins
 from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
 from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
-from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
+from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel, rnet_logits
 from hf_mrc.modeling.reader_config import ReaderConfig
 from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
 from hf_mrc.pretrained import DEFAULT_MODEL
@@ -51,9 +54,13 @@ def register() -> None:
     HOOKS.around_push = explained_failure
     HOOKS.before_upload = prepare_upload
 
+    # transformers says so whenever it takes a task's default. That model is here, so no choice is left to chance.
+    logging.getLogger(pipelines.__name__).addFilter(lambda record: DEFAULT_MODEL not in record.getMessage())
+
     take_over_from_older_code()
     old_names.restore()
-    kernels.install()
+    twins.install()
+    rnet_logits.twin = whole_pass
     if hasattr(os, "register_at_fork"):
         # OpenMP's threads do not survive a fork, and torch would wait for them for ever.
         os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

@@ -36,9 +36,9 @@ def pytest_make_parametrize_id(val, argname):
 @pytest.fixture(autouse=True, scope="session")
 def kernels_from_the_first_answer():
     """So that no test depends on whether an earlier run left them compiled."""
-    from hf_mrc import kernels
+    from hf_mrc.engines import cpu_engine
 
-    kernels.MOST_TOKENS_UNCOMPILED = 0
+    cpu_engine.TOKENS_TO_COMPILE = 0
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from transformers import BertConfig, BertForQuestionAnswering, BertTokenizer, Tr
 from transformers.modeling_outputs import QuestionAnsweringModelOutput
 
 import hf_mrc
+from hf_mrc.modeling.shapes import Weights
 
 ROOT = Path(__file__).parent.parent
 PEOPLE = ["Ida", "Bo", "Ana", "Tom", "Mina", "Zoe", "Al", "Ina"]
@@ -54,6 +55,10 @@ def tiny_reader(**settings):
             if "bias" in name:
                 parameter.normal_(std=0.2)
     return model.eval(), tokenizer
+
+
+def weights_of(model):
+    return Weights({name: tensor.numpy() for name, tensor in model.state_dict().items()})
 
 
 def words(count, seed=0):

@@ -11,16 +11,14 @@ from hf_mrc.answering.decoding import Answer, ScoredWindow
 from hf_mrc.answering.metrics import accuracy
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.task import Task
-from hf_mrc.answering.text_encoding import TextEncoder, Tokens
 from hf_mrc.answering.windows import Window
 from hf_mrc.checks import checked_candidates
 from hf_mrc.data.schema import Example, answer_texts
+from hf_mrc.engines.engine import Engine
 from hf_mrc.errors import InputError
-from hf_mrc.reranking import reranker_of
+from hf_mrc.tokenization.text_encoder import TextEncoder, Tokens
 
 if TYPE_CHECKING:
-    from transformers import PreTrainedModel
-
     from hf_mrc.reranking.reranker import Reranker
 
 MOST_DOCUMENT_WORDS = 20_000
@@ -55,9 +53,9 @@ class ClozeTask(Task):
     def identities(self, text: str) -> np.ndarray:
         return self.encoder.encode(text).rows[:, IDENTITY]
 
-    def check_call(self, model: "PreTrainedModel", options: Options, has_candidates: bool) -> None:
+    def check_call(self, engine: Engine, options: Options, has_candidates: bool) -> None:
         if options.rerank:
-            reranker_of(model)  # A damaged file is the checkpoint's fault, and no question's.
+            engine.reranker()  # A damaged file is the checkpoint's fault, and no question's.
 
     def check_question(self, text: str, question: Tokens) -> None:
         blanks = np.count_nonzero(question.rows[:, IDENTITY] == self._blank)
@@ -82,12 +80,10 @@ class ClozeTask(Task):
         found = (at + window.shift for word in self.answer_words(example) for at in np.flatnonzero(words == word))
         return (int(next(found, window.cls_position)),) * 2
 
-    def decode(
-        self, model: "PreTrainedModel", sample: Sample, scored: Sequence[ScoredWindow], options: Options
-    ) -> list[Answer]:
+    def decode(self, engine: Engine, sample: Sample, scored: Sequence[ScoredWindow], options: Options) -> list[Answer]:
         """With a re-ranker, the reader's N_BEST share all of the score."""
         text, candidates = sample.context_text, checked_candidates(sample.candidates, "")
-        reranker = reranker_of(model) if options.rerank else None
+        reranker = engine.reranker() if options.rerank else None
         choices = self.choices(text, scored[0], candidates, max(options.top_k, N_BEST))
         scores = np.array([choice.probability for choice in choices])
         if candidates and scores.any():

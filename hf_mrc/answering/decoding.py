@@ -27,9 +27,10 @@ class ScoredWindow:
     starts: np.ndarray  # The probability that the answer starts at each of the window's context tokens.
     ends: np.ndarray
     no_answer: float
+    contextual: bool = True  # False for a reading that left out the contextual encoder.
 
 
-def score_window(window: Window, logits: np.ndarray) -> ScoredWindow:
+def score_window(window: Window, logits: np.ndarray, contextual: bool = True) -> ScoredWindow:
     """Softmax of the (2, length) start and end logits over the context and [CLS] alone."""
     context = logits[:, window.start + window.shift : window.stop + window.shift]
     used = np.concatenate([context, logits[:, window.cls_position, None]], axis=1, dtype=np.float64)
@@ -38,7 +39,7 @@ def score_window(window: Window, logits: np.ndarray) -> ScoredWindow:
         raise InputError("The model's logits are not finite. Its weights are damaged, or its dtype is too narrow.")
     weights = np.exp(used - highest)
     starts, ends = weights / weights.sum(axis=1, keepdims=True)
-    return ScoredWindow(window, starts[:-1], ends[:-1], float(starts[-1] * ends[-1]))
+    return ScoredWindow(window, starts[:-1], ends[:-1], float(starts[-1] * ends[-1]), contextual)
 
 
 def best_spans(text: str, windows: Sequence[ScoredWindow], options: Options) -> list[Answer]:
@@ -67,6 +68,15 @@ def sure_enough(answers: list[Answer], windows: Sequence[ScoredWindow], min_scor
     """Those that reach `min_score` or, if none does, the empty answer."""
     kept = [answer for answer in answers if answer["score"] >= min_score]
     return kept or [Answer(score=min(scored.no_answer for scored in windows), start=0, end=0, answer="")]
+
+
+def doubtful_windows(windows: Sequence[ScoredWindow], below: float, options: Options) -> list[int]:
+    """Which of a question's windows are less sure than `below`, of their best span or that they have none."""
+    spans = [next(_token_spans(scored, options.max_answer_len))[0] for scored in windows]
+    doubtful = [at for at, scored in enumerate(windows) if max(spans[at], scored.no_answer) < below]
+    if not doubtful and not options.handle_impossible_answer and max(spans) < below:
+        return [spans.index(max(spans))]
+    return doubtful
 
 
 def _spans(text: str, scored: ScoredWindow, options: Options) -> Iterator[tuple[float, int, int]]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hf_mrc.answering.text_encoding import Tokens
 from hf_mrc.answering.windows import Window
 from hf_mrc.data.schema import UNKNOWN_START, Answers, Example
+from hf_mrc.tokenization.text_encoder import Tokens
 
 
 def locate(answers: Answers | None) -> tuple[int, int] | None:

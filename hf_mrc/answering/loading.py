@@ -1,26 +1,67 @@
-"""Loads a checkpoint whole or not at all."""
+"""Loads a checkpoint whole or not at all. Only a model that needs them imports torch and transformers."""
 
 import os
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from transformers import AutoModelForQuestionAnswering, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import logging
-
-from hf_mrc.answering.text_encoding import TextEncoder
-from hf_mrc.checkpoint import refuse_damaged_files
+from hf_mrc.answering.checkpoint_arrays import read_arrays
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.reader import Reader
 from hf_mrc.errors import InputError
-from hf_mrc.modeling.reader_config import ReaderConfig
 from hf_mrc.pretrained import locate
+from hf_mrc.tokenization.text_encoder import TextEncoder
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+    from hf_mrc.engines.torch_engine import TorchEngine
+
+ModelName = str | os.PathLike[str]
+
+
+def open_reader(
+    model: Reader | ModelName | None, device: str | None = None, second_reader: ModelName | None = None, **options: Any
+) -> Reader:
+    """The reader of a folder, a Hub name or a bundled checkpoint's name. A reader, such as a pipeline, stays itself."""
+    if isinstance(model, Reader):
+        return model
+    name = "default" if model is None else model
+    plain = read_arrays(Path(locate(name))) if name and device in (None, "cpu") else None
+    engine, tokenizer = plain or torch_engine(name, device)
+    second = None if second_reader is None else open_reader(second_reader, device)
+    return Reader(engine, tokenizer, Options.of(engine.config).updated(**options), second)
+
+
+def torch_engine(name: ModelName, device: str | None) -> "tuple[TorchEngine, PreTrainedTokenizerBase]":
+    import torch
+
+    from hf_mrc.engines.torch_engine import TorchEngine
+    from hf_mrc.modeling.reader_config import ReaderConfig
+
+    model, tokenizer = load_checkpoint(name)
+    # One question is thousands of our readers' small operations, which a GPU runs more slowly than the CPU kernels.
+    usual = None if isinstance(model.config, ReaderConfig) else torch.accelerator.current_accelerator(True)
+    try:
+        model.to(device or usual or "cpu")
+    except (RuntimeError, AssertionError) as error:  # torch asserts when it was built without the device.
+        raise InputError(f"Cannot use --device {device}: {error}") from error
+    return TorchEngine(model), tokenizer
 
 
 def load_checkpoint(
-    name: str | os.PathLike[str], on_unused: Callable[[list[str]], None] | None = None, **config: Any
-) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    name: ModelName, on_unused: Callable[[list[str]], None] | None = None, **config: Any
+) -> "tuple[PreTrainedModel, PreTrainedTokenizerBase]":
     """The model and tokenizer of a folder, a Hub name or a bundled checkpoint's name.
 
     Weights that the config has no place for are refused, unless `on_unused` is there to be told their names.
     """
+    from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+    from transformers.utils import logging
+
+    from hf_mrc.checkpoint import refuse_damaged_files
+    from hf_mrc.modeling.reader_config import ReaderConfig
+
     source = locate(name)
     if (
         not name

@@ -41,7 +41,7 @@ class Options:
     max_seq_len: int | None = None
     doc_stride: int | None = None
     max_question_len: int = 64
-    handle_impossible_answer: bool = False
+    handle_impossible_answer: bool | None = None  # None where nobody has said, which for the pipeline is no.
     align_to_words: bool = True
     allow_overlap: bool = True
     batch_size: int | None = None
@@ -64,13 +64,18 @@ class Options:
             if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
                 raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
         for name in _SWITCHES:
-            if getattr(self, name) not in (True, False):
+            if getattr(self, name) not in (True, False, None):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
 
     @classmethod
     def of(cls, config: object) -> "Options":
         """The defaults for a model, whose config may hold an answer length that suits its training data."""
         return cls().updated(max_answer_len=getattr(config, "max_answer_len", None))
+
+    def free_to_abstain(self) -> "Options":
+        """A copy that lets the empty answer compete, unless somebody has said how to abstain, or not to."""
+        is_open = self.handle_impossible_answer is None and not self.min_score
+        return self.updated(handle_impossible_answer=True) if is_open else self
 
     def updated(self, **changes: Any) -> "Options":
         """A copy with the changes that are not None."""

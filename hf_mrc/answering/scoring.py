@@ -1,58 +1,99 @@
-"""Runs a model over windows, in batches of similar length."""
+"""From samples to scored windows, through an engine."""
 
+import warnings
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
-import torch
-from transformers import PreTrainedModel
 
-from hf_mrc.answering.decoding import ScoredWindow, score_window
-from hf_mrc.answering.text_encoding import TextEncoder
+from hf_mrc.answering.call_forms import Sample
+from hf_mrc.answering.decoding import ScoredWindow, doubtful_windows, score_window
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.tasks import task_of
 from hf_mrc.answering.windows import Window, collate
-from hf_mrc.kernels import logits_without_torch
-from hf_mrc.kernels.threads import run_side_by_side
+from hf_mrc.engines.engine import Engine
+from hf_mrc.errors import InputError
+from hf_mrc.tokenization.text_encoder import TextEncoder, Tokens
 
 # Windows in a batch. An RNN gains from stepping many sequences together; a transformer on a CPU hardly does.
 RNN_BATCH_SIZE = 32
 OTHER_BATCH_SIZE = 8
 MOST_BATCH_TOKENS = 32_768  # Unless `batch_size` is given. Whole documents can be long.
+FEWEST_WORDS_TO_JUDGE = 6  # A shorter context may be all names.
+
+Scored = tuple[Sample, list[ScoredWindow]]
 
 
 class WindowScorer:
-    def __init__(self, model: PreTrainedModel, encoder: TextEncoder, device: torch.device) -> None:
-        self.model, self.encoder, self.device = model, encoder, device
+    """One model with its tokenizer, its task and its default options."""
 
-    def inputs(self, windows: Sequence[Window]) -> dict[str, torch.Tensor]:
-        return self._tensors(collate(self.encoder, windows))
+    def __init__(self, engine: Engine, tokenizer: Any, options: Options) -> None:
+        self._engine, self.encoder, self.options = engine, TextEncoder(tokenizer), options
+        self.reader_task = task_of(engine.config)(self.encoder)
+        self._warned_of_unknown_words = False
 
-    def _tensors(self, arrays: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
-        return {name: torch.from_numpy(one).to(self.device) for name, one in arrays.items()}
+    @property
+    def engine(self) -> Engine:
+        return self._engine
 
-    def _logits(self, windows: Sequence[Window]) -> np.ndarray:
-        """(2, windows, length)"""
-        arrays = collate(self.encoder, windows)
-        if self.device.type == "cpu" and (logits := logits_without_torch(self.model, arrays)) is not None:
-            return logits
-        with torch.inference_mode():
-            output = self.model(**self._tensors(arrays), return_dict=True)
-        return torch.stack([output.start_logits, output.end_logits]).cpu().double().numpy()
+    @property
+    def can_abstain(self) -> bool:
+        return getattr(self.engine.config, "trained_no_answer", self.reader_task.abstains)
 
-    def score(self, windows: Sequence[Window], batch_size: int | None = None) -> list[ScoredWindow]:
+    @property
+    def first_reading_below(self) -> float:
+        """The score below which a window is read a second time, with the contextual encoder. 1 if it is read once."""
+        config = self.engine.config
+        return config.contextual_below if getattr(config, "contextual_shape", None) else 1
+
+    def read(self, samples: list[Sample], options: Options | None = None) -> list[Scored]:
+        """Each sample's windows with their probabilities. A contextual encoder reads only the doubtful ones."""
+        options, engine = options or self.options, self.engine
+        windows, below = self.windows(samples, options), self.first_reading_below
+        flat = iter(self._score(engine, [one for own in windows for one in own], options, contextual=below == 1))
+        scored = [list(islice(flat, len(own))) for own in windows]
+        if below < 1 and (again := [(own, at) for own in scored for at in doubtful_windows(own, below, options)]):
+            second = self._score(engine, [own[at].window for own, at in again], options, contextual=True)
+            for (own, at), one in zip(again, second, strict=True):
+                own[at] = one
+        return list(zip(samples, scored, strict=True))
+
+    def windows(self, samples: list[Sample], options: Options) -> list[list[Window]]:
+        """Equal texts are tokenized once."""
+        encode, windows = cache(self.encoder.encode), []
+        for sample in samples:
+            context = encode(sample.context_text)
+            if not len(context):
+                raise InputError(f"The context {sample.context_text[:40]!r} is empty to this model's tokenizer.")
+            self._check_vocabulary(context)
+            windows.append(self.reader_task.windows(sample, encode(sample.question_text), context, options))
+        return windows
+
+    def _check_vocabulary(self, context: Tokens) -> None:
+        if self._warned_of_unknown_words or len(context) < FEWEST_WORDS_TO_JUDGE:
+            return
+        share = np.count_nonzero(context.rows[:, 0] == self.encoder.unknown_id) / len(context)
+        if share > 0.5:
+            self._warned_of_unknown_words = True
+            warnings.warn(
+                f"{share:.0%} of a context's words are unknown to this model, so its answers may be poor. "
+                "For another language, train a model with vectors for that language.",
+                stacklevel=2,
+            )
+
+    def _score(self, engine: Engine, windows: list[Window], options: Options, contextual: bool) -> list[ScoredWindow]:
         """In the order given."""
         scored: dict[int, ScoredWindow] = {}
 
         def read(batch: list[Window]) -> None:
-            logits = self._logits(batch).swapaxes(0, 1)
-            scored.update({id(window): score_window(window, own) for window, own in zip(batch, logits, strict=True)})
+            logits = engine.logits(collate(self.encoder, batch), contextual).swapaxes(0, 1)
+            for window, own in zip(batch, logits, strict=True):
+                scored[id(window)] = score_window(window, own, contextual)
 
-        calls = [partial(read, batch) for batch in self._batches(windows, batch_size)]
-        # An RNN's operations are too small to share well, so each thread takes whole batches.
-        if self.encoder.whole_words and self.device.type == "cpu" and not torch.is_autocast_enabled("cpu"):
-            run_side_by_side(calls)
-        else:
-            for call in calls:
-                call()
+        calls = [partial(read, batch) for batch in self._batches(windows, options.batch_size)]
+        engine.run_batches(calls, sum(window.length for window in windows))
         return [scored[id(window)] for window in windows]
 
     def _batches(self, windows: Sequence[Window], batch_size: int | None) -> Iterator[list[Window]]:

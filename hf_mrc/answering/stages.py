@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.cloze import ClozeTask
@@ -10,10 +9,8 @@ from hf_mrc.answering.cropping import cropped
 from hf_mrc.answering.decoding import ScoredWindow
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.ranking import CitedAnswer, Reading, passage_shares, rank_answers, reweighed
+from hf_mrc.answering.scoring import WindowScorer
 from hf_mrc.documents.found import Excerpt, Passage, Searchable
-
-if TYPE_CHECKING:
-    from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 
 SECOND_PASSAGES = 4  # Of a collection, for the second reader.
 SECOND_FAVOUR = 3  # The first reader's answer stands if it scores so many times what the second's does.
@@ -40,24 +37,26 @@ class _Verdict:
 
 
 def answer_in_stages(
-    first: "QuestionAnsweringPipeline", samples: list[Sample], options: Options
+    first: WindowScorer, second: WindowScorer | None, samples: list[Sample], options: Options
 ) -> list[list[CitedAnswer]]:
     """Each sample's answers, the best first."""
-    texts, results = iter(_from_texts(first, [one for one in samples if not one.documents], options)), []
+    texts, results = iter(_from_texts(first, second, [one for one in samples if not one.documents], options)), []
     for sample in samples:
-        ours, theirs = _from_documents(first, sample, sample.documents, options) if sample.documents else next(texts)
+        ours, theirs = (
+            _from_documents(first, second, sample, sample.documents, options) if sample.documents else next(texts)
+        )
         chosen = theirs if theirs and SECOND_FAVOUR * theirs.score > ours.score else ours
         answers = [answer for answer in chosen.answers if answer["score"] >= options.min_score] or [chosen.nothing]
-        if first.second_reader is not None:
+        if second is not None:
             answers = [{**answer, "reader": "first" if chosen is ours else "second"} for answer in answers]
         results.append(answers)
     return results
 
 
 def _from_texts(
-    first: "QuestionAnsweringPipeline", samples: list[Sample], options: Options
+    first: WindowScorer, second: WindowScorer | None, samples: list[Sample], options: Options
 ) -> list[tuple[_Verdict, _Verdict | None]]:
-    scored, second = first.read(samples, options), first.second_reader
+    scored = first.read(samples, options)
     ours, theirs = [_on_text(_reading(first, *pair, options), options) for pair in scored], {}
     if second is not None:
         doubtful = [at for at, verdict in enumerate(ours) if verdict.is_doubtful(options)]
@@ -68,7 +67,7 @@ def _from_texts(
 
 
 def _from_documents(
-    first: "QuestionAnsweringPipeline", sample: Sample, documents: Searchable, options: Options
+    first: WindowScorer, second: WindowScorer | None, sample: Sample, documents: Searchable, options: Options
 ) -> tuple[_Verdict, _Verdict | None]:
     if isinstance(first.reader_task, ClozeTask):  # It fills a blank from a whole story, whatever the question's words.
         files = documents.whole_files()
@@ -76,7 +75,7 @@ def _from_documents(
         nothing = _no_citation(min(reading.no_answer for reading in readings))
         return _Verdict.of(rank_answers(files, readings, [1.0] * len(files), options), nothing, options), None
     ours, passages = _on_passages(first, sample, documents.search(sample.question_text, options.passages), options)
-    if (second := first.second_reader) is None or not ours.is_doubtful(options):
+    if second is None or not ours.is_doubtful(options):
         return ours, None
     best = sorted(passages, key=lambda passage: -passage.match)[:SECOND_PASSAGES]
     return ours, _on_passages(second, sample, best, _for_second(second, options))[0]
@@ -88,10 +87,12 @@ def _on_text(reading: Reading, options: Options) -> _Verdict:
 
 
 def _on_passages(
-    reader: "QuestionAnsweringPipeline", sample: Sample, passages: list[Passage], options: Options
+    reader: WindowScorer, sample: Sample, passages: list[Passage], options: Options
 ) -> tuple[_Verdict, list[Passage]]:
-    """Also the passages as this reader weighs them. Each speaks for "no answer" as far as its share goes."""
-    readings = _read_excerpts(reader, [(sample, passage) for passage in passages], options)
+    """Also the passages as this reader weighs them. The no-answer score is their share-weighted mean."""
+    # Most passages lack the answer, so one that is sure of that is not read again with the contextual encoder.
+    free = replace(options, handle_impossible_answer=True)
+    readings = _read_excerpts(reader, [(sample, passage) for passage in passages], free)
     passages = reweighed(passages, readings) if reader.can_abstain else passages
     shares = passage_shares(passages)
     nothing = _no_citation(sum(share * one.no_answer for share, one in zip(shares, readings, strict=True)))
@@ -102,9 +103,7 @@ def _no_citation(score: float) -> CitedAnswer:
     return CitedAnswer(score=score, start=0, end=0, answer="", file=None, page=None, sentence="")
 
 
-def _read_excerpts(
-    reader: "QuestionAnsweringPipeline", pairs: Sequence[tuple[Sample, Excerpt]], options: Options
-) -> list[Reading]:
+def _read_excerpts(reader: WindowScorer, pairs: Sequence[tuple[Sample, Excerpt]], options: Options) -> list[Reading]:
     samples = [Sample(sample.question_text, excerpt.text, sample.candidates) for sample, excerpt in pairs]
     readings = [_reading(reader, *pair, options) for pair in reader.read(samples, options)]
     for (_, excerpt), reading in zip(pairs, readings, strict=True):
@@ -115,16 +114,14 @@ def _read_excerpts(
     return readings
 
 
-def _reading(
-    reader: "QuestionAnsweringPipeline", sample: Sample, windows: list[ScoredWindow], options: Options
-) -> Reading:
+def _reading(reader: WindowScorer, sample: Sample, windows: list[ScoredWindow], options: Options) -> Reading:
     if options.handle_impossible_answer:
         options = replace(options, handle_impossible_answer=False)
-    spans = reader.reader_task.decode(reader.model, sample, windows, options)
+    spans = reader.reader_task.decode(reader.engine, sample, windows, options)
     return Reading(spans, min(scored.no_answer for scored in windows))
 
 
-def _for_second(second: "QuestionAnsweringPipeline", options: Options) -> Options:
+def _for_second(second: WindowScorer, options: Options) -> Options:
     """Windows and batches are counted in each model's own tokens."""
     own = second.options
     return replace(options, max_seq_len=own.max_seq_len, doc_stride=own.doc_stride, batch_size=own.batch_size)

@@ -2,17 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, ScoredWindow
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.text_encoding import TextEncoder, Tokens
 from hf_mrc.answering.windows import Window
 from hf_mrc.data.schema import Example
-
-if TYPE_CHECKING:
-    from transformers import PreTrainedModel
+from hf_mrc.engines.engine import Engine
+from hf_mrc.tokenization.text_encoder import TextEncoder, Tokens
 
 
 class Task(ABC):
@@ -26,7 +24,7 @@ class Task(ABC):
         self.encoder = encoder
 
     @abstractmethod
-    def check_call(self, model: "PreTrainedModel", options: Options, has_candidates: bool) -> None:
+    def check_call(self, engine: Engine, options: Options, has_candidates: bool) -> None:
         """Refuses what would fail for every question."""
 
     @abstractmethod
@@ -38,9 +36,7 @@ class Task(ABC):
         """The answer's start and end in the model's input, or [CLS] twice if the window lacks it."""
 
     @abstractmethod
-    def decode(
-        self, model: "PreTrainedModel", sample: Sample, scored: Sequence[ScoredWindow], options: Options
-    ) -> list[Answer]:
+    def decode(self, engine: Engine, sample: Sample, scored: Sequence[ScoredWindow], options: Options) -> list[Answer]:
         """The `top_k` best answers, the best first."""
 
     @staticmethod

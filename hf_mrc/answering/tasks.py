@@ -1,8 +1,7 @@
 """The one place that chooses between spans and cloze."""
 
 from collections.abc import Sequence
-
-from transformers import PreTrainedConfig
+from typing import Any
 
 from hf_mrc.answering.cloze import ClozeTask
 from hf_mrc.answering.spans import SpanTask
@@ -11,7 +10,7 @@ from hf_mrc.data.schema import Example, is_cloze
 from hf_mrc.tokenization.splitting import BLANK
 
 
-def task_of(config: PreTrainedConfig) -> type[Task]:
+def task_of(config: Any) -> type[Task]:
     return ClozeTask if getattr(config, "reader_type", config.model_type) == "aoa" else SpanTask
 
 

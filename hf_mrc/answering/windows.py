@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.text_encoding import TextEncoder, Tokens
 from hf_mrc.errors import InputError
+from hf_mrc.tokenization.text_encoder import TextEncoder, Tokens
 
 DEFAULT_SEQ_LEN = 384
 DEFAULT_STRIDE = 128

@@ -14,7 +14,7 @@ from typing import Any
 
 from jinja2 import StrictUndefined, Template
 
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.reader import Reader
 from hf_mrc.checks import is_blank
 from hf_mrc.documents.collection import Documents
 from hf_mrc.errors import InputError
@@ -37,7 +37,7 @@ _NAME_THE_COLUMN = re.compile(r"Name the column, as in --column .*", re.DOTALL)
 class Actions:
     """One runs at a time, since each gathers the process's warnings. Results are written below `folder`."""
 
-    def __init__(self, pipeline: QuestionAnsweringPipeline, folder: Path, abstain: bool | None = None) -> None:
+    def __init__(self, pipeline: Reader, folder: Path, abstain: bool | None = None) -> None:
         self._pipeline, self._folder, self._abstain = pipeline, folder, abstain
 
     def ask(self, text: str | None, files: list[str] | None, question: str | None) -> str:

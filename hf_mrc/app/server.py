@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from io import StringIO
 
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.reader import Reader
 from hf_mrc.app.actions import PARTS, Actions
 from hf_mrc.app.uploads import upload_folder
 from hf_mrc.errors import InputError
@@ -15,7 +15,7 @@ _PORT_VARIABLES = ("GRADIO_SERVER_PORT", "GRADIO_NUM_PORTS")
 
 
 @contextmanager
-def serving(pipeline: QuestionAnsweringPipeline, port: int | None, abstain: bool | None) -> Iterator[str]:
+def serving(pipeline: Reader, port: int | None, abstain: bool | None) -> Iterator[str]:
     """The page's address. Uploads and results are deleted when the block ends."""
     with upload_folder() as folder:
         # Gradio's variables can open the page up: GRADIO_ALLOWED_PATHS, for one, makes it serve other files.

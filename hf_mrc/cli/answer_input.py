@@ -12,7 +12,7 @@ from typing import Any
 from tqdm import tqdm
 
 from hf_mrc.answering.cloze import FEATURES
-from hf_mrc.answering.question_answering import ROUND_CHARACTERS, ROUND_SAMPLES, QuestionAnsweringPipeline
+from hf_mrc.answering.reader import ROUND_CHARACTERS, ROUND_SAMPLES, Reader
 from hf_mrc.cli import answer_files
 from hf_mrc.cli.answer_files import Record
 from hf_mrc.cli.loading import load_pipeline
@@ -118,9 +118,7 @@ def _read(row: object, index: int, source: str) -> Item:
         return name, error
 
 
-def _answer(
-    pipeline: QuestionAnsweringPipeline, items: list[Item], documents: Searchable | None
-) -> Iterator[list[Record]]:
+def _answer(pipeline: Reader, items: list[Item], documents: Searchable | None) -> Iterator[list[Record]]:
     sound = [example for _, example in items if not isinstance(example, InputError)]
     asked: list[Any] = [{**one, "context": documents} for one in sound] if documents else sound
     results: Iterator[Any] = iter(each_or_error(pipeline, asked))

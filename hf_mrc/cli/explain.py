@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from hf_mrc.cli.answer_files import check_output, describe
-from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, load_pipeline
+from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, load_torch_pipeline
 from hf_mrc.cli.reading import add_encoding_argument
 from hf_mrc.documents.reading import read_document
 from hf_mrc.errors import InputError
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     if file is not None and file.exists() and arguments.output.exists() and file.samefile(arguments.output):
         raise InputError(f"--output {arguments.output} is the document. Choose another name.")
     context = arguments.context if file is None else read_document(file, arguments.encoding).text
-    explanation = explain(load_pipeline(arguments), arguments.question, context, arguments.candidates)
+    explanation = explain(load_torch_pipeline(arguments), arguments.question, context, arguments.candidates)
     explanation.save(arguments.output)
     best = dict(explanation.answers[0])
     print(json.dumps(best) if arguments.json else describe(best))

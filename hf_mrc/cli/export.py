@@ -3,7 +3,6 @@
 import argparse
 import json
 
-from hf_mrc.exporting.folder import export
 from hf_mrc.terminal import shown
 
 
@@ -13,5 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from hf_mrc.exporting.folder import export
+
     folder = export(arguments.model, arguments.folder)
     print(json.dumps({"folder": str(folder)}) if arguments.json else shown(folder / "answer.py"))

@@ -3,11 +3,14 @@
 import argparse
 import json
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from hf_mrc.cli.reading import add_reading_arguments, reading_options
 from hf_mrc.data.schema import describe_ids
 from hf_mrc.terminal import shown
-from hf_mrc.training.inspection import Inspection, inspect_data
+
+if TYPE_CHECKING:
+    from hf_mrc.training.inspection import Inspection
 
 _STATES = {
     "repaired": "a wrong answer_start was moved to the nearest occurrence",
@@ -30,15 +33,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from hf_mrc.training.inspection import inspect_data
+
     found = inspect_data(arguments.file, arguments.model, **reading_options(arguments))
     print(json.dumps(_as_json(found)) if arguments.json else _describe(found))
 
 
-def _counts(found: Inspection) -> dict[str, int]:
+def _counts(found: "Inspection") -> dict[str, int]:
     return {state: len(ids) for state, ids in found.ids.items()} | {"unreadable": len(found.errors)}
 
 
-def _as_json(found: Inspection) -> dict[str, object]:
+def _as_json(found: "Inspection") -> dict[str, object]:
     return {
         "format": found.format,
         "encoding": found.encoding,
@@ -52,7 +57,7 @@ def _as_json(found: Inspection) -> dict[str, object]:
     }
 
 
-def _describe(found: Inspection) -> str:
+def _describe(found: "Inspection") -> str:
     lines = [f"format: {found.format}", *[f"encoding: {found.encoding}"] * bool(found.encoding)]
     lines.append(f"questions: {found.questions}, on {found.contexts} contexts")
     for state, count in _counts(found).items():

@@ -1,12 +1,15 @@
-"""The flags that the answering commands share, and the pipeline that they describe."""
+"""The flags that the answering commands share, and the reader that they describe."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hf_mrc.answering.loading import load_checkpoint
+from hf_mrc.answering.loading import open_reader, torch_engine
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.reader import Reader
 from hf_mrc.errors import InputError
+
+if TYPE_CHECKING:
+    from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 
 _NUMBERS = {
     "max_answer_len": "the longest answer, in tokens (the model's, or 15)",
@@ -34,7 +37,7 @@ class GivenOnce(argparse.Action):
 
 
 def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", help="a folder, a Hub name, or cloze for the bundled AoA (the bundled R-Net)")
+    parser.add_argument("--model", help="a folder, a Hub name, or a bundled reader: default, fast or cloze (default)")
     parser.add_argument("--device", help="such as cpu or cuda:0 (the CPU for our readers; else a GPU if there is one)")
     parser.add_argument("--min-score", type=float, metavar="P", help="give no answer that scores less, from 0 to 1 (0)")
     for name, text in _NUMBERS.items():
@@ -53,15 +56,19 @@ def add_second_reader_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_pipeline(arguments: argparse.Namespace, **options: Any) -> QuestionAnsweringPipeline:
+def load_pipeline(arguments: argparse.Namespace, **options: Any) -> Reader:
     options |= {name: getattr(arguments, name, None) for name in ("second_reader", "second_below")}
     if options["second_reader"] is None and options["second_below"] is not None:
         raise InputError("--second-below needs --second-reader.")
-    options |= {name: getattr(arguments, name) for name in (*_NUMBERS, *_SWITCHES, "min_score")}
-    model, tokenizer = load_checkpoint("default" if arguments.model is None else arguments.model)
-    if arguments.device is not None:
-        try:
-            model.to(arguments.device)
-        except (RuntimeError, AssertionError) as error:  # torch asserts when it was built without the device.
-            raise InputError(f"Cannot use --device {arguments.device}: {error}") from error
-    return QuestionAnsweringPipeline(model, tokenizer, device=arguments.device, **options)
+    return open_reader(arguments.model, arguments.device, **options, **_options(arguments))
+
+
+def load_torch_pipeline(arguments: argparse.Namespace) -> "QuestionAnsweringPipeline":
+    from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
+
+    engine, tokenizer = torch_engine("default" if arguments.model is None else arguments.model, arguments.device)
+    return QuestionAnsweringPipeline(engine.model, tokenizer, device=engine.device, **_options(arguments))
+
+
+def _options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in (*_NUMBERS, *_SWITCHES, "min_score")}

@@ -3,11 +3,9 @@
 import argparse
 import json
 
-from hf_mrc.hub.pushing import push
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", help="a saved model; default and cloze are the bundled ones")
+    parser.add_argument("folder", metavar="DIR", help="a saved model; default, fast and cloze are the bundled ones")
     parser.add_argument("repo_id", metavar="REPO_ID", help="such as user/model; it is made if need be")
     parser.add_argument("--private", action="store_true", help="make a new repository private; refuse a public one")
     parser.add_argument(
@@ -16,5 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from hf_mrc.hub.pushing import push
+
     url = push(arguments.folder, arguments.repo_id, private=arguments.private, rerank=arguments.rerank)
     print(json.dumps({"repo_id": url.repo_id, "url": str(url)}) if arguments.json else str(url))

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from hf_mrc.cli.evaluate import print_scores
 from hf_mrc.cli.reading import add_reading_arguments, reading_options
-from hf_mrc.training.running.recipes import RECIPES
 
 _OPTIONS = (
     "output",
@@ -27,16 +26,16 @@ _OPTIONS = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("architecture", choices=list(RECIPES))
+    parser.add_argument("architecture", help="rnet or aoa")
     parser.add_argument("--train", nargs="+", action="extend", metavar="FILE", help="(for rnet, rajpurkar/squad:train)")
     parser.add_argument("--output", required=True, type=Path, metavar="DIR", help="for checkpoints and the best model")
     parser.add_argument("--validation", metavar="FILE", help="(whole documents held out of the training data)")
-    parser.add_argument("--recipe", choices=list(RECIPES["rnet"]), default="fast", help="(fast)")
+    parser.add_argument("--recipe", default="fast", metavar="NAME", help="fast, paper or, for rnet, paper-tuned (fast)")
     parser.add_argument(
         "--vectors", metavar="SOURCE", help="a file, a GloVe name, a Hub encoder, or none (the recipe's or model's)"
     )
     parser.add_argument(
-        "--from", dest="start", metavar="MODEL", help="start from a checkpoint; default and cloze are bundled"
+        "--from", dest="start", metavar="MODEL", help="start from a checkpoint; default, fast and cloze are bundled"
     )
     parser.add_argument("--teacher", metavar="MODEL", help="for rnet, also learn from this model's guesses")
     parser.add_argument(

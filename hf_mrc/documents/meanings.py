@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
-from hf_mrc.pretrained import DEFAULT_MODEL
+from hf_mrc.pretrained import FAST_MODEL
 
 WIDTH = 128  # The last so many columns.
 
@@ -15,7 +15,7 @@ WIDTH = 128  # The last so many columns.
 @cache
 def word_table() -> tuple[dict[str, int], np.ndarray]:
     """Each word's row, and rows of length 1. Row 0 is zero, and stands for a word that the table lacks."""
-    folder = Path(DEFAULT_MODEL)
+    folder = Path(FAST_MODEL)
     vocabulary = json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"]
     with safe_open(folder / "model.safetensors", "np") as weights:
         name = next(name for name in weights.keys() if name.endswith("embeddings.words.weight"))  # noqa: SIM118

@@ -10,8 +10,8 @@ from typing import Any
 from tqdm import tqdm
 
 from hf_mrc.answering.decoding import Answer
-from hf_mrc.answering.loading import load_checkpoint
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.loading import open_reader
+from hf_mrc.answering.reader import Reader
 from hf_mrc.answering.tasks import task_of_data
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Example, describe_ids, has_unanswerable, require_answers
@@ -26,7 +26,7 @@ Predictions = Mapping[str, str] | str | os.PathLike[str]
 
 def evaluate(
     data: Source,
-    model: QuestionAnsweringPipeline | str | os.PathLike[str] | None = None,
+    model: Reader | str | os.PathLike[str] | None = None,
     *,
     predictions: Predictions | None = None,
     strict: bool = False,
@@ -62,9 +62,7 @@ def evaluate(
     if predictions is not None:
         texts, confidence, found = _in_order(predictions, examples), [None] * len(examples), dict[str, Any]()
     else:
-        if not isinstance(model, QuestionAnsweringPipeline):
-            model = QuestionAnsweringPipeline(*load_checkpoint("default" if model is None else model))
-        texts, confidence, guesses = _answers(model, examples, options)
+        texts, confidence, guesses = _answers(open_reader(model), examples, options)
         found = dict(report.thresholds(task, guesses, examples))
     if breakdown:
         found["breakdown"] = broken_down(task, texts, examples)
@@ -74,12 +72,12 @@ def evaluate(
 
 
 def _answers(
-    pipeline: QuestionAnsweringPipeline, examples: list[Example], options: dict[str, Any]
+    pipeline: Reader, examples: list[Example], options: dict[str, Any]
 ) -> tuple[list[str], list[float], list[Answer]]:
     """What the model answers with these options, how sure it is, and its best answers if it may not abstain."""
     chosen = pipeline.options.updated(**options)
-    if has_unanswerable(examples) and not chosen.min_score and options.get("handle_impossible_answer") is None:
-        chosen = chosen.updated(handle_impossible_answer=True)
+    if has_unanswerable(examples):
+        chosen = chosen.free_to_abstain()
     # If the best is the empty answer, the next is the best span.
     results = pipeline(iter(examples), **vars(chosen) | {"top_k": 2, "min_score": 0})
     ranked = list(tqdm(results, total=len(examples), unit=" questions", disable=None))

@@ -1,15 +1,16 @@
 """The sections of the page that show each reader's attention."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from hf_mrc.answering.call_forms import Sample
-from hf_mrc.answering.decoding import Answer
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
-from hf_mrc.answering.windows import Window
+from hf_mrc.answering.decoding import Answer, ScoredWindow
+from hf_mrc.answering.windows import collate
 from hf_mrc.explaining import page
 from hf_mrc.explaining.attention import aoa_attention, rnet_attention
+from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 
 MOST_COLUMNS = 40  # Context words in a heat map.
 _SECTIONS = {
@@ -25,8 +26,10 @@ _SECTIONS = {
 class Reading:
     """The window that holds the best answer."""
 
-    def __init__(self, pipeline: QuestionAnsweringPipeline, sample: Sample, window: Window, best: Answer) -> None:
-        self.model, self.inputs = pipeline.model, pipeline.scorer.inputs([window])
+    def __init__(self, pipeline: QuestionAnsweringPipeline, sample: Sample, scored: ScoredWindow, best: Answer) -> None:
+        self.model, window = pipeline.model, scored.window
+        self.inputs: dict[str, Any] = {"contextual": scored.contextual}
+        self.inputs |= pipeline.engine.tensors(collate(pipeline.encoder, [window]))
         self.question, self.context, self.shift = sample.question_text, sample.context_text, window.shift
         self.offsets = window.context.offsets[window.start : window.stop]
         self.asked_offsets = pipeline.encoder.encode(self.question).offsets[: len(window.question)]

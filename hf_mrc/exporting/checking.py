@@ -8,8 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.errors import InputError
+from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 
 _LENGTHS = 1, 5, 30, 150, 900  # Words. The last takes several windows.
 _ODD_WORDS = ["Zoë’s", "1,250.50", "Quilpanned", "熊猫", "\n", "\t", "."]

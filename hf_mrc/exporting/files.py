@@ -1,52 +1,66 @@
 """The files of an export."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import onnx
 from jinja2 import Template
 
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.exporting import runtime
-from hf_mrc.exporting.aoa_graph import aoa_graph
 from hf_mrc.graphs.graph import OPSET
-from hf_mrc.exporting.rnet_graph import rnet_graph
+from hf_mrc.graphs.readers import graph_of
 from hf_mrc.hub.joining import SOURCE_ROOT, joined
-from hf_mrc.version import EXPORT_REQUIREMENTS, OLDEST_PYTHON, __version__
+from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
+from hf_mrc.modeling.shapes import Weights
+from hf_mrc.version import EXPORT_REQUIREMENTS, OLDEST_PYTHON, PIECES_REQUIREMENT, __version__
 
-GRAPHS: dict[str, Callable[..., onnx.ModelProto]] = {"rnet": rnet_graph, "aoa": aoa_graph}
-_TOKENS = "unk_token", "pad_token_id", "unk_token_id", "cls_token_id", "sep_token_id", "model_max_length"
-_HEADING = f'''"""Answers questions with the model in this folder: see README.md, and `Reader` near the end.
+_CONFIG = "model_type", "max_answer_len", "trained_no_answer", "contextual_shape", "contextual_below"
+_RULES = "splitting", "max_word_bytes", "split_pattern", "blank", "stems", "pieces", "model_max_length"
+_TOKENS = "unk_token", "pad_token", "cls_token", "sep_token"
+_HEADING = f'''"""Answers questions with the model in this folder: see README.md, and `ExportedReader` near the end.
 
 hf-mrc {__version__} wrote this file by joining its modules, each under a heading of its name.
 """'''
-_SMALLEST_APART = 2**20  # Bytes. Such a tensor lies in a file of its own, which a runtime maps and need not read.
+_TABLES_FILE = "model.onnx.data"
 
 
 def write_files(source: QuestionAnsweringPipeline, folder: Path) -> None:
     config, tokenizer = source.model.config, source.encoder.tokenizer
-    data = f"{runtime.MODEL_FILE}.data"
-    graph = GRAPHS[config.model_type](source.model)
-    onnx.save(
-        graph, folder / runtime.MODEL_FILE, save_as_external_data=True, location=data, size_threshold=_SMALLEST_APART
-    )
-    rules = {name: getattr(tokenizer, name) for name in ("splitting", "max_word_bytes", "blank", "stems")}
+    _write_graphs(source, folder)
     settings = {
-        "task": type(source.reader_task).__name__,
-        "config": {"max_answer_len": source.options.max_answer_len},
-        "rules": rules | {"pattern": tokenizer.split_pattern},
-        "tokens": {name: getattr(tokenizer, name) for name in _TOKENS},
+        "config": {name: getattr(config, name) for name in _CONFIG if hasattr(config, name)},
+        "tokenizer": {name: getattr(tokenizer, name) for name in _RULES + _TOKENS},
     }
+    requirements = [*EXPORT_REQUIREMENTS, PIECES_REQUIREMENT] if tokenizer.pieces else EXPORT_REQUIREMENTS
     readme = Template(Path(__file__).with_name("README.md.jinja").read_text(encoding="utf-8"), trim_blocks=True)
     texts = {
         runtime.SETTINGS_FILE: json.dumps(settings, indent=2),
         runtime.VOCABULARY_FILE: json.dumps(dict(sorted(tokenizer.get_vocab().items(), key=lambda pair: pair[1]))),
-        "answer.py": f"{_HEADING}\n\n{joined(SOURCE_ROOT, [runtime.__name__])}",
-        "requirements.txt": "\n".join(EXPORT_REQUIREMENTS),
+        "answer.py": f"{_HEADING}\n\n{joined(SOURCE_ROOT, [runtime.__name__])}\n\nReader = ExportedReader",
+        "requirements.txt": "\n".join(requirements),
         "README.md": readme.render(config=config, python=OLDEST_PYTHON, opset=OPSET, version=__version__),
     }
     for name, text in texts.items():
         (folder / name).write_text(text + "\n", encoding="utf-8")
-    if (folder / data).exists():  # onnx makes it private.
-        (folder / data).chmod((folder / "answer.py").stat().st_mode)
+
+
+def _write_graphs(source: QuestionAnsweringPipeline, folder: Path) -> None:
+    """The tables of words and pieces lie in a file that the graphs share, which a runtime maps and need not read."""
+    config, weights = source.model.config, {name: one.numpy() for name, one in source.model.state_dict().items()}
+    words = f"{config.model_type}.embeddings.words.weight"
+    if np.array_equal(narrow := weights[words].astype(np.float16), weights[words]):
+        weights[words] = narrow
+    stored: dict[str, onnx.TensorProto] = {}
+    with (folder / _TABLES_FILE).open("wb") as tables:
+        for contextual in (True, False) if source.first_reading_below < 1 else (True,):
+            model = graph_of(Weights(weights), config, contextual)
+            for name, table in model.tables.items():
+                if name not in stored:
+                    stored[name] = onnx.numpy_helper.from_array(table, name)
+                    onnx.external_data_helper.set_external_data(stored[name], _TABLES_FILE, tables.tell(), table.nbytes)
+                    tables.write(stored[name].raw_data)
+                    stored[name].ClearField("raw_data")
+                model.proto.graph.initializer.append(stored[name])
+            del model.proto.graph.input[-len(model.tables) :]
+            (folder / runtime.MODEL_FILES[contextual]).write_bytes(model.proto.SerializeToString())

@@ -2,13 +2,13 @@
 
 import os
 import warnings
-from importlib.util import find_spec
 from pathlib import Path
 
 from hf_mrc.answering.loading import load_checkpoint
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.errors import InputError
 from hf_mrc.exporting.checking import check_export
+from hf_mrc.exporting.files import write_files
+from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.writing import new_folder, whole_folder
 
 
@@ -21,13 +21,10 @@ def export(model: str | os.PathLike[str], folder: str | os.PathLike[str]) -> Pat
     """
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"export takes a model's folder or name, not a {type(model).__name__}. Save the model first.")
-    if not (find_spec("onnx") and find_spec("onnxruntime")):
-        raise InputError("Exporting needs onnx and onnxruntime: pip install 'hf-mrc[export]'.")
-    from hf_mrc.exporting.files import GRAPHS, write_files
 
     path = new_folder(folder)
     reader, tokenizer = load_checkpoint(model)
-    if reader.config.model_type not in GRAPHS:
+    if reader.config.model_type not in ("rnet", "aoa"):
         raise InputError(f"{model} is a {reader.config.model_type} model. Only R-Net and AoA can be exported.")
     if added := [token.content for token in tokenizer.added_tokens_decoder.values() if not token.special]:
         raise InputError(f"{model} cannot be exported: add_tokens has changed how it splits text, as at {added[0]!r}.")

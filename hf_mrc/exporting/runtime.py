@@ -4,43 +4,26 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
-from hf_mrc.answering.call_forms import Sample, read_call, with_candidates
-from hf_mrc.answering.cloze import ClozeTask
-from hf_mrc.answering.decoding import Answer, ScoredWindow, score_window, sure_enough
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.spans import SpanTask
-from hf_mrc.answering.text_encoding import TextEncoder
-from hf_mrc.answering.windows import Window, collate
+from hf_mrc.answering.reader import Reader
+from hf_mrc.engines.onnx_engine import OnnxEngine
 from hf_mrc.errors import InputError
+from hf_mrc.graphs.session import Session
 from hf_mrc.terminal import shown
-from hf_mrc.tokenization.words import WordReading
+from hf_mrc.tokenization.words import PlainTokenizer
 
-MODEL_FILE, SETTINGS_FILE, VOCABULARY_FILE = "model.onnx", "settings.json", "vocabulary.json"
-TASKS = {task.__name__: task for task in (SpanTask, ClozeTask)}
+SETTINGS_FILE, VOCABULARY_FILE = "settings.json", "vocabulary.json"
+MODEL_FILES = {True: "model.onnx", False: "first_reading.onnx"}  # With a contextual encoder, if any, and without.
 _NUMBER_FLAGS = {"top_k": int, "min_score": float, "max_answer_len": int, "max_seq_len": int, "doc_stride": int}
 
 
-class ExportedTokenizer(WordReading):
-    is_fast = True
-
-    def __init__(self, vocabulary: dict[str, int], settings: dict[str, Any]) -> None:
-        self.vocabulary = vocabulary
-        self._set_rules(**settings["rules"])
-        vars(self).update(settings["tokens"])
-
-    def _exact_id(self, form: str) -> int | None:
-        return self.vocabulary.get(form)
-
-
-class Reader:
+class ExportedReader(Reader):
     """Is called as hf-mrc's pipeline is, with the same options and results.
 
     Args:
@@ -49,42 +32,27 @@ class Reader:
     """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None, threads: int = 1, **options: Any) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read as it starts, and else it reports to its makers.
-        import onnxruntime
-
         path = Path(__file__).parent if folder is None else Path(folder)
-        how = onnxruntime.SessionOptions()
-        how.intra_op_num_threads = threads
-        try:
-            settings, vocabulary = (json.loads((path / name).read_bytes()) for name in (SETTINGS_FILE, VOCABULARY_FILE))
-            self.session = onnxruntime.InferenceSession(path / MODEL_FILE, how, providers=["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors have no narrower base.
-            raise InputError(f"The export in {path} is incomplete or damaged: {error}") from error
-        self.model: Any = SimpleNamespace(config=SimpleNamespace(**settings["config"]))
-        self.options = Options.of(self.model.config).updated(**options)
-        self.encoder = TextEncoder(ExportedTokenizer(vocabulary, settings))
-        self.task = TASKS[settings["task"]](self.encoder)
-
-    def __call__(
-        self, *inputs: Any, question: Any = None, context: Any = None, candidates: Any = None, **changes: Any
-    ) -> Any:
-        options = self.options.updated(**changes)
-        samples, shape = read_call(inputs, question, context)
-        self.task.check_call(self.model, options, candidates is not None)
-        results = (self._answer(sample, options) for sample in with_candidates(samples, shape, candidates))
-        return next(results) if shape == "one" else list(results) if shape == "list" else results
-
-    def _answer(self, sample: Sample, options: Options) -> Answer | list[Answer]:
-        question, context = map(self.encoder.encode, (sample.question_text, sample.context_text))
-        scored = list(map(self._score, self.task.windows(sample, question, context, options)))
-        answers = sure_enough(self.task.decode(self.model, sample, scored, options), scored, options.min_score)
-        return answers[0] if options.top_k == 1 else answers
-
-    def _score(self, window: Window) -> ScoredWindow:
-        return score_window(window, np.concatenate(self.session.run(None, collate(self.encoder, [window]))))
+        settings, vocabulary = (_opened(_read_json, path / name) for name in (SETTINGS_FILE, VOCABULARY_FILE))
+        config, start = SimpleNamespace(**settings["config"]), partial(Session, threads=threads)
+        engine = OnnxEngine(config, lambda contextual: _opened(start, path / MODEL_FILES[contextual]))
+        engine.session(not (path / MODEL_FILES[False]).exists())
+        tokenizer = PlainTokenizer(vocabulary, settings["tokenizer"])
+        super().__init__(engine, tokenizer, Options.of(config).updated(**options))
 
 
-_own_reader = cache(Reader)
+def _read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def _opened(read: Callable[[Path], Any], path: Path) -> Any:
+    try:
+        return read(path)
+    except Exception as error:  # ONNX Runtime's errors have no narrower base.
+        raise InputError(f"The export in {path.parent} is incomplete or damaged: {error}") from error
+
+
+_own_reader = cache(ExportedReader)
 
 
 def answer(*inputs: Any, **keywords: Any) -> Any:

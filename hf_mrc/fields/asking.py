@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.reader import Reader
 from hf_mrc.checks import is_blank
 from hf_mrc.errors import InputError
-from hf_mrc.fields.journal import Found, Journal, fingerprint
+from hf_mrc.fields.journal import Found, Journal
 from hf_mrc.fields.table import Table
 from hf_mrc.files import limits
 from hf_mrc.files.tables.cells import plain
@@ -31,19 +31,21 @@ def each_or_error(answer: Callable[[list[Item]], list[Result]], items: list[Item
 
 
 class Asker:
-    def __init__(self, pipeline: QuestionAnsweringPipeline, questions: list[str], options: dict[str, Any]) -> None:
-        """A model that can abstain may do so, unless the options say how."""
-        chosen = pipeline.options.updated(**options).updated(top_k=1)
-        if options.get("handle_impossible_answer") is None and not chosen.min_score and pipeline.can_abstain:
-            chosen = chosen.updated(handle_impossible_answer=True)
-        self.pipeline, self.questions, self.options = pipeline, questions, vars(chosen)
+    def __init__(self, reader: Reader, questions: list[str], options: dict[str, Any]) -> None:
+        """A model that can abstain may do so, unless the options or its own say how."""
+        chosen = reader.options.updated(**options).updated(top_k=1)
+        if reader.can_abstain:
+            chosen = chosen.free_to_abstain()
+        self.reader, self.questions, self.options = reader, questions, vars(chosen)
         for question in questions:  # What the model cannot take is no row's fault.
-            pipeline(question=question, context="a", **self.options)
+            reader(question=question, context="a", **self.options)
 
     @property
     def job(self) -> object:
         """All that an answer depends on, apart from its text."""
-        return fingerprint(self.pipeline), self.questions, self.options | {"batch_size": None}
+        readers = filter(None, [self.reader, self.reader.second_reader])
+        weights = [(one.engine.fingerprint(), one.first_reading_below) for one in readers]
+        return weights, self.questions, self.options | {"batch_size": None}
 
     def ask(self, texts: list[str]) -> dict[str, Found | InputError]:
         """Some texts are bad only for this model."""
@@ -51,7 +53,7 @@ class Asker:
 
     def _answers(self, texts: list[str]) -> list[Found]:
         items = [{"question": question, "context": text} for text in texts for question in self.questions]
-        answers = iter(self.pipeline(items, **self.options))
+        answers = iter(self.reader(items, **self.options))
         return [[_kept(next(answers)) for _ in self.questions] for _ in texts]
 
 

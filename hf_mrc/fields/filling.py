@@ -9,8 +9,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from hf_mrc.answering.loading import load_checkpoint
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
+from hf_mrc.answering.loading import open_reader
+from hf_mrc.answering.reader import Reader
 from hf_mrc.checks import is_blank
 from hf_mrc.data.columns import checked_columns
 from hf_mrc.data.layouts.filled import score_header
@@ -36,7 +36,7 @@ def fill(
     fields: Mapping[str, str],
     output: Name | None = None,
     *,
-    model: QuestionAnsweringPipeline | Name | None = None,
+    model: Reader | Name | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     **options: Any,
@@ -56,10 +56,9 @@ def fill(
         options: The pipeline's. A model that can abstain may do so, unless these say how.
     """
     job = Job(source, fields, output, columns, encoding)
-    if not isinstance(model, QuestionAnsweringPipeline):
-        model = QuestionAnsweringPipeline(*load_checkpoint("default" if model is None else model))
+    reader = open_reader(model)
     with tqdm(total=job.size, unit=" rows", disable=None, delay=1) as bar:
-        added = job.run(model, options, lambda done: bar.update(done - bar.n))
+        added = job.run(reader, options, lambda done: bar.update(done - bar.n))
     for text in [*job.problems[:MOST_NAMED], *[job.describe_problems()] * bool(job.problems)]:
         warnings.warn(shown(text), stacklevel=2)
     return (job.table.extend or job.table.records)(added)
@@ -102,11 +101,9 @@ class Job:
     def describe_problems(self) -> str:
         return f"{len(self.problems):,} of {len(self.table.rows):,} rows have no answers and no scores. The rest do."
 
-    def run(
-        self, pipeline: QuestionAnsweringPipeline, options: dict[str, Any], on_progress: Callable[[int], Any]
-    ) -> Added:
+    def run(self, reader: Reader, options: dict[str, Any], on_progress: Callable[[int], Any]) -> Added:
         """Asks, writes the output, and returns the new columns. `on_progress` is as for `ask_all`."""
-        asker = Asker(pipeline, list(self.fields.values()), options)
+        asker = Asker(reader, list(self.fields.values()), options)
         if self.output is None or self._write is None:
             return self._columns(ask_all(asker, self._texts, None, on_progress))
         with open_journal(self.output, asker.job) as journal:

@@ -7,22 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import torch
-
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.errors import InputError
 from hf_mrc.writing import new_file
 
 Found = list[tuple[str, float]]  # A text's answer and score for each field.
-
-
-def fingerprint(pipeline: QuestionAnsweringPipeline) -> str:
-    """Of the weights, since a model may be trained again under the same name."""
-    digest = hashlib.sha256()
-    for reader in filter(None, [pipeline, pipeline.second_reader]):
-        for weights in reader.model.parameters():
-            digest.update(weights.detach().cpu().flatten().view(torch.uint8).numpy().data)
-    return digest.hexdigest()
 
 
 class Journal:

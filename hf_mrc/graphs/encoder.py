@@ -5,17 +5,40 @@ Activations are scaled by their largest value, so each sequence goes through alo
 
 from collections.abc import Sequence
 
-import numpy as np
+from hf_mrc.graphs.graph import BOOL, END, FLOAT, INT32, INT64, Graph, Model
+from hf_mrc.modeling.shapes import COSINE_SCALE, RELEVANCE_SCALE, EncoderShape, Weights
 
-from hf_mrc.graphs.graph import BOOL, END, FLOAT, INT64, Graph, Weights
-from hf_mrc.shapes import COSINE_SCALE, RELEVANCE_SCALE, EncoderShape
+_INPUTS = {name: (INT32, (name, "pieces")) for name in ("question", "passage")}
 
 
-def frozen_states(graph: Graph, weights: Weights, shape: EncoderShape, words: Sequence[str]) -> tuple[str, str]:
+def states_graph(encoder: Weights, shape: EncoderShape) -> Model:
+    """The frozen part alone, for training the rest."""
+    graph = Graph()
+    outputs = {"layers": (FLOAT, ("layers", "words", "width")), "features": (FLOAT, ("words", "features"))}
+    return graph.model(_INPUTS, outputs, _frozen_states(graph, encoder, shape, list(_INPUTS)))
+
+
+def vectors_graph(contextual: Weights, shape: EncoderShape) -> Model:
+    """`ContextualVectors` alone, for the kernels."""
+    results = contextual_vectors(graph := Graph(), contextual, shape, list(_INPUTS))
+    return graph.model(_INPUTS, {f"added{at}": (FLOAT, ("words", f"size{at}")) for at in range(len(results))}, results)
+
+
+def contextual_vectors(graph: Graph, weights: Weights, shape: EncoderShape, words: Sequence[str]) -> list[str]:
+    """For each step that gets them, a row for each word of the question and then of the passage."""
+    layers, features = _frozen_states(graph, weights / "encoder", shape, words)
+    mixed = graph.MatMul(graph.Softmax(weights["mixes"]), graph.Flatten(layers))
+    inputs = (graph.Reshape(graph.Gather(mixed, at), [-1, shape.width]) for at in range(len(weights["mixes"])))
+    return [
+        graph.MatMul(graph.Concat(mix, features, axis=1), projection["weight"].T)
+        for mix, projection in zip(inputs, weights.listed("projections"), strict=True)
+    ]
+
+
+def _frozen_states(graph: Graph, weights: Weights, shape: EncoderShape, words: Sequence[str]) -> tuple[str, str]:
     """From the `piece_ids` of a question's and a passage's words to the fields of `FrozenStates`."""
     ids, types, places = _lay_out(graph, shape, words)
-    pieces = graph.Cast(graph.Gather(weights.stored("pieces"), ids), to=FLOAT)
-    states = graph.Mul(pieces, graph.Gather(weights["piece_scales"], ids))
+    states = graph.Mul(graph.rows_of(weights, "pieces", ids), graph.Gather(weights["piece_scales"], ids))
     positions = graph.Slice(weights["positions"], [0], graph.Shape(types))
     states = graph.Add(states, graph.Add(positions, graph.Gather(weights["types"], types)))
     states, layers = _norm(graph, weights / "norm", shape, states), []
@@ -38,7 +61,9 @@ def _lay_out(graph: Graph, shape: EncoderShape, words: Sequence[str]) -> tuple[s
         """The pieces end to end, and each word's first."""
         real = graph.Cast(part, to=BOOL)
         ids = graph.Cast(graph.Compress(part, graph.Reshape(real, [-1])), to=INT64)
-        return graph.Sub(ids, 1), graph.CumSum(graph.ReduceSum(graph.Cast(real, to=INT64), [1], keepdims=0), 0, exclusive=1)
+        return graph.Sub(ids, 1), graph.CumSum(
+            graph.ReduceSum(graph.Cast(real, to=INT64), [1], keepdims=0), 0, exclusive=1
+        )
 
     def divided_up(count: str, parts: str) -> str:
         return graph.Div(graph.Sub(graph.Add(count, parts), 1), parts)
@@ -79,7 +104,7 @@ def _layer(graph: Graph, weights: Weights, shape: EncoderShape, states: str) -> 
 def _linear(graph: Graph, weights: Weights, inputs: str) -> str:
     """ONNX Runtime fuses these operators into one."""
     rounded, scale, zero = graph.several("DynamicQuantizeLinear", 3, inputs)
-    products = graph.Cast(graph.MatMulInteger(rounded, np.ascontiguousarray(weights["weight"].T), zero), to=FLOAT)
+    products = graph.Cast(graph.MatMulInteger(rounded, weights["weight"].T, zero), to=FLOAT)
     return graph.Add(graph.Mul(products, graph.Mul(scale, weights["scale"])), weights["bias"])
 
 

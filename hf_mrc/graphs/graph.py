@@ -1,20 +1,20 @@
 """Builds an ONNX graph as ordinary Python calls: `graph.Tanh(graph.Add(a, b))`."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read as it starts, and else it reports to its makers.
-import onnxruntime  # noqa: E402
+from hf_mrc.graphs.session import Arrays, Session
+from hf_mrc.modeling.shapes import Weights
 
 OPSET, IR_VERSION = 18, 8
-FLOAT, INT32, INT64, BOOL, UINT8 = (
-    getattr(onnx.TensorProto, name) for name in ("FLOAT", "INT32", "INT64", "BOOL", "UINT8")
+FLOAT, DOUBLE, INT32, INT64, BOOL, UINT8 = (
+    getattr(onnx.TensorProto, name) for name in ("FLOAT", "DOUBLE", "INT32", "INT64", "BOOL", "UINT8")
 )
 END = 2**62  # Of a slice.
 
@@ -23,33 +23,21 @@ Operand = str | np.ndarray | float | Sequence[int] | None
 Signature = Mapping[str, tuple[int, Sequence[str | int]]]  # By name, a type and a shape.
 
 
-class Weights:
-    """A checkpoint's arrays by their names in torch. `weights / "pointer"` is those of one module."""
+class Model(NamedTuple):
+    """`proto` takes the tables of words and pieces as inputs, so that they need not be copied into it."""
 
-    def __init__(self, arrays: Mapping[str, np.ndarray], prefix: str = "") -> None:
-        self._arrays, self._prefix = arrays, prefix
+    proto: onnx.ModelProto
+    tables: Arrays
 
-    def __truediv__(self, module: str) -> "Weights":
-        return Weights(self._arrays, f"{self._prefix}{module}.")
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        array = self.stored(name)
-        return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
-
-    def stored(self, name: str) -> np.ndarray:
-        return self._arrays[self._prefix + name]
-
-
-def open_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    def session(self) -> Session:
+        return Session(self.proto.SerializeToString(), self.tables)
 
 
 class Graph:
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
+        self._tables: Arrays = {}
         self._names = map("v{}".format, count())
 
     def __getattr__(self, operator: str) -> Callable[..., str]:
@@ -74,13 +62,18 @@ class Graph:
         self._constants.append(numpy_helper.from_array(array, name := next(self._names)))
         return name
 
+    def rows_of(self, weights: Weights, name: str, indices: str) -> str:
+        """Rows of a large table, as floats."""
+        self._tables[weights.prefix + name] = weights.arrays[weights.prefix + name]
+        return self.Cast(self.Gather(weights.prefix + name, indices), to=FLOAT)
+
     def scan(self, step: Callable[..., Sequence[str]], states: Sequence[str], rows: Mapping[str, int]) -> list[str]:
         """Calls `step(*states, *one row of each)` along the first axis, in a loop of the graph.
 
         `rows` gives each one's type. `step` returns the next states and then its outputs, all floats. The result is
         the outputs, stacked.
         """
-        outer, self._nodes = self._nodes, []
+        outer, self._nodes, self._constants = (self._nodes, self._constants), [], []
         inputs = {next(self._names): kind for kind in [FLOAT] * len(states) + list(rows.values())}
         outputs = [self.Identity(output) for output in step(*inputs)]
         described = partial(helper.make_tensor_value_info, shape=None)
@@ -89,16 +82,20 @@ class Graph:
             next(self._names),
             [described(name, kind) for name, kind in inputs.items()],
             [described(name, FLOAT) for name in outputs],
+            self._constants,  # ONNX Runtime packs and fuses only those of the same graph.
         )
-        self._nodes = outer
+        self._nodes, self._constants = outer
         return self.several("Scan", len(outputs), *states, *rows, body=body, num_scan_inputs=len(rows))[len(states) :]
 
-    def model(self, inputs: Signature, outputs: Signature, results: Sequence[str]) -> onnx.ModelProto:
+    def model(self, inputs: Signature, outputs: Signature, results: Sequence[str]) -> Model:
         """`results` get the names of `outputs`."""
         renamed = [helper.make_node("Identity", [old], [new]) for old, new in zip(results, outputs, strict=True)]
+        tables = {name: (helper.np_dtype_to_tensor_dtype(one.dtype), one.shape) for name, one in self._tables.items()}
         given, made = (
-            [helper.make_tensor_value_info(name, *about) for name, about in side.items()] for side in (inputs, outputs)
+            [helper.make_tensor_value_info(name, *about) for name, about in side.items()]
+            for side in ({**inputs, **tables}, outputs)
         )
         graph = helper.make_graph([*self._nodes, *renamed], "reader", given, made, self._constants)
         versions = [helper.make_opsetid("", OPSET)]
-        return helper.make_model(graph, opset_imports=versions, ir_version=IR_VERSION, producer_name="hf-mrc")
+        proto = helper.make_model(graph, opset_imports=versions, ir_version=IR_VERSION, producer_name="hf-mrc")
+        return Model(proto, self._tables)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 SOURCE_ROOT = Path(__file__).parents[2]
 # What is imported from these comes from the stand-ins.
-_STAYING = ("hf_mrc.kernels", "hf_mrc.reranking", "hf_mrc.answering.loading")
+_STAYING = ("hf_mrc.engines.cpu_engine", "hf_mrc.engines.weight_cache", "hf_mrc.reranking", "hf_mrc.answering.loading")
 _STAND_INS = "hf_mrc.hub.stand_ins"
 
 

@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 
-def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
+def run_reader_batches(calls: Iterable[Callable[[], None]], tokens: int) -> None:
     for call in calls:
         call()
 
 
-def logits_without_torch(model: "PreTrainedModel", inputs: object) -> None:
+def engine_for(model: "PreTrainedModel", inputs: object) -> None:
     return None
 
 

@@ -1,8 +1,11 @@
 """Layouts and bookkeeping in NumPy, where a small operation costs a fraction of torch's."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from hf_mrc.modeling.ragged import Ragged
+if TYPE_CHECKING:
+    from hf_mrc.modeling.ragged import Ragged
 
 
 class HostLayout:
@@ -14,7 +17,7 @@ class HostLayout:
         self.longest_first = (-self.lengths).argsort(kind="stable")
 
     @classmethod
-    def of(cls, layout: Ragged) -> "HostLayout":
+    def of(cls, layout: "Ragged") -> "HostLayout":
         return cls(layout.lengths.cpu().numpy())
 
     def __len__(self) -> int:

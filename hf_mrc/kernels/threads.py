@@ -1,36 +1,39 @@
-"""Runs kernel calls on as many threads as torch uses."""
+"""Runs kernel calls on as many threads as torch uses. Without torch, only whole batches get a thread each."""
 
 import ctypes
+import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
-import torch
 
 from hf_mrc.kernels.host_layout import HostLayout
 
 _WORKER = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
-def _find_openmp() -> Callable[..., None] | None:
+@cache
+def _openmp() -> Callable[..., None] | None:
     """The entry point of the OpenMP runtime that torch is linked to, if it has the GNU interface."""
     try:
-        parallel = ctypes.CDLL(torch._C.__file__).GOMP_parallel
+        parallel = ctypes.CDLL(sys.modules["torch"]._C.__file__).GOMP_parallel
     except (OSError, AttributeError):
         return None
     parallel.argtypes, parallel.restype = [_WORKER, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint], None
     return parallel
 
 
-_OPENMP = _find_openmp()
 _state = threading.local()
 
 
 def thread_count() -> int:
     """torch's count, or 1 for a call that is itself one of several running side by side."""
-    return 1 if getattr(_state, "shared", False) else torch.get_num_threads()
+    torch = sys.modules.get("torch")
+    return 1 if torch is None or getattr(_state, "shared", False) else torch.get_num_threads()
 
 
 def shares(layout: HostLayout, count: int | None = None) -> list[tuple[np.ndarray, ...]]:
@@ -42,7 +45,9 @@ def shares(layout: HostLayout, count: int | None = None) -> list[tuple[np.ndarra
 def run_side_by_side(calls: Iterable[Callable[[], None]]) -> None:
     """Run calls that use torch themselves. Inside an OpenMP region, torch keeps to the calling thread."""
     waiting = list(calls)
-    if _OPENMP is not None and len(waiting) >= torch.get_num_threads():
+    if (torch := sys.modules.get("torch")) is None:
+        _run(waiting, _cores(), None)
+    elif _openmp() is not None and len(waiting) >= torch.get_num_threads():
         run_all(waiting)
     else:
         for call in waiting:
@@ -55,8 +60,20 @@ def run_all(calls: Iterable[Callable[[], None]]) -> None:
     They borrow torch's own OpenMP threads. Those spin for milliseconds after each torch operation,
     so the threads of a second pool would have to fight them for the cores.
     """
-    waiting, threads = deque(calls), thread_count()
-    if threads == 1 or len(waiting) == 1:
+    threads = thread_count()
+    _run(calls, threads, _openmp() if threads > 1 else None)
+
+
+def _cores() -> int:
+    """`OMP_NUM_THREADS` limits them, as it does torch's."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(int(limit), 1) if limit.isdecimal() else cores
+
+
+def _run(calls: Iterable[Callable[[], None]], threads: int, openmp: Callable[..., None] | None) -> None:
+    waiting = deque(calls)
+    if threads == 1 or len(waiting) <= 1:
         for call in waiting:
             call()
         return
@@ -77,8 +94,8 @@ def run_all(calls: Iterable[Callable[[], None]]) -> None:
         finally:
             _state.shared = False
 
-    if _OPENMP is not None:
-        _OPENMP(_WORKER(work), None, threads, 0)
+    if openmp is not None:
+        openmp(_WORKER(work), None, threads, 0)
     else:
         with ThreadPoolExecutor(threads - 1) as pool:
             for _ in range(min(threads, len(waiting)) - 1):

@@ -4,7 +4,8 @@
 from huggingface_hub.dataclasses import strict
 
 from hf_mrc.errors import InputError
-from hf_mrc.modeling.reader_config import FORMAT_VERSION, ReaderConfig
+from hf_mrc.modeling.reader_config import ReaderConfig
+from hf_mrc.modeling.shapes import FORMAT_VERSION
 
 
 @strict

@@ -4,7 +4,8 @@
 from huggingface_hub.dataclasses import strict
 
 from hf_mrc.errors import InputError
-from hf_mrc.modeling.reader_config import FORMAT_VERSION, ReaderConfig
+from hf_mrc.modeling.reader_config import ReaderConfig
+from hf_mrc.modeling.shapes import FORMAT_VERSION, EncoderShape
 
 
 @strict
@@ -84,6 +85,8 @@ class RNetConfig(ReaderConfig):
 
     def check(self) -> None:
         super().check()
+        if self.contextual_shape is not None and set(self.contextual_shape) != set(EncoderShape._fields):
+            raise InputError(f"contextual_shape must have {', '.join(EncoderShape._fields)}. build_reader sets it.")
         if not 0 <= self.contextual_below <= 1:
             raise InputError(f"contextual_below must be from 0 to 1, not {self.contextual_below}.")
         if self.guided_matching and (self.matching_input != "gated" or self.hidden_size < 16):

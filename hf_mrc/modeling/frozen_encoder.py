@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from hf_mrc.modeling.operations import Operation
 from hf_mrc.modeling.ragged import true_places
+from hf_mrc.modeling.shapes import COSINE_SCALE, RELEVANCE_SCALE, EncoderShape
 from hf_mrc.modeling.word_batch import Part, WordBatch
-from hf_mrc.shapes import COSINE_SCALE, RELEVANCE_SCALE, EncoderShape
 
 
 class FrozenStates(NamedTuple):

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
 
+from hf_mrc.errors import InputError
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.frozen_encoder import FrozenStates, frozen_states
 from hf_mrc.modeling.guided_matching import guidance_loss
@@ -14,11 +15,18 @@ from hf_mrc.modeling.outputs import IGNORED, aligned_states, checked_labels, gat
 from hf_mrc.modeling.ragged import Ragged, Sequences
 from hf_mrc.modeling.reader_inputs import ReaderInputs
 from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
-from hf_mrc.modeling.rnet_layers import ContextualVectors, Encoder, GatedMatching, Pointer, QuestionPooling, SelfMatching
+from hf_mrc.modeling.rnet_layers import (
+    ContextualVectors,
+    Encoder,
+    GatedMatching,
+    Pointer,
+    QuestionPooling,
+    SelfMatching,
+)
+from hf_mrc.modeling.shapes import EncoderShape
 from hf_mrc.modeling.word_batch import WordBatch, distinct_sequences, split_batch
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
 from hf_mrc.modeling.word_match import WordMatch, token_kinds
-from hf_mrc.shapes import EncoderShape
 
 
 @dataclass
@@ -67,6 +75,8 @@ class RNetModel(RNetPreTrainedModel):
 
     def __init__(self, config: RNetConfig) -> None:
         config.check()
+        if config.contextual_encoder and not config.contextual_shape:
+            raise InputError("A model with a contextual_encoder is made by hf_mrc.build_reader, which copies it in.")
         super().__init__(config)
         units = config.hidden_size
         self.embeddings = WordEmbeddings(config)

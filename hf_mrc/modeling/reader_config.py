@@ -8,8 +8,7 @@ from transformers import CONFIG_MAPPING, PreTrainedConfig
 
 from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, saving_with_code
 from hf_mrc.errors import InputError
-
-FORMAT_VERSION = 1
+from hf_mrc.modeling.shapes import FORMAT_VERSION
 
 # The names of each model type's classes, for these.
 _AUTO_CLASSES = "AutoConfig", "AutoModel", "AutoModelForQuestionAnswering"

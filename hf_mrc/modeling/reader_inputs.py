@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 
 from hf_mrc.errors import InputError
-
-BYTE_VALUES = 256  # 0 is padding. UTF-8 never uses the byte 255, so "byte plus 1" fits too.
+from hf_mrc.modeling.shapes import BYTE_VALUES
 
 
 @dataclass

@@ -9,8 +9,8 @@ from hf_mrc.modeling.matching_cell import MatchingCell
 from hf_mrc.modeling.operations import Dropout, additive_attention, bigru, gated_matching, linear, matching_cells
 from hf_mrc.modeling.outputs import masked_logit
 from hf_mrc.modeling.ragged import Ragged, Sequences, masked_softmax
+from hf_mrc.modeling.shapes import EncoderShape
 from hf_mrc.modeling.word_batch import Part
-from hf_mrc.shapes import EncoderShape
 
 
 class Encoder(nn.Module):
@@ -29,7 +29,7 @@ class Encoder(nn.Module):
 
 
 class ContextualVectors(nn.Module):
-    """As with ELMo, learned mixes of a frozen encoder's layers. Each is projected, to be added at one of R-Net's steps."""
+    """As with ELMo, learned mixes of a frozen encoder's layers. Each is added at one of R-Net's steps."""
 
     def __init__(self, shape: EncoderShape, sizes: tuple[int, ...], dropout: float) -> None:
         super().__init__()

@@ -7,9 +7,10 @@ from hf_mrc.errors import InputError
 from hf_mrc.modeling.operations import bigru
 from hf_mrc.modeling.ragged import Ragged, Sequences, unpadded
 from hf_mrc.modeling.reader_config import ReaderConfig
-from hf_mrc.modeling.reader_inputs import BYTE_VALUES, ReaderInputs, check_reader_inputs
+from hf_mrc.modeling.reader_inputs import ReaderInputs, check_reader_inputs
+from hf_mrc.modeling.shapes import BYTE_VALUES
 from hf_mrc.modeling.word_batch import WordBatch
-from hf_mrc.shapes import MOST_PIECES
+from hf_mrc.tokenization.words import MOST_PIECES
 
 
 class WordEmbeddings(nn.Module):

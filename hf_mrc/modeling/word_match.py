@@ -3,15 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from hf_mrc.modeling.shapes import KIND_COUNT, KIND_FEATURES, SHORTEST_NORM, SIMILARITY_STEPS, WHOLE_NORM
 from hf_mrc.modeling.word_batch import WordBatch
-
-SIMILARITY_STEPS = 8  # Similarity is rounded to eighths, so that most repeats of a word still share one row.
-SHORTEST_NORM = 1e-12
-WHOLE_NORM = 1024  # Vectors get whole numbers of this length. Their products are then exact, whatever the batch.
-# A token's kind is 4 * its similarity in steps + 2 * whether the other text has it + whether the passage has it once.
-KIND_COUNT = 4 * (SIMILARITY_STEPS + 1)
-# For each kind: whether the other text has the word, whether the passage has it once, and the similarity.
-KIND_FEATURES = [(kind % 4 // 2, kind % 2, kind // 4 * 2 / SIMILARITY_STEPS - 0.5) for kind in range(KIND_COUNT)]
 
 
 class WordMatch(nn.Module):
@@ -41,7 +34,7 @@ def token_kinds(batch: WordBatch, vectors: Tensor | None) -> Tensor:
     return batch.by_token(asked, read)
 
 
-def whole_scales(vectors: Tensor) -> Tensor:
+def _whole_scales(vectors: Tensor) -> Tensor:
     """What gives each row the length WHOLE_NORM. In float64, so that the order of the sum does not change it."""
     return (WHOLE_NORM / vectors.double().norm(dim=1, keepdim=True).clamp(min=SHORTEST_NORM)).float()
 
@@ -49,7 +42,7 @@ def whole_scales(vectors: Tensor) -> Tensor:
 def _whole_products(batch: WordBatch, vectors: Tensor) -> Tensor:
     """The cosines times WHOLE_NORM²: (batch, question words, passage words). Padding repeats a real word."""
     vectors = (vectors if vectors.is_cuda else vectors.cpu()).float()  # Not every device has float64.
-    whole = (vectors * whole_scales(vectors)).round()
+    whole = (vectors * _whole_scales(vectors)).round()
     asked, read = (
         nn.functional.embedding(part.layout.pad(rows)[0].to(whole.device), whole)
         for part, rows in zip((batch.question, batch.passage), batch.parted(batch.rows), strict=True)

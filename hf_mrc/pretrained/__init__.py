@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 DEFAULT_MODEL = str(Path(__file__).with_name("rnet-everyday"))
+FAST_MODEL = str(Path(__file__).with_name("rnet-everyday"))
 CLOZE_MODEL = str(Path(__file__).with_name("aoa-stories"))
-BUNDLED = {"default": DEFAULT_MODEL, "cloze": CLOZE_MODEL}
+BUNDLED = {"default": DEFAULT_MODEL, "fast": FAST_MODEL, "cloze": CLOZE_MODEL}
 
 
 def locate(model: str | os.PathLike[str]) -> str:

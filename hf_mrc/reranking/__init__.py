@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from transformers import PreTrainedModel
-
 if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
     from hf_mrc.reranking.reranker import Reranker
 
 
-def reranker_of(model: PreTrainedModel) -> "Reranker | None":
+def reranker_of(model: "PreTrainedModel") -> "Reranker | None":
     """The model's re-ranker, read from its file on first use, or None if it has none."""
     file = getattr(model, "_reranker", None)
     if file is None or not model.config.has_reranker:

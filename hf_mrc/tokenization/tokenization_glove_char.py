@@ -11,9 +11,8 @@ from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, refuse_damaged_files, saving_with_code
 from hf_mrc.errors import InputError
-from hf_mrc.shapes import MOST_PIECES
 from hf_mrc.tokenization.splitting import PATTERNS, refuse_endless_words, without_surrogates
-from hf_mrc.tokenization.words import WordReading
+from hf_mrc.tokenization.words import MOST_PIECES, WordReading
 
 SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
 

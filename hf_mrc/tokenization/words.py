@@ -9,7 +9,6 @@ import numpy as np
 import regex
 
 from hf_mrc.errors import InputError
-from hf_mrc.shapes import MOST_PIECES
 from hf_mrc.tokenization.splitting import (
     BEYOND_LATIN,
     BLANK,
@@ -20,6 +19,7 @@ from hf_mrc.tokenization.splitting import (
     without_surrogates,
 )
 
+MOST_PIECES = 6  # Of a word. The contextual encoder does not see the rest of a longer one.
 _MOST_CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 64
 _SHORTEST_STEM = 4
@@ -113,6 +113,30 @@ class WordReading:
         if not self.stems or len(word) > _LONGEST_CACHED_WORD or not word.isalpha():
             return []
         return [word[:size].lower() for size in range(len(word) - 1, max(len(word) // 2, _SHORTEST_STEM - 1), -1)]
+
+
+class PlainTokenizer(WordReading):
+    """Stands in for `GloveCharTokenizer` without transformers. `settings` are those of its tokenizer_config.json."""
+
+    is_fast = True
+
+    def __init__(self, vocabulary: dict[str, int], settings: Mapping[str, Any]) -> None:
+        self._vocabulary, self.unk_token = vocabulary, settings["unk_token"]
+        self.model_max_length = settings["model_max_length"]
+        rules = (settings[name] for name in ("splitting", "max_word_bytes", "split_pattern"))
+        self._set_rules(*rules, settings.get("blank"), settings.get("stems", False), settings.get("pieces"))  # type: ignore[call-arg]
+        for name in ("pad_token", "unk_token", "cls_token", "sep_token"):
+            setattr(self, f"{name}_id", vocabulary[settings[name]])
+
+    def __len__(self) -> int:
+        return len(self._vocabulary)
+
+    def _exact_id(self, form: str) -> int | None:
+        return self._vocabulary.get(form)
+
+    def convert_ids_to_tokens(self, ids: list[int]) -> list[str]:
+        words = dict(zip(self._vocabulary.values(), self._vocabulary, strict=True))
+        return [words[index] for index in ids]
 
 
 def _word_piece(pieces: Mapping[str, Any]) -> Any:

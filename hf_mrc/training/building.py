@@ -16,9 +16,11 @@ from hf_mrc.errors import InputError
 from hf_mrc.hub.record import note_words
 from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
+from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
 from hf_mrc.registration import READERS
 from hf_mrc.tokenization.tokenization_glove_char import SPECIAL_TOKENS, GloveCharTokenizer
+from hf_mrc.training.contextual import copy_bert, load_bert
 from hf_mrc.training.matching_start import start_matching
 from hf_mrc.training.tasks import training_for
 from hf_mrc.vectors.sources import published_source
@@ -41,6 +43,9 @@ def build_reader(
         raise InputError(f"build_reader takes an RNetConfig or an AoAConfig, not a {type(config).__name__}.")
     config, task = copy.deepcopy(config), training_for(config)
     config.check()
+    encoder = None
+    if isinstance(config, RNetConfig):
+        encoder, config.contextual_encoder, config.contextual_shape = config.contextual_encoder, None, None
     special = len(SPECIAL_TOKENS)
     if config.vocab_size <= special:
         raise InputError(f"vocab_size must be more than the {special} special tokens, not {config.vocab_size}.")
@@ -74,7 +79,27 @@ def build_reader(
     if getattr(config, "guided_matching", False):
         start_matching(model.rnet)
     store_spellings(model, tokenizer)
-    return model, tokenizer
+    return (model, tokenizer) if encoder is None else with_encoder(model, tokenizer, encoder)
+
+
+def with_encoder(
+    model: PreTrainedModel, tokenizer: GloveCharTokenizer, source: str | None
+) -> tuple[PreTrainedModel, GloveCharTokenizer]:
+    """Copies of an R-Net and its tokenizer with this contextual encoder in place of their own, or with none.
+
+    Until it is trained, the copy gives the answers that the model gives without an encoder.
+    """
+    bert, pieces, shape = (None, None, None) if source is None else load_bert(source)
+    config = copy.deepcopy(model.config)
+    config.contextual_encoder, config.contextual_shape = published_source(source), shape and shape._asdict()
+    joined, tokenizer = RNetForQuestionAnswering(cast(RNetConfig, config)), tokenizer.changed(pieces=pieces)
+    of_an_encoder = "rnet.contextual.", "rnet.embeddings.pieces"
+    kept = {name: weight for name, weight in model.state_dict().items() if not name.startswith(of_an_encoder)}
+    joined.load_state_dict(kept, strict=False)
+    if joined.rnet.contextual is not None:
+        copy_bert(bert, joined.rnet.contextual.encoder)
+    store_spellings(joined, tokenizer)
+    return joined, tokenizer
 
 
 def add_frequent_words(
@@ -92,10 +117,7 @@ def add_frequent_words(
     if not public:
         note_words(model.config, len(words), from_source=vectors is not None)
     vocab = tokenizer.get_vocab() | {word: index for index, word in enumerate(words, start=len(tokenizer))}
-    grown = GloveCharTokenizer(
-        vocab, tokenizer.splitting, tokenizer.max_word_bytes, tokenizer.split_pattern, tokenizer.blank, tokenizer.stems
-    )
-    grown.add_tokens([token for token in tokenizer.added_tokens_decoder.values() if not token.special])
+    grown = tokenizer.changed(vocab=vocab)
     use_vocabulary(model, torch.cat([table, torch.from_numpy(rows).to(table)]), grown)
     return grown
 

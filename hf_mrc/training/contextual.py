@@ -1,6 +1,5 @@
-"""Gives an R-Net a contextual encoder, copied from a BERT."""
+"""Reads a BERT, and copies it into a contextual encoder."""
 
-import copy
 import json
 from typing import Any
 
@@ -10,10 +9,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassificati
 
 from hf_mrc.errors import InputError
 from hf_mrc.modeling.frozen_encoder import FrozenEncoder
-from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering
-from hf_mrc.shapes import EncoderShape
-from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
-from hf_mrc.training.building import store_spellings
+from hf_mrc.modeling.shapes import EncoderShape
 
 # Matrices take 7 bits, since a processor without VNNI sums two products in 16 bits, where 8 would overflow.
 _MATRIX_STEPS, _TABLE_STEPS = 63, 127
@@ -26,27 +22,7 @@ _LAYER = {
 }
 
 
-def with_encoder(
-    model: RNetForQuestionAnswering, tokenizer: GloveCharTokenizer, source: str
-) -> tuple[RNetForQuestionAnswering, GloveCharTokenizer]:
-    """Copies of both that read with the encoder. Until it is trained, the model gives the answers that it gave."""
-    bert, pieces, shape = _load(source)
-    config = copy.deepcopy(model.config)
-    config.contextual_encoder, config.contextual_shape, config.contextual_below = source, shape._asdict(), 1.0
-    joined, tokenizer = RNetForQuestionAnswering(config), tokenizer.changed(pieces=pieces)
-    joined.load_state_dict(_own_weights(model), strict=False)
-    assert joined.rnet.contextual is not None
-    _copy_bert(bert, joined.rnet.contextual.encoder)
-    store_spellings(joined, tokenizer)
-    return joined, tokenizer
-
-
-def _own_weights(model: RNetForQuestionAnswering) -> dict[str, Tensor]:
-    of_an_encoder = "rnet.contextual.", "rnet.embeddings.pieces"
-    return {name: weight for name, weight in model.state_dict().items() if not name.startswith(of_an_encoder)}
-
-
-def _load(source: str) -> tuple[Any, dict[str, Any], EncoderShape]:
+def load_bert(source: str) -> tuple[Any, dict[str, Any], EncoderShape]:
     """The model, the tokenizer's `pieces`, and the sizes."""
     try:
         config = AutoConfig.from_pretrained(source, trust_remote_code=False)
@@ -82,7 +58,7 @@ def _load(source: str) -> tuple[Any, dict[str, Any], EncoderShape]:
 
 
 @torch.no_grad()
-def _copy_bert(source: Any, encoder: FrozenEncoder) -> None:
+def copy_bert(source: Any, encoder: FrozenEncoder) -> None:
     """Floats are rounded to float16, so that a checkpoint in that type holds the encoder that was trained with."""
     bert, weights = source.base_model, {}
 

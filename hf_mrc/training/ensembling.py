@@ -70,13 +70,16 @@ def _check_fit(names: Sequence[_Name], readers: list[Any]) -> None:
         for rule in _RULES + _SPECIAL_IDS:
             if getattr(tokenizer, rule) != getattr(first_tokenizer, rule):
                 raise InputError(f"{name} and {first} read text differently: their tokenizers differ in `{rule}`.")
+    pieces = [tokenizer.pieces for _, tokenizer in readers if tokenizer.pieces]
+    if any(own != pieces[0] for own in pieces):
+        raise InputError("The members' contextual encoders have different vocabularies.")
 
 
 def _shared_tokenizer(tokenizers: list[GloveCharTokenizer]) -> GloveCharTokenizer:
     """With every member's words. The first member's ids stay."""
     words = (word for one in tokenizers for word in one.convert_ids_to_tokens(list(range(len(one)))))
     vocab = {word: index for index, word in enumerate(dict.fromkeys(words))}
-    return GloveCharTokenizer(vocab, *(getattr(tokenizers[0], rule) for rule in _RULES))
+    return tokenizers[0].changed(vocab=vocab, pieces=next((one.pieces for one in tokenizers if one.pieces), None))
 
 
 def _settings(config: dict[str, Any]) -> dict[str, Any]:

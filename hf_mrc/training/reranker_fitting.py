@@ -7,18 +7,18 @@ import numpy as np
 
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.cloze import FEATURES, N_BEST, ClozeTask
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.answering.tasks import task_of
-from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Example, answer_texts, describe_ids, distinct_lines, require_answers
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
+from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.hub.record import note_data
 from hf_mrc.modeling.reranked_model import RerankedModel
 from hf_mrc.modeling.reranker_file import RerankerFile
 from hf_mrc.reranking import mira
 from hf_mrc.reranking.reranker import CLASSES, Reranker
+from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 
 logger = logging.getLogger(__name__)

@@ -13,14 +13,14 @@ from transformers import EvalPrediction, PreTrainedConfig, PreTrainedModel, PreT
 from transformers.trainer_utils import EvalLoopOutput
 
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.answering.tasks import task_of
-from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Examples, has_unanswerable
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
+from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.hub.publishing_trainer import PublishingTrainer
+from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training import training_options
 from hf_mrc.training.datasets.cloze_dataset import ClozeDataset
 from hf_mrc.training.datasets.sampler import LengthSampler

@@ -9,7 +9,7 @@ import torch
 from transformers import pipeline
 
 from hf_mrc import InputError, QuestionAnsweringPipeline
-from hf_mrc.answering import question_answering
+from hf_mrc.answering import reader as answering
 from hf_mrc.answering.loading import load_checkpoint
 from tests.helpers import make_examples, pointing, tiny_bert, words
 
@@ -63,7 +63,7 @@ def test_return_types(ask):
 
 
 def test_a_generator_is_read_lazily_and_answered_up_to_a_bad_item(ask, monkeypatch):
-    monkeypatch.setattr(question_answering, "ROUND_SAMPLES", 2)
+    monkeypatch.setattr(answering, "ROUND_SAMPLES", 2)
     items = iter([ITEM, ITEM, ITEM, {"question": "Who?"}, ITEM])
     answers = ask(item for item in items)
     assert next(answers) == IDA and items.__length_hint__() == 3
@@ -170,7 +170,8 @@ def test_threads_get_what_they_would_get_alone(reader, kind):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
 @pytest.mark.parametrize("change", ["quantize", "double", "compile"])
 def test_changed_models_still_answer(change):
-    model, tokenizer = load_checkpoint("default")  # A random model gives all spans nearly the same score.
+    # A random model gives all spans nearly the same score.
+    model, tokenizer = load_checkpoint("fast", integer_products=False)
     expected = QuestionAnsweringPipeline(model, tokenizer, device="cpu")(ITEM, top_k=10)
     if change == "quantize":
         model = torch.ao.quantization.quantize_dynamic(model)
@@ -186,6 +187,6 @@ def test_changed_models_still_answer(change):
 
 def test_the_class_keeps_its_module_and_pickles(reader):
     ask = QuestionAnsweringPipeline(*reader, device="cpu")
-    assert type(ask).__module__ == "hf_mrc.answering.question_answering"
+    assert type(ask).__module__ == "hf_mrc.hub.pipeline"
     pickled = pickle.dumps(ask)
     assert b"transformers.pipelines.question_answering" not in pickled and pickle.loads(pickled)(ITEM) == ask(ITEM)

@@ -89,14 +89,6 @@ def test_a_subclass_has_options_of_its_own_and_changes_the_mask(ask):
         own(**ITEM, baned="Bo")
 
 
-def test_a_subclass_of_this_packages_postprocess_still_gets_many_samples(ask):
-    class Counting(QuestionAnsweringPipeline):
-        def postprocess(self, scored, options):
-            return [answer | {"of": len(scored)} for answer in super().postprocess(scored, options)]
-
-    assert [(one["answer"], one["of"]) for one in Counting(ask.model, ask.tokenizer)([ITEM] * 2)] == [("Ida", 2)] * 2
-
-
 def test_shaps_example_flattens_every_input(reader):
     model, tokenizer = reader
     inputs = tokenizer("Who lives here?", "Zorvex lives in Oslo.")

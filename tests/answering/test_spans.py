@@ -10,8 +10,8 @@ from transformers import XLMRobertaTokenizer
 
 from hf_mrc import InputError, QuestionAnsweringPipeline
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import collate, make_windows
+from hf_mrc.tokenization.text_encoder import TextEncoder
 from tests.helpers import point, pointing, tiny_bert, words
 
 

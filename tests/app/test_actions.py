@@ -99,5 +99,5 @@ def test_gradio_makes_an_interface_from_the_pipeline():
 @pytest.mark.parametrize("protocol", [2, pickle.HIGHEST_PROTOCOL])
 def test_a_pickle_names_the_module_that_a_new_process_can_import(actions, protocol):
     pickled = pickle.dumps(kind := type(actions._pipeline), protocol)
-    assert b"hf_mrc.answering.question_answering" in pickled and b"transformers" not in pickled
+    assert b"hf_mrc.hub.pipeline" in pickled and b"transformers" not in pickled
     assert pickle.loads(pickled) is kind

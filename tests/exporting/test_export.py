@@ -8,16 +8,16 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 import torch
 from transformers import pipeline
 
 import hf_mrc
 from hf_mrc.exporting import files
-from hf_mrc.exporting.runtime import Reader
+from hf_mrc.exporting.runtime import ExportedReader
+from hf_mrc.graphs.readers import graph_of
 from tests.cloze_helpers import make_cloze, tiny_aoa, tiny_reranked
-from tests.helpers import run_python, tiny_bert, tiny_reader, words
+from tests.helpers import run_python, tiny_bert, tiny_reader, weights_of, words
 
 TEXT = "Wolfgang lives in Berlin.\nSarah lives in London.\n\nZoë’s refund:\t€12.50"
 
@@ -50,15 +50,15 @@ def assert_same(found, expected):
 )
 def test_the_graph_gives_the_models_logits_for_any_batch(make, settings):
     model, tokenizer = make(**settings)
-    graph = files.GRAPHS[model.config.model_type](model)
-    onnx.checker.check_model(graph, full_check=True)
-    assert [opset.domain for opset in graph.opset_import] == [""]
-    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    graph = graph_of(weights_of(model), model.config)
+    onnx.checker.check_model(graph.proto, full_check=True)
+    assert [opset.domain for opset in graph.proto.opset_import] == [""]
+    session = graph.session()
     for side in ("left", "right"):
         texts = [words(9), "Who?", "Is Zorvexian in Oslo?"], [words(60), "Zorvexian", words(7, 1) + " Zorvexian"]
         batch = tokenizer(*texts, padding=True, padding_side=side, return_tensors="pt")
-        inputs = {one.name: batch[one.name].numpy() for one in session.get_inputs()}
-        found = session.run(None, inputs | {"char_ids": inputs["char_ids"].astype(np.uint8)})
+        inputs = {name: values.numpy() for name, values in batch.items()}
+        found = session(inputs | {"char_ids": inputs["char_ids"].astype(np.uint8)})
         with torch.no_grad():
             np.testing.assert_allclose(found, model(**batch).to_tuple(), atol=1e-4)
 
@@ -68,7 +68,8 @@ def test_it_gives_the_pipelines_answers(bundled, options):
     questions = ["Where does Sarah live?", "How much is the refund?", "Who built the bridge?"] * 2
     contexts = [TEXT] * 3 + [words(700) + ". " + TEXT] * 3
     found, expected = (
-        ask(questions, contexts, top_k=2, **options) for ask in (Reader(bundled), pipeline("question-answering"))
+        ask(questions, contexts, top_k=2, **options)
+        for ask in (ExportedReader(bundled), pipeline("question-answering"))
     )
     assert_same(found, expected)
 
@@ -77,7 +78,7 @@ def test_the_folder_answers_without_the_libraries(bundled, tmp_path):
     code = f"""
 import os, runpy, sys
 del os.environ["ORT_DISABLE_TELEMETRY"]
-sys.modules.update(dict.fromkeys(["torch", "transformers", "hf_mrc", "tokenizers", "onnx", "numba"]))
+sys.modules.update(dict.fromkeys(["torch", "transformers", "hf_mrc", "onnx", "numba"]))
 sys.path.insert(0, {str(bundled)!r})
 from answer import answer
 assert "onnxruntime" not in sys.modules
@@ -124,8 +125,6 @@ def test_what_cannot_be_exported_is_refused_and_leaves_nothing(run, reader, chec
     with pytest.raises(hf_mrc.InputError, match="Save the model first"):
         hf_mrc.export(reader[0], "out")
     other = tiny_reader(word_match="encoder")[0]
-    monkeypatch.setitem(files.GRAPHS, "rnet", lambda _: files.rnet_graph(other))
+    monkeypatch.setattr(files, "graph_of", lambda *_: graph_of(weights_of(other), other.config))
     assert "scores differ" in run("export", checkpoint, "out", status=2)[1]
-    monkeypatch.setattr("hf_mrc.exporting.folder.find_spec", lambda _: None)
-    assert "pip install 'hf-mrc[export]'" in run("export", checkpoint, "out", status=2)[1]
     assert sorted(os.listdir(tmp_path)) == before

@@ -25,17 +25,19 @@ def test_a_first_use_says_that_it_compiles_and_a_second_does_not(tmp_path):
     assert "compiling" not in second.stderr
 
 
-def test_a_first_answer_does_not_wait_for_the_compiler_and_a_second_does(tmp_path):
+def test_only_a_long_job_waits_for_the_compiler(tmp_path):
     code = """
-import os, pytest, hf_mrc
+import os, pytest, torch, hf_mrc
 from numba.core.dispatcher import _FunctionCompiler
 from transformers import pipeline
-ask = pipeline("question-answering")
-assert ask("Who sang?", "On Monday, Ida sang.")["answer"] == "Ida"
+ask = pipeline("question-answering", hf_mrc.FAST_MODEL)
+assert [ask("Who sang?", "On Monday, Ida sang.")["answer"] for _ in range(20)] == ["Ida"] * 20
+with torch.no_grad():
+    assert ask.model(**ask.tokenizer("Who sang?", "Ida sang.", return_tensors="pt")).start_logits.argmax() == 5
 assert not any(files for _, _, files in os.walk(os.environ["NUMBA_CACHE_DIR"]))
 _FunctionCompiler.compile = lambda *_: 1 / 0
 with pytest.raises(ZeroDivisionError):
-    ask("Who sang?", "On Monday, Ida sang.")
+    ask("Who sang?", "On Monday, Ida sang. " * 50_000)
 """
     assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).stderr.count("compiling CPU kernels") == 1
 

@@ -8,9 +8,10 @@ import pytest
 import torch
 
 import hf_mrc
+from hf_mrc.engines import kernel_engine
 from hf_mrc.kernels import threads
-from hf_mrc.kernels.cpu import kept, rnet_inference
-from hf_mrc.kernels.cpu import operations as cpu
+from hf_mrc.kernels.cpu import rnet_inference
+from hf_mrc.kernels.twins import cpu
 from tests.helpers import labelled_batch, run_python, tiny_reader
 
 
@@ -187,10 +188,10 @@ def test_any_change_to_a_model_shows_in_its_next_answer(reader, change, monkeypa
 
 
 def test_weights_are_packed_once_and_do_not_keep_their_model_alive(monkeypatch):
-    packings, pack = [], kept.Weights
-    monkeypatch.setattr(kept, "Weights", lambda *arguments: packings.append(1) or pack(*arguments))
+    packings, pack = [], kernel_engine.PackedRNet
+    monkeypatch.setattr(kernel_engine, "PackedRNet", lambda *arguments: packings.append(1) or pack(*arguments))
     ask = hf_mrc.QuestionAnsweringPipeline(*tiny_reader(), device="cpu")
-    first = ask("Who sang?", ["Ida sang. " * 200] * 8)  # Large enough to wait for the compiler.
+    first = ask("Who sang?", ["Ida sang. " * 200] * 8)
     assert ask("Who sang?", ["Ida sang. " * 200] * 8) == first and len(packings) == 1
     model = weakref.ref(ask.model)
     del ask
@@ -201,7 +202,7 @@ def test_weights_are_packed_once_and_do_not_keep_their_model_alive(monkeypatch):
 @pytest.mark.parametrize("openmp", [True, False])
 def test_calls_share_the_threads_and_errors_come_back(openmp, monkeypatch, set_threads):
     if not openmp:
-        monkeypatch.setattr(threads, "_OPENMP", None)
+        monkeypatch.setattr(threads, "_openmp", lambda: None)
     set_threads(2)
     barrier, names = threading.Barrier(2, timeout=30), set()
     threads.run_all([lambda: (barrier.wait(), names.add(threading.get_ident()))] * 2)

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from hf_mrc import RNetConfig
-from hf_mrc.kernels.cpu import operations as cpu
+from hf_mrc.kernels.twins import cpu
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.matching_cell import MatchingCell
 from hf_mrc.modeling.ragged import Ragged, Sequences

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from hf_mrc.kernels.cpu import products, simd
+from hf_mrc.kernels.cpu import simd
 from hf_mrc.kernels.cpu.packed import Packed
+from hf_mrc.kernels.twins import products
 from tests.helpers import labelled_batch, tiny_reader
 
 pytestmark = pytest.mark.skipif(not simd.HAS_INTEGERS, reason="this processor multiplies in float32")

@@ -6,8 +6,8 @@ import pytest
 from hf_mrc import GloveCharTokenizer, InputError
 from hf_mrc.answering import metrics
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.data.examples import load_examples
+from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training.datasets import token_cache
 from hf_mrc.training.datasets.holdout import hold_out
 from hf_mrc.training.datasets.sampler import LengthSampler

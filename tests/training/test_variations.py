@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from hf_mrc import InputError, QuestionAnsweringPipeline, QuestionAnsweringTrainer
-from hf_mrc.answering.text_encoding import Tokens
 from hf_mrc.answering.windows import Window
+from hf_mrc.tokenization.text_encoder import Tokens
 from hf_mrc.training.datasets import teacher
 from hf_mrc.training.datasets.cropping import snippet
 from hf_mrc.training.datasets.window_dataset import LabelledWindow

@@ -13,7 +13,6 @@ from typing import Any
 
 import numba
 import numpy as np
-import torch
 from numba.core import event
 from numba.core.base import BaseContext
 from numba.core.caching import FunctionCache
@@ -22,16 +21,16 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 from hf_mrc.errors import InputError
-from hf_mrc.modeling import word_match
+from hf_mrc.modeling.shapes import SHORTEST_NORM, SIMILARITY_STEPS, WHOLE_NORM
 
 # Numba notices changes only in a kernel's own file, so the cache's file names cover its helpers too.
 _FOLDER, _HELPERS = Path(__file__).parent, ("checks", "integers", "linalg", "simd", "tiles")
 _COMPILED = [
     *sorted(_FOLDER.glob("*_kernel.py")),
     *(_FOLDER / f"{name}.py" for name in _HELPERS),
-    Path(word_match.__file__),
 ]
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in _COMPILED))
+_SOURCES.update(repr((SHORTEST_NORM, SIMILARITY_STEPS, WHOLE_NORM)).encode())
 
 
 if hasattr(os, "register_at_fork"):  # A child forked in the middle of a compilation would inherit the lock held.
@@ -112,9 +111,9 @@ class Kernel:
         self._function = function
         self._compiled: Callable[..., None] | None = None
 
-    def bind(self, *arguments: torch.Tensor | np.ndarray | float) -> Callable[[], None]:
-        """A call, ready to run on any thread."""
-        return self.ready(*(one.detach().numpy() if isinstance(one, torch.Tensor) else one for one in arguments))
+    def bind(self, *arguments: Any) -> Callable[[], None]:
+        """A call, ready to run on any thread. Arguments may be torch tensors."""
+        return self.ready(*(one.detach().numpy() if hasattr(one, "detach") else one for one in arguments))
 
     def ready(self, *values: np.ndarray | float) -> Callable[[], None]:
         """`bind` without tensors."""

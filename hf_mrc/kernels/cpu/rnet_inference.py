@@ -1,45 +1,51 @@
-"""The twin of the operation `rnet_logits`: the kernels called straight from NumPy.
+"""The whole of R-Net: the kernels called straight from NumPy.
 
 For one question, the modules and torch's small operations would take longer than the kernels. The numbered steps are
 those of `modeling_rnet.py`, to which the tests hold them.
 """
 
 import numpy as np
-import torch
 
 from hf_mrc.kernels.cpu import attention_kernel, dense_kernel, gru_kernel, matching_kernel
 from hf_mrc.kernels.cpu.host_batch import HostBatch, distinct_passages, marked
 from hf_mrc.kernels.cpu.linalg import Array
 from hf_mrc.kernels.cpu.packed import empty
-from hf_mrc.kernels.cpu.rnet_weights import BiGRU, Encoder, Weights
+from hf_mrc.kernels.cpu.rnet_weights import BiGRU, Encoder, PackedRNet
 from hf_mrc.kernels.host_layout import HostLayout
 from hf_mrc.kernels.threads import run_all, shares, thread_count
-from hf_mrc.modeling.outputs import masked_logit
+from hf_mrc.modeling.shapes import MASKED_LOGIT
 
 _NO_MATRIX, _NO_STEPS = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.float32)  # Nothing is saved.
-_MASKED = masked_logit(torch.float32)
 
 
-def logits(weights: Weights, batch: HostBatch) -> Array | None:
-    """The start's and the end's, as (2, batch, length). None where the attention kernel would not be exact."""
-    return _Pass(weights, batch).logits()
+def logits(weights: PackedRNet, batch: HostBatch, added: list[Array] | None) -> Array | None:
+    """The start's and the end's, as (2, batch, length). None where the attention kernel would not be exact.
+
+    `added` is what `ContextualVectors` gives, or None for a reading without the contextual encoder.
+    """
+    return _Pass(weights, batch).logits(added)
 
 
 class _Pass:
-    def __init__(self, weights: Weights, batch: HostBatch) -> None:
+    def __init__(self, weights: PackedRNet, batch: HostBatch) -> None:
         self.weights, self.batch, self.integers, self.threads = weights, batch, weights.integers, thread_count()
 
-    def logits(self) -> Array | None:
-        layout = self.batch.passages
+    def logits(self, added: list[Array] | None) -> Array | None:
+        layout, boundary = self.batch.passages, self.batch.boundary
 
         # 1. Words, and 2. encoding.
-        questions, passages, rows = self.encode(self.embed())
+        questions, passages, rows = self.encode(self.embed(), added[0] if added else None)
+        if added:
+            questions, passages = questions + added[1][:boundary], passages.take(rows, 0) + added[1][boundary:]
+            rows = np.arange(len(rows))
 
         # 3. Gated matching.
         width = questions.shape[1]
         joined = empty(len(rows), 2 * width)  # Matching's output, and beside it the context from self-matching.
         states = joined[:, :width]
         self.match(passages, rows, questions, states)
+        if added:
+            states += added[2][boundary:]
 
         # 4. Self-matching.
         if layer := self.weights.self_matching:
@@ -64,11 +70,14 @@ class _Pass:
         states = self.scan(self.weights.spelling, self.weights.characters, layout, rows)
         return self.batch.joined(self.weights.words, layout, states)
 
-    def encode(self, words: Array) -> tuple[Array, Array, Array]:
+    def encode(self, words: Array, added: Array | None) -> tuple[Array, Array, Array]:
         """The questions' tokens, a table for the passages, and each passage token's row in it."""
         weights, batch, boundary = self.weights, self.batch, self.batch.boundary
         if weights.word_match != "none":
             kinds = batch.kinds(words[:, : weights.words.shape[1] if weights.similarity else 0])
+        word_rows = batch.rows
+        if added is not None:
+            words, word_rows = words.take(word_rows, 0) + added, np.arange(len(word_rows))
 
         def project(encoder: Encoder, table: Array, rows: Array) -> tuple[Array, Array]:
             inputs = encoder.layers[0].project(table)
@@ -80,10 +89,10 @@ class _Pass:
                 states = self.scan(layer, layer.project(states), layout)
             return states
 
-        inputs, all_rows = project(weights.passage_encoder, words, batch.rows)
+        inputs, all_rows = project(weights.passage_encoder, words, word_rows)
         distinct, passage_rows, rows = distinct_passages(batch.passages, all_rows[boundary:])
         if own := weights.question_encoder:
-            asked = project(own, words.take(batch.rows[:boundary], 0), np.arange(boundary))
+            asked = project(own, words.take(word_rows[:boundary], 0), np.arange(boundary))
             questions = read(own, *asked, batch.questions)
             passages = read(weights.passage_encoder, inputs, passage_rows, distinct)
         else:
@@ -117,7 +126,7 @@ class _Pass:
 
     def point(self, states: Array, state: Array) -> Array:
         pointer, batch, layout = self.weights.pointer, self.batch, self.batch.passages
-        keys, out = pointer.key(states), np.full((2, *batch.shape), _MASKED, np.float32)
+        keys, out = pointer.key(states), np.full((2, *batch.shape), MASKED_LOGIT, np.float32)
         places = batch.places[batch.boundary :]
 
         def step(own: Array) -> Array:

@@ -21,7 +21,7 @@ from hf_mrc.kernels.cpu.linalg import (
     scratch,
 )
 from hf_mrc.kernels.cpu.simd import LANES, load, rounded, store
-from hf_mrc.modeling.word_match import SHORTEST_NORM, SIMILARITY_STEPS, WHOLE_NORM
+from hf_mrc.modeling.shapes import SHORTEST_NORM, SIMILARITY_STEPS, WHOLE_NORM
 
 _MIXER = 0x1E3779B97F4A7C15  # Any large odd number, for hashing.
 

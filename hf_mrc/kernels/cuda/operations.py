@@ -11,8 +11,8 @@ from triton import KernelInterface, next_power_of_2
 from hf_mrc.errors import InputError
 from hf_mrc.kernels.cuda import triton_attention, triton_gru, triton_matching
 from hf_mrc.kernels.cuda.triton_parts import GRU_SAVED, PREVIOUS
-from hf_mrc.kernels.gradients import Saved, needs_backward
 from hf_mrc.kernels.host_layout import HostLayout
+from hf_mrc.kernels.twins.gradients import Saved, needs_backward
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
 

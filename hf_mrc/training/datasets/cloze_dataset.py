@@ -8,12 +8,13 @@ from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.cloze import MOST_DOCUMENT_WORDS, ClozeTask
 from hf_mrc.answering.decoding import Answer, score_window
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import Window
 from hf_mrc.data.names import UNNAMED
 from hf_mrc.data.repairs import report, require_most_labels
 from hf_mrc.data.schema import Example, answer_texts, is_absent, require_answers
+from hf_mrc.engines.torch_engine import TorchEngine
 from hf_mrc.errors import InputError
+from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training.datasets.window_dataset import LabelledWindow
 
 
@@ -74,5 +75,5 @@ class ClozeDataset(Dataset[LabelledWindow]):
         for example, *logits in zip(self.examples, start_logits, end_logits, strict=True):
             scored = score_window(self._window(example), np.stack(logits))
             sample = Sample(example["question"], example["context"], example.get("candidates"))
-            answers += self.task.decode(model, sample, [scored], self.options)
+            answers += self.task.decode(TorchEngine(model), sample, [scored], self.options)
         return answers

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 import regex
 
-from hf_mrc.answering.text_encoding import Tokens
 from hf_mrc.data.schema import Example, answer_texts
+from hf_mrc.tokenization.text_encoder import Tokens
 from hf_mrc.training.datasets import cropping
 from hf_mrc.training.datasets.window_dataset import LabelledWindow
 

@@ -11,10 +11,10 @@ from tqdm import tqdm
 
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import ScoredWindow
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.answering.spans import SpanTask
 from hf_mrc.data.schema import Example
 from hf_mrc.errors import InputError
+from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.training.datasets.token_cache import describe_tokenizer
 from hf_mrc.training.datasets.window_dataset import SOFT_LABELS, WindowDataset
 from hf_mrc.writing import whole_binary_file
@@ -66,7 +66,7 @@ def _cached_guesses(teacher: QuestionAnsweringPipeline, examples: list[Example],
         scored = teacher.read([Sample(*pair) for pair in texts])
     guesses = np.array([_guess(windows) for _, windows in scored], np.float32)
     try:
-        with whole_binary_file(path) as stream:
+        with whole_binary_file(path, private=True) as stream:
             np.save(stream, guesses)
     except OSError as error:
         logger.warning("The teacher's guesses were not cached: %s", error)

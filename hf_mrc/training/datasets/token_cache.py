@@ -1,7 +1,6 @@
 """Keeps the tokens of a large set of texts on disk, in the Hugging Face cache."""
 
 import hashlib
-import inspect
 import json
 import logging
 import zipfile
@@ -12,14 +11,14 @@ from huggingface_hub import cached_assets_path
 from transformers import PreTrainedTokenizerBase
 
 from hf_mrc import tokenization
-from hf_mrc.answering.text_encoding import TextEncoder, Tokens
+from hf_mrc.tokenization.text_encoder import TextEncoder, Tokens
 from hf_mrc.writing import whole_binary_file
 
 logger = logging.getLogger(__name__)
 
 SMALLEST_CACHED = 2_000_000  # Characters. Fewer are tokenized in about a second.
 MOST_ENTRIES = 8
-_SETTINGS = ("splitting", "max_word_bytes", "stems", "blank", "model_max_length", "padding_side")
+_SETTINGS = ("splitting", "max_word_bytes", "stems", "pieces", "blank", "model_max_length", "padding_side")
 
 
 def encode_texts(encoder: TextEncoder, texts: list[str]) -> list[Tokens]:
@@ -48,8 +47,8 @@ def describe_tokenizer(tokenizer: PreTrainedTokenizerBase) -> list[object]:
 
 
 def _code_digest() -> str:
-    """Of the encoder and of all the tokenizer's modules."""
-    files = [Path(inspect.getfile(TextEncoder)), *sorted(Path(tokenization.__file__).parent.rglob("*.py"))]
+    """Of all the tokenizer's modules."""
+    files = sorted(Path(tokenization.__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
@@ -73,7 +72,7 @@ def _load(path: Path, whole_words: bool) -> list[Tokens]:
 
 def _save(path: Path, tokens: list[Tokens], whole_words: bool) -> None:
     arrays = {field: np.concatenate([getattr(one, field) for one in tokens]) for field in set(_fields(whole_words))}
-    with whole_binary_file(path) as stream:
+    with whole_binary_file(path, private=True) as stream:
         np.savez(stream, allow_pickle=False, stops=np.cumsum([len(one) for one in tokens]), **arrays)
     for old in sorted(path.parent.glob("*.npz"), key=lambda entry: entry.stat().st_mtime)[:-MOST_ENTRIES]:
         old.unlink(missing_ok=True)

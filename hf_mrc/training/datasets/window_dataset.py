@@ -13,12 +13,13 @@ from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, score_window
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.spans import SpanTask
-from hf_mrc.answering.text_encoding import TextEncoder
 from hf_mrc.answering.windows import Window, collate, make_windows
 from hf_mrc.data.names import UNNAMED
 from hf_mrc.data.repairs import report, require_most_labels
 from hf_mrc.data.schema import Example, is_absent, require_answers
+from hf_mrc.engines.torch_engine import TorchEngine
 from hf_mrc.errors import InputError
+from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training.datasets.token_cache import encode_texts
 
 MOST_WINDOWS_WITHOUT_ANSWER = 3  # For each training question.
@@ -102,11 +103,10 @@ class WindowDataset(Dataset[LabelledWindow]):
         """Each example's best answer, from the logits of all windows."""
         pairs = zip(self.items, start_logits, end_logits, strict=True)
         scored = [score_window(item.window, np.stack([starts, ends])) for item, starts, ends in pairs]
+        engine, samples = TorchEngine(model), (Sample(one["question"], one["context"]) for one in self.examples)
         return [
-            self.task.decode(model, Sample(example["question"], example["context"]), scored[first:last], self.options)[
-                0
-            ]
-            for example, first, last in zip(self.examples, self.bounds, self.bounds[1:], strict=False)
+            self.task.decode(engine, sample, scored[first:last], self.options)[0]
+            for sample, first, last in zip(samples, self.bounds, self.bounds[1:], strict=False)
         ]
 
 

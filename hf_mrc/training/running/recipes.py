@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
+from transformers import Trainer, TrainingArguments
 
 from hf_mrc.errors import InputError
 from hf_mrc.training.datasets import holdout
 from hf_mrc.training.optimizers.adadelta import Adadelta
 from hf_mrc.training.optimizers.muon import Muon
 from hf_mrc.training.training_options import VARIATIONS, can_vary_windows
-
-if TYPE_CHECKING:
-    from transformers import TrainingArguments
 
 FEW_ROWS, LARGE_DATA = 1_000, 50_000  # Questions.
 
@@ -45,7 +43,7 @@ class Recipe:
             return replace(self, arguments=self.arguments | {"num_train_epochs": self.epochs(questions)})
         return self.for_large_data if self.for_large_data and questions >= LARGE_DATA else self
 
-    def trainer_options(self, arguments: "TrainingArguments") -> dict[str, object]:
+    def trainer_options(self, arguments: TrainingArguments) -> dict[str, object]:
         """`trainer`, fitted to the run's `TrainingArguments`."""
         if not can_vary_windows(arguments):
             return {name: value for name, value in self.trainer.items() if name not in VARIATIONS}
@@ -56,8 +54,6 @@ class Recipe:
 
 def _adadelta(model: torch.nn.Module, rate: float, decay: float) -> torch.optim.Optimizer:
     """With Trainer's two groups, which a saved state of the optimizer must match."""
-    from transformers import Trainer  # Slow, and every command imports the recipes' names.
-
     decayed = Trainer.get_decay_parameter_names(None, model)  # type: ignore[arg-type]
     trained = [(name, weight) for name, weight in model.named_parameters() if weight.requires_grad]
     groups: list[dict[str, Any]] = [

@@ -11,9 +11,9 @@ from transformers import TrainingArguments
 
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.metrics import describe_scores
-from hf_mrc.answering.question_answering import QuestionAnsweringPipeline
 from hf_mrc.data.schema import Examples
 from hf_mrc.errors import InputError
+from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering
 from hf_mrc.modeling.reranker_file import RerankerFile
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
@@ -70,6 +70,7 @@ class Stages:
             fields = self.recipe.config | self.settings.config
             return starting.build(self.architecture, fields, self.examples, vectors or self.recipe.vectors)
         reader = self._load_start(start, False, self.processes.note)
+        reader = starting.with_encoder_settings(reader, self.settings.config)
         vectors = vectors or reader.model.config.vector_source or record.vectors_of(Path(start).expanduser())
         return starting.with_frequent_words(reader, self.examples, vectors, self.processes.note)
 

@@ -12,7 +12,7 @@ from hf_mrc.errors import InputError
 from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
-from hf_mrc.training.building import add_frequent_words, build_reader
+from hf_mrc.training.building import add_frequent_words, build_reader, with_encoder
 from hf_mrc.training.running.settings import CONFIGS
 from hf_mrc.vectors.sources import published_source
 
@@ -35,10 +35,21 @@ def load(name: str, architecture: str, changes: Mapping[str, object], note: Call
         layers = dict.fromkeys(weight.rpartition(".")[0] for weight in unused)
         note(f"with these settings, {len(unused)} weights of {name} are dropped, those of {', '.join(layers)}.")
 
+    changes = {field: value for field, value in changes.items() if field != "contextual_encoder"}
     model, tokenizer = load_checkpoint(name, on_unused=report, **changes)
     if model.config.model_type != architecture:
         raise InputError(f"{name} is a {model.config.model_type} model, not an {architecture}.")
     return Reader(model, cast(GloveCharTokenizer, tokenizer))  # Loading has refused any other.
+
+
+def with_encoder_settings(reader: Reader, changes: Mapping[str, Any]) -> Reader:
+    """A fine-tuned model reads everything with its encoder, since from few rows it learns more that way."""
+    config = reader.model.config
+    if isinstance(config, RNetConfig):
+        config.contextual_below = changes.get("contextual_below", 1.0)
+        if "contextual_encoder" in changes and changes["contextual_encoder"] != (config.contextual_encoder or False):
+            return Reader(*with_encoder(*reader, changes["contextual_encoder"]))
+    return reader
 
 
 def with_frequent_words(reader: Reader, examples: Examples, vectors: str | None, note: Callable[[str], None]) -> Reader:

@@ -1,8 +1,7 @@
 """Windows as the pipeline of transformers 4.57 gave them to `postprocess`, for subclasses that override it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ import torch
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import ScoredWindow, score_window
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.scoring import WindowScorer
-from hf_mrc.answering.windows import Window
+from hf_mrc.answering.windows import Window, collate
+from hf_mrc.engines.torch_engine import TorchEngine
+from hf_mrc.tokenization.text_encoder import TextEncoder
 
 # The parameters of the old `postprocess`, in order.
 OLD_PARAMETERS = ("top_k", "handle_impossible_answer", "max_answer_len", "align_to_words")
@@ -29,18 +29,15 @@ class WindowEncoding:
         return self.offsets[token]
 
 
-def is_old_style(postprocess: Callable[..., object]) -> bool:
-    """This package's own takes `options`, and many samples at once."""
-    return "options" not in signature(postprocess).parameters
-
-
-def old_outputs(scorer: WindowScorer, sample: Sample, windows: list[Window], options: Options) -> list[dict[str, Any]]:
+def old_outputs(
+    engine: TorchEngine, encoder: TextEncoder, sample: Sample, windows: list[Window], options: Options
+) -> list[dict[str, Any]]:
     """Each window's inputs and logits as a batch of one, without padding, on the CPU."""
     outputs = []
     for window in windows:
-        inputs = scorer.inputs([window])
+        inputs = engine.tensors(collate(encoder, [window]))
         with torch.no_grad():
-            logits = scorer.model(**inputs, return_dict=True)
+            logits = engine.model(**inputs, return_dict=True)
         context = slice(window.start + window.shift, window.stop + window.shift)
         p_mask = torch.ones(1, window.length, dtype=torch.bool)  # True where no answer can be.
         p_mask[0, context] = p_mask[0, window.cls_position] = False

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hf_mrc.graphs import encoder as graphs
-from hf_mrc.graphs.graph import FLOAT, INT32, Graph, Weights, onnxruntime, open_session
+from hf_mrc.graphs.encoder import states_graph
+from hf_mrc.graphs.session import Session
 from hf_mrc.kernels.threads import run_all
 from hf_mrc.modeling.frozen_encoder import FrozenEncoder, FrozenStates
+from hf_mrc.modeling.shapes import Weights
 from hf_mrc.modeling.word_batch import WordBatch
 
-_sessions: "WeakKeyDictionary[FrozenEncoder, tuple[object, onnxruntime.InferenceSession]]" = WeakKeyDictionary()
+_sessions: "WeakKeyDictionary[FrozenEncoder, tuple[object, Session]]" = WeakKeyDictionary()
 
 
 def frozen_states(encoder: FrozenEncoder, batch: WordBatch, piece_ids: Tensor) -> FrozenStates:
@@ -25,7 +26,7 @@ def frozen_states(encoder: FrozenEncoder, batch: WordBatch, piece_ids: Tensor) -
     parts = [slice(stop - size, stop) for size, stop in zip(lengths.tolist(), lengths.cumsum(0).tolist(), strict=True)]
 
     def read(question: slice, passage: slice) -> None:
-        own_layers, own_features = session.run(None, {"question": pieces[question], "passage": pieces[passage]})
+        own_layers, own_features = session({"question": pieces[question], "passage": pieces[passage]})
         asked = question.stop - question.start
         layers[:, question], layers[:, passage] = own_layers[:, :asked], own_layers[:, asked:]
         features[question], features[passage] = own_features[:asked], own_features[asked:]
@@ -34,14 +35,11 @@ def frozen_states(encoder: FrozenEncoder, batch: WordBatch, piece_ids: Tensor) -
     return FrozenStates(torch.from_numpy(layers), torch.from_numpy(features))
 
 
-def _session_of(encoder: FrozenEncoder) -> onnxruntime.InferenceSession:
+def _session_of(encoder: FrozenEncoder) -> Session:
     """Kept until a weight is replaced or written to, as by `load_state_dict`."""
     buffers = dict(encoder.named_buffers())
     state = [(one.data_ptr(), one.is_inference() or one._version) for one in buffers.values()]
     if encoder not in _sessions or _sessions[encoder][0] != state:
-        graph, weights = Graph(), Weights({name: one.numpy() for name, one in buffers.items()})
-        inputs = {name: (INT32, (name, "pieces")) for name in ("question", "passage")}
-        outputs = {"layers": (FLOAT, ("layers", "words", "width")), "features": (FLOAT, ("words", "features"))}
-        results = graphs.frozen_states(graph, weights, encoder.shape, list(inputs))
-        _sessions[encoder] = state, open_session(graph.model(inputs, outputs, results))
+        weights = Weights({name: one.numpy() for name, one in buffers.items()})
+        _sessions[encoder] = state, states_graph(weights, encoder.shape).session()
     return _sessions[encoder][1]

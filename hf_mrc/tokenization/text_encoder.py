@@ -72,21 +72,12 @@ class TextEncoder:
             return
         if not self.whole_words:
             raise InputError(f"This model needs its own GloveCharTokenizer, not a {type(self.tokenizer).__name__}.")
+        if getattr(model.config, "contextual_shape", None) and not self.tokenizer.pieces:
+            raise InputError("The tokenizer is not this model's: it lacks the pieces of the contextual encoder.")
         spellings = getattr(getattr(model.base_model, "embeddings", None), "spellings", None)
         if spellings is None or spellings.is_meta:
             return
-        ids = np.linspace(0, min(len(spellings), len(self.tokenizer)) - 1, _WORDS_COMPARED).astype(int)
-        saved = spellings[ids].cpu().numpy()
-        ids, saved = ids[saved.any(1)], saved[saved.any(1)]  # Special and added words have none.
-        words = self.tokenizer.convert_ids_to_tokens(ids.tolist())
-        typed = self.unpack(self.tokenizer.encode_words(words))["char_ids"]
-        width = min(saved.shape[1], typed.shape[1])
-        if (wrong := (saved[:, :width] != typed[:, :width]).any(1)).any():
-            at = int(wrong.argmax())
-            own = bytes(saved[at][saved[at] > 0] - 1).decode(errors="replace")
-            raise InputError(
-                f"The tokenizer is not this model's: word {ids[at]} is {words[at]!r} to it, and {own!r} to the model."
-            )
+        check_spellings(self.tokenizer, spellings.cpu().numpy())
 
     def encode(self, text: str) -> Tokens:
         if self.whole_words:
@@ -99,6 +90,22 @@ class TextEncoder:
     def unpack(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Model inputs from (batch, length, columns) rows."""
         return self.tokenizer.unpack_words(rows) if self.whole_words else {"input_ids": rows[..., 0]}
+
+
+def check_spellings(tokenizer: Any, spellings: np.ndarray) -> None:
+    """`spellings` are those that a model has saved for its vocabulary."""
+    ids = np.linspace(0, min(len(spellings), len(tokenizer)) - 1, _WORDS_COMPARED).astype(int)
+    saved = spellings[ids]
+    ids, saved = ids[saved.any(1)], saved[saved.any(1)]  # Special and added words have none.
+    words = tokenizer.convert_ids_to_tokens(ids.tolist())
+    typed = tokenizer.unpack_words(tokenizer.encode_words(words))["char_ids"]
+    width = min(saved.shape[1], typed.shape[1])
+    if (wrong := (saved[:, :width] != typed[:, :width]).any(1)).any():
+        at = int(wrong.argmax())
+        own = bytes(saved[at][saved[at] > 0] - 1).decode(errors="replace")
+        raise InputError(
+            f"The tokenizer is not this model's: word {ids[at]} is {words[at]!r} to it, and {own!r} to the model."
+        )
 
 
 def _widened(text: str, offsets: np.ndarray) -> np.ndarray:

@@ -10,10 +10,10 @@ from torch.autograd.function import once_differentiable
 
 from hf_mrc.kernels.cpu import attention_kernel, gru_kernel, matching_kernel, rows_kernel
 from hf_mrc.kernels.cpu.gru_kernel import PREVIOUS, SAVED
-from hf_mrc.kernels.cpu.products import Linear, packed, product, weight_gradient
-from hf_mrc.kernels.gradients import Saved, needs_backward
 from hf_mrc.kernels.host_layout import HostLayout
 from hf_mrc.kernels.threads import run_all, run_side_by_side, shares
+from hf_mrc.kernels.twins.gradients import Saved, needs_backward
+from hf_mrc.kernels.twins.products import Linear, packed, product, weight_gradient
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
 

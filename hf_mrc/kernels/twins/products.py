@@ -6,8 +6,8 @@ from torch.autograd.function import once_differentiable
 
 from hf_mrc.kernels.cpu import dense_kernel
 from hf_mrc.kernels.cpu.packed import Packed, row_shares
-from hf_mrc.kernels.gradients import Saved
 from hf_mrc.kernels.threads import run_all
+from hf_mrc.kernels.twins.gradients import Saved
 from hf_mrc.modeling.operations import integer_products
 
 

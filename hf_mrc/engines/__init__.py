@@ -1,0 +1,1 @@
+"""Arrays in, logits out. Only `torch_engine` and `weight_cache` import torch."""

@@ -1,0 +1,32 @@
+"""What the Reader asks of whatever runs a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hf_mrc.graphs.session import Arrays
+
+if TYPE_CHECKING:
+    from hf_mrc.reranking.reranker import Reranker
+
+
+class Engine(ABC):
+    config: Any
+
+    @abstractmethod
+    def logits(self, inputs: Arrays, contextual: bool) -> np.ndarray:
+        """The start's and the end's, as (2, batch, length). `contextual=False` leaves out a contextual encoder."""
+
+    def run_batches(self, calls: Sequence[Callable[[], None]], tokens: int) -> None:
+        """Each call asks for the logits of one batch. Together they read so many tokens."""
+        for call in calls:
+            call()
+
+    def reranker(self) -> "Reranker | None":
+        return None
+
+    def fingerprint(self) -> str:
+        """Of the weights, since a model may be trained again under the same name."""
+        raise NotImplementedError

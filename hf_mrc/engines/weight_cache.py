@@ -1,0 +1,90 @@
+"""Gives a torch R-Net an engine on its own arrays, and keeps it for as long as nothing about the model changes."""
+
+from operator import itemgetter
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor, nn
+from xxhash import xxh3_64_intdigest
+
+from hf_mrc.engines.cpu_engine import CpuEngine, may_compile
+from hf_mrc.graphs.session import Arrays
+from hf_mrc.kernels import backend_for, turned_off
+from hf_mrc.kernels.twins.modules import can_stand_in, has_global_hooks, is_unhooked
+from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, rnet_logits
+from hf_mrc.modeling.reader_inputs import ReaderInputs
+from hf_mrc.modeling.shapes import Weights
+
+_SWITCHES = itemgetter("training", "_forward_hooks", "_forward_pre_hooks")
+_PLAIN_COST = 5  # How many times more a token loses in the plain layers than in ONNX Runtime.
+_entries: "WeakKeyDictionary[RNetForQuestionAnswering, _Entry]" = WeakKeyDictionary()
+
+
+def engine_for(model: nn.Module, inputs: Arrays) -> CpuEngine | None:
+    """For the Reader, whose inputs need no checks. None unless calling the model would do nothing else."""
+    if type(model) is not RNetForQuestionAnswering or model.training or not is_unhooked(model):
+        return None
+    if rnet_logits.twin is None or inputs["input_ids"].max() >= len(model.rnet.embeddings.words.weight):
+        return None
+    return _engine_of(model)
+
+
+def whole_pass(model: RNetForQuestionAnswering, inputs: ReaderInputs) -> tuple[Tensor, Tensor] | None:
+    """The twin of the operation `rnet_logits`."""
+    if torch.is_grad_enabled() or not inputs.ids.is_cpu or not (engine := _engine_of(model)):
+        return None
+    CpuEngine.tokens_read += _PLAIN_COST * inputs.ids.numel()
+    tensors = {"input_ids": inputs.ids, "attention_mask": inputs.real, "word_identity": inputs.identities}
+    tensors["char_ids"] = inputs.spellings.byte()
+    if inputs.pieces is not None:
+        tensors["piece_ids"] = inputs.pieces
+    logits = engine.kernel_logits({name: one.numpy() for name, one in tensors.items()}, contextual=True)
+    if logits is not None:
+        return torch.from_numpy(logits[0]), torch.from_numpy(logits[1])
+    if may_compile():
+        return None
+    with turned_off():  # The layers' own kernels would have to be compiled too.
+        return rnet_logits.plain(model, inputs)
+
+
+def _engine_of(model: RNetForQuestionAnswering) -> CpuEngine | None:
+    if not backend_for("rnet_logits", "cpu") or torch.is_autocast_enabled("cpu") or has_global_hooks():
+        return None
+    if (entry := _entries.get(model)) is None or not entry.is_current(model):
+        _entries.pop(model, None)
+        if not all(can_stand_in(module, "cpu", inference=True) for module in model.children()):
+            return None
+        entry = _entries[model] = _Entry(model)
+    return entry.engine
+
+
+class _Entry:
+    """It holds the modules and tensors that it saw, so their ids and addresses cannot pass to others."""
+
+    def __init__(self, model: RNetForQuestionAnswering) -> None:
+        self.modules, self.parameters = list(model.modules())[1:], list(model.parameters())
+        self.frozen = [] if model.rnet.contextual is None else list(model.rnet.contextual.buffers())
+        table = model.get_input_embeddings().weight  # The engine reads it in place.
+        self.numbers = [one.detach().numpy().data for one in self.parameters if one is not table]
+        self.build, self.digests = self._build(model), self._digests()  # First, so that a change meanwhile shows.
+        weights = Weights({name: tensor.numpy() for name, tensor in model.state_dict().items()})
+        self.engine = CpuEngine(weights, model.config, loads_at_once=True)
+
+    def is_current(self, model: RNetForQuestionAnswering) -> bool:
+        return self._build(model) == self.build and self._digests() == self.digests
+
+    def _build(self, model: RNetForQuestionAnswering) -> list[object]:
+        config = model.config
+        found: list[object] = [config.word_match, config.word_similarity, config.integer_products]
+        found += model._modules.values()
+        for own in map(vars, self.modules):
+            found += *map(bool, _SWITCHES(own)), "forward" in own, *own["_modules"].values()
+            found += map(id, (own["_parameters"] or own["_buffers"]).values())
+        found += map(type, self.modules)
+        for ask in (Tensor.data_ptr, Tensor.numel, Tensor.is_contiguous):
+            found += map(ask, self.parameters)
+        return found + [one.is_inference() or one._version for one in self.frozen]
+
+    def _digests(self) -> list[int]:
+        """Of the numbers themselves: torch does not count the changes made through `.data` or NumPy."""
+        return list(map(xxh3_64_intdigest, self.numbers))

@@ -1,0 +1,24 @@
+"""A graph in ONNX Runtime."""
+
+import os
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+
+
+class Session:
+    """`model` is a file or its bytes. `tables` are inputs that are the same in every run, and are read in place."""
+
+    def __init__(self, model: bytes | os.PathLike[str], tables: Arrays | None = None, threads: int = 1) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read as it starts, and else it reports to its makers.
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._tables, self._names = tables or {}, [one.name for one in self._session.get_inputs()]
+
+    def __call__(self, inputs: Arrays) -> list[np.ndarray]:
+        given = self._tables | inputs
+        return self._session.run(None, {name: given[name] for name in self._names})

@@ -1,6 +1,6 @@
 """The Reader, through which the pipeline, the commands, the page and an export all answer."""
 
-import warnings
+import copy
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
@@ -12,7 +12,7 @@ from hf_mrc.answering.options import Options
 from hf_mrc.answering.scoring import WindowScorer
 from hf_mrc.answering.stages import answer_in_stages
 from hf_mrc.engines.engine import Engine
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, OnNote
 
 # Samples are tokenized and sorted by length in rounds, which bounds the memory of a long list.
 ROUND_SAMPLES = 1024
@@ -27,6 +27,13 @@ class Reader(WindowScorer):
         if second_reader and any(isinstance(one.reader_task, ClozeTask) for one in (self, second_reader)):
             raise InputError("With a second reader, both models must answer with spans. An AoA model fills a blank.")
         self.second_reader = second_reader
+
+    def noting(self, on_note: OnNote) -> "Reader":
+        """A reader with the same model that gives its notes to `on_note`, where this one warns."""
+        twin = copy.copy(self)
+        twin._on_note, twin._noted_unknown_words = on_note, False
+        twin.second_reader = self.second_reader and self.second_reader.noting(on_note)
+        return twin
 
     def __call__(
         self, *inputs: Any, question: Any = None, context: Any = None, candidates: Any = None, **options: Any
@@ -46,10 +53,9 @@ class Reader(WindowScorer):
         self.reader_task.check_call(self.engine, options, candidates is not None)
         samples = with_candidates(samples, shape, candidates)
         if options.handle_impossible_answer and not self.can_abstain:
-            warnings.warn(
+            self._note(
                 "handle_impossible_answer=True, but this checkpoint was never trained on questions without an "
-                "answer, so it will hardly ever abstain.",
-                stacklevel=3,
+                "answer, so it will hardly ever abstain."
             )
         results = (result for taken in _in_rounds(samples) for result in answer(taken, options))
         return next(results) if shape == "one" else list(results) if shape == "list" else results

@@ -14,7 +14,7 @@ from hf_mrc.answering.options import Options
 from hf_mrc.answering.tasks import task_of
 from hf_mrc.answering.windows import Window, collate
 from hf_mrc.engines.engine import Engine
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, OnNote
 from hf_mrc.tokenization.text_encoder import TextEncoder, Tokens
 
 # Windows in a batch. An RNN gains from stepping many sequences together; a transformer on a CPU hardly does.
@@ -32,7 +32,8 @@ class WindowScorer:
     def __init__(self, engine: Engine, tokenizer: Any, options: Options) -> None:
         self._engine, self.encoder, self.options = engine, TextEncoder(tokenizer), options
         self.reader_task = task_of(engine.config)(self.encoder)
-        self._warned_of_unknown_words = False
+        self._on_note: OnNote | None = None
+        self._noted_unknown_words = False
 
     @property
     def engine(self) -> Engine:
@@ -72,16 +73,21 @@ class WindowScorer:
         return windows
 
     def _check_vocabulary(self, context: Tokens) -> None:
-        if self._warned_of_unknown_words or len(context) < FEWEST_WORDS_TO_JUDGE:
+        if self._noted_unknown_words or len(context) < FEWEST_WORDS_TO_JUDGE:
             return
         share = np.count_nonzero(context.rows[:, 0] == self.encoder.unknown_id) / len(context)
         if share > 0.5:
-            self._warned_of_unknown_words = True
-            warnings.warn(
+            self._noted_unknown_words = True
+            self._note(
                 f"{share:.0%} of a context's words are unknown to this model, so its answers may be poor. "
-                "For another language, train a model with vectors for that language.",
-                stacklevel=2,
+                "For another language, train a model with vectors for that language."
             )
+
+    def _note(self, text: str) -> None:
+        if self._on_note:
+            self._on_note(text)
+        else:
+            warnings.warn(text, stacklevel=4)
 
     def _score(self, engine: Engine, windows: list[Window], options: Options, contextual: bool) -> list[ScoredWindow]:
         """In the order given."""

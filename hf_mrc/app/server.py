@@ -15,7 +15,7 @@ _PORT_VARIABLES = ("GRADIO_SERVER_PORT", "GRADIO_NUM_PORTS")
 
 
 @contextmanager
-def serving(pipeline: Reader, port: int | None, abstain: bool | None) -> Iterator[str]:
+def serving(reader: Reader, port: int | None) -> Iterator[str]:
     """The page's address. Uploads and results are deleted when the block ends."""
     with upload_folder() as folder:
         # Gradio's variables can open the page up: GRADIO_ALLOWED_PATHS, for one, makes it serve other files.
@@ -26,7 +26,7 @@ def serving(pipeline: Reader, port: int | None, abstain: bool | None) -> Iterato
         os.environ["no_proxy"] = f"{HOST},{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}".rstrip(",")
         from hf_mrc.app.page import build_page
 
-        page = build_page(Actions(pipeline, folder, abstain), folder)
+        page = build_page(Actions(reader, folder), folder)
         try:
             with redirect_stdout(StringIO()):  # Its advice is for those who write a page.
                 _, url, _ = page.launch(

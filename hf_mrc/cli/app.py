@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"--port must be from 1 to 65535, not {arguments.port}.")
     from hf_mrc.app.server import serving
 
-    with serving(load_pipeline(arguments), arguments.port, arguments.handle_impossible_answer) as url:
+    with serving(load_pipeline(arguments), arguments.port) as url:
         print(json.dumps({"url": url}) if arguments.json else url, flush=True)
         note("the page is up. Ctrl+C ends it, and deletes the files that it was given and has made.")
         if not arguments.no_browser:

@@ -70,7 +70,8 @@ def _table_writer(name: str) -> Callable[[list[dict[str, Any]]], None]:
 
     def write(rows: list[dict[str, Any]]) -> None:
         columns = {column: [row[column] for row in rows] for column in (rows[0] if rows else ["id"])}
-        WRITERS[path.suffix.lower()](path, columns)
+        if remark := WRITERS[path.suffix.lower()](path, columns):
+            note(remark)
         note(f"wrote {len(rows):,} mistakes to {path}.")
 
     return write

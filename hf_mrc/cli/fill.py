@@ -32,13 +32,13 @@ def run(arguments: argparse.Namespace) -> None:
     from hf_mrc.fields.filling import MOST_NAMED, Job, parse_fields
     from hf_mrc.files.tables.writers import to_json
 
-    job = Job(arguments.source, parse_fields(arguments.field), arguments.output, **reading_options(arguments))
+    fields = parse_fields(arguments.field)
+    job = Job(arguments.source, fields, arguments.output, **reading_options(arguments), on_note=note)
     pipeline, table = load_pipeline(arguments), job.table
     note(f"reading the column {table.column} of {table.name}: {job.size:,} rows.")
     try:
         with tqdm(total=job.size, unit=" rows", disable=None) as bar:
-            options = {"handle_impossible_answer": arguments.handle_impossible_answer}
-            added = job.run(pipeline, options, _reporter(bar, job.size))
+            added = job.run(pipeline, {}, _reporter(bar, job.size))
     except KeyboardInterrupt:
         if job.output:
             note("the same command will go on from here.")

@@ -14,7 +14,7 @@ from hf_mrc.documents.reading import Paths, find_files, read_document
 from hf_mrc.documents.saved_index import Index, load_index, save_index, stamp
 from hf_mrc.documents.search import SHORTLIST, Search
 from hf_mrc.documents.terms import find_terms
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, Note, OnNote
 from hf_mrc.files.encodings import checked_encoding
 from hf_mrc.terminal import shown
 
@@ -30,6 +30,7 @@ class Documents(Searchable):
         paths: A file or a folder, or several.
         index: A file in which to keep what was read, so that next time only changed files are read again.
         encoding: That of the text, Markdown and HTML files. By default it is guessed for each.
+        on_note: Is given each note, such as why a file was skipped. By default they are warnings.
 
     Attributes:
         texts: The text of each file that was read, by its name. An answer's `start` and `end` index it.
@@ -37,7 +38,12 @@ class Documents(Searchable):
     """
 
     def __init__(
-        self, paths: Paths, *, index: str | os.PathLike[str] | None = None, encoding: str | None = None
+        self,
+        paths: Paths,
+        *,
+        index: str | os.PathLike[str] | None = None,
+        encoding: str | None = None,
+        on_note: OnNote | None = None,
     ) -> None:
         files, kept = find_files(paths), None if index is None else Path(os.path.expanduser(index))
         saved = None if kept is None else load_index(kept)
@@ -45,8 +51,15 @@ class Documents(Searchable):
             files = [file for file in files if file.name != kept.name or not file.samefile(kept)]
         self.skipped: dict[str, str] = {}
         self._documents: dict[str, Document] = {}
-        stamped = self._read(files, checked_encoding(encoding), saved.documents if saved else {})
-        self._report(len(files))
+        notes: list[str] = []
+        stamped = self._read(files, checked_encoding(encoding), saved.documents if saved else {}, notes.append)
+        if not stamped:
+            raise self._nothing_read()
+        for text in notes + self._omissions():
+            if on_note:
+                on_note(text)
+            else:
+                warnings.warn(shown(text), stacklevel=2)
         self.texts = {name: document.text for name, document in self._documents.items()}
         self._names = list(self.texts)
         if saved is None or list(saved.documents) != list(stamped):
@@ -83,15 +96,17 @@ class Documents(Searchable):
         ]
         return Passage(document.text, [*title, (start, end)], self._names[file], document.pages, match)
 
-    def _read(self, files: list[Path], encoding: str | None, known: dict[str, Document]) -> dict[str, Document]:
+    def _read(
+        self, files: list[Path], encoding: str | None, known: dict[str, Document], on_note: OnNote
+    ) -> dict[str, Document]:
         """Returns the documents by their stamps."""
         stamped, characters = {}, 0
         for file in tqdm(files, unit=" files", disable=None, delay=1, leave=False):
             try:
                 key = stamp(file, encoding)
-                stamped[key] = self._documents[str(file)] = known.get(key) or read_document(file, encoding)
+                stamped[key] = self._documents[str(file)] = known.get(key) or read_document(file, encoding, on_note)
             except InputError as error:
-                self.skipped[str(file)] = str(error)
+                self.skipped[str(file)] = error.note
                 continue
             if (characters := characters + len(stamped[key].text)) > MOST_CHARACTERS:
                 raise InputError(f"The files hold more than the limit of {MOST_CHARACTERS:,} characters. Name fewer.")
@@ -106,16 +121,18 @@ class Documents(Searchable):
         texts = (f"{paths[at][shared:]}\n{above}\n{documents[at].text[start:end]}" for at, start, end, above in cuts)
         return Index(stamped, np.array([cut[:3] for cut in cuts]), find_terms(texts))
 
-    def _report(self, total: int) -> None:
-        causes = list(self.skipped.values())
-        if not self._documents:
-            named = " ".join(causes[:_MOST_NAMED]) + " ..." * (len(causes) > _MOST_NAMED)
-            if total > 1:
-                named = f"None of the {total:,} files could be read. {named}"
-            raise InputError(shown(named) or "There are no files to read, other than hidden ones.")
-        notes = [f"skipped: {cause}" for cause in causes]
+    def _nothing_read(self) -> InputError:
+        if not (notes := [Note.of(text) for text in self.skipped.values()]):
+            return InputError("There are no files to read, other than hidden ones.")
+        named = notes[:_MOST_NAMED]
+        cause = " ".join(note.cause for note in named) + (" ..." if notes != named else "")
+        if len(notes) > 1:
+            cause = f"None of the {len(notes):,} files could be read. {cause}"
+        return InputError(next((note for note in named if note.advice), named[0]).with_cause(shown(cause)))
+
+    def _omissions(self) -> list[str]:
+        notes: list[str] = [one.with_cause(f"skipped: {one.cause}") for one in map(Note.of, self.skipped.values())]
         notes += [f"{name} was read without {one.unread}." for name, one in self._documents.items() if one.unread]
-        if causes:
-            notes.append(f"{len(causes):,} of {total:,} files could not be read.")
-        for text in notes:
-            warnings.warn(shown(text), stacklevel=3)
+        if count := len(self.skipped):
+            notes.append(f"{count:,} of {count + len(self._documents):,} files could not be read.")
+        return notes

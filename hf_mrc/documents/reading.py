@@ -10,8 +10,9 @@ from typing import IO
 
 from hf_mrc.checks import is_blank, is_column
 from hf_mrc.documents.document import Document, assembled
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, OnNote
 from hf_mrc.files.archives import Archive
+from hf_mrc.files.paths import as_path
 from hf_mrc.files.streams import ZIP_MAGIC, as_text, open_packed, peek, read_limited, unpacked_copy
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -36,7 +37,7 @@ def find_files(paths: Paths) -> list[Path]:
     for name in paths if is_column(paths) else [paths]:
         if not isinstance(name, str | os.PathLike):
             raise InputError(f"Expected the path of a file or a folder, not {type(name).__name__}.")
-        path = Path(os.path.expanduser(name))
+        path = as_path(name)
         if name == "" or not os.path.lexists(path):  # A broken link is a file that cannot be read.
             raise InputError(f"There is no file or folder {os.fspath(name)[:300] or repr(name)}.")
         for file in _below(path, set()) if path.is_dir() else [path]:
@@ -62,7 +63,7 @@ def _below(folder: Path, seen: set[str]) -> Iterator[Path]:
             yield path
 
 
-def read_document(path: Path, encoding: str | None = None) -> Document:
+def read_document(path: Path, encoding: str | None = None, on_note: OnNote | None = None) -> Document:
     """A file's text as a person sees it, or an `InputError` that names the cause. `encoding` is for plain text."""
     kind = mimetypes.guess_type(path.name)[0] or ""
     if kind.startswith("image/"):
@@ -81,13 +82,13 @@ def read_document(path: Path, encoding: str | None = None) -> Document:
             name, content = next(iter(content.sizes)), content.open(None)
         suffix = Path(re.sub(r"\.(?:gz|xz|bz2)$", "", name.lower())).suffix
         with unpacked_copy(content, path) as stream:
-            document = _read(stream, path, suffix, encoding)
+            document = _read(stream, path, suffix, encoding, on_note)
     if is_blank(document.text):
         raise InputError(f"{path} is empty.")
     return document
 
 
-def _read(stream: IO[bytes], path: Path, suffix: str, encoding: str | None) -> Document:
+def _read(stream: IO[bytes], path: Path, suffix: str, encoding: str | None, on_note: OnNote | None) -> Document:
     """By the content where that tells, else by the name. A format's library is imported when it is first met."""
     start = peek(stream, 1024)
     for magic, cause in _REFUSED.items():
@@ -108,8 +109,8 @@ def _read(stream: IO[bytes], path: Path, suffix: str, encoding: str | None) -> D
     if suffix in (".eml", ".mht", ".mhtml"):
         from hf_mrc.documents.formats.mail import read_email
 
-        return read_email(stream, path, encoding)
-    with as_text(stream, path, encoding) as decoded:
+        return read_email(stream, path, encoding, on_note)
+    with as_text(stream, path, encoding, on_note) as decoded:
         text = read_limited(decoded, path)
     if "\0" in text:
         raise InputError(f"{path} is binary.")

@@ -14,12 +14,13 @@ from hf_mrc.answering.reader import Reader
 from hf_mrc.checks import is_blank
 from hf_mrc.data.columns import checked_columns
 from hf_mrc.data.layouts.filled import score_header
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, Note, OnNote
 from hf_mrc.fields.asking import Asker, ask_all, texts_of
 from hf_mrc.fields.journal import Found, open_journal
 from hf_mrc.fields.opening import Name, Source, open_table
 from hf_mrc.fields.table import IN_MEMORY, Added, Write
 from hf_mrc.files.encodings import checked_encoding
+from hf_mrc.files.paths import as_path
 from hf_mrc.files.tables.cells import SHEET_COLUMNS, SHEET_ROWS, guarded
 from hf_mrc.files.tables.writers import WRITERS
 from hf_mrc.terminal import shown
@@ -55,17 +56,26 @@ def fill(
         encoding: That of text files. By default it is guessed.
         options: The pipeline's. A model that can abstain may do so, unless these say how.
     """
-    job = Job(source, fields, output, columns, encoding)
+    notes: list[str] = []
+    job = Job(source, fields, output, columns, encoding, on_note=notes.append)
+    _warn(notes)
     reader = open_reader(model)
     with tqdm(total=job.size, unit=" rows", disable=None, delay=1) as bar:
         added = job.run(reader, options, lambda done: bar.update(done - bar.n))
-    for text in [*job.problems[:MOST_NAMED], *[job.describe_problems()] * bool(job.problems)]:
-        warnings.warn(shown(text), stacklevel=2)
+    if job.problems:
+        notes += [*job.problems[:MOST_NAMED], job.describe_problems()]
+    _warn(notes)
     return (job.table.extend or job.table.records)(added)
 
 
+def _warn(notes: list[str]) -> None:
+    """Empties the list."""
+    while notes:
+        warnings.warn(shown(notes.pop(0)), stacklevel=3)
+
+
 class Job:
-    """Whatever can be refused without a model is refused when a job is made."""
+    """Whatever can be refused without a model is refused when a job is made. `on_note` is given its notes."""
 
     def __init__(
         self,
@@ -74,12 +84,17 @@ class Job:
         output: Name | None = None,
         columns: Mapping[str, str] | None = None,
         encoding: str | None = None,
+        *,
+        on_note: OnNote,
     ) -> None:
+        self._on_note = on_note
         self.fields, named = _checked_fields(fields), dict(checked_columns(columns))
         if others := [field for field in named if field != "context"]:
             raise InputError(f"Only the context's column can be named here, not the {others[0]}'s.")
-        self.output = None if output is None else new_file(output)
-        self.table = table = open_table(source, named.get("context"), checked_encoding(encoding))
+        if output is not None:
+            new_file(output)
+        self.output = None if output is None else as_path(output)
+        self.table = table = open_table(source, named.get("context"), checked_encoding(encoding), on_note)
         self.headers = [
             header
             for field, question in self.fields.items()
@@ -90,9 +105,10 @@ class Job:
         self._texts = texts_of(table)
         self.size = len(table.rows) - len(self.problems)
         if not self.size and table.name != IN_MEMORY:  # Rows in memory may be one batch of many.
-            raise InputError(f"Nothing in {table.name} can be read. {shown(self.problems[0])}")
+            first = Note.of(self.problems[0])
+            raise InputError(first.with_cause(f"Nothing in {table.name} can be read. {shown(first.cause)}"))
         for text in table.notes:
-            warnings.warn(shown(text), stacklevel=3)
+            on_note(text)
 
     @property
     def problems(self) -> list[str]:
@@ -108,7 +124,8 @@ class Job:
             return self._columns(ask_all(asker, self._texts, None, on_progress))
         with open_journal(self.output, asker.job) as journal:
             added = self._columns(ask_all(asker, self._texts, journal, on_progress))
-            self._write(self.output, added, self.table.is_private)
+            if note := self._write(self.output, added, self.table.is_private):
+                self._on_note(note)
         return added
 
     def _columns(self, found: dict[str, Found | InputError]) -> Added:

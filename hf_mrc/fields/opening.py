@@ -9,12 +9,13 @@ from typing import Any
 from tqdm import tqdm
 
 from hf_mrc.checks import is_column
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, OnNote
 from hf_mrc.fields import records
 from hf_mrc.fields.sheets import naming, read_delimited, read_workbook
 from hf_mrc.fields.table import Table
 from hf_mrc.files import limits, streams
 from hf_mrc.files.json_records import JsonRecords
+from hf_mrc.files.paths import as_path
 from hf_mrc.files.tables.delimited import delimited_sheet
 from hf_mrc.files.tables.reading import binary_format, json_format, start_of
 from hf_mrc.files.tables.sheet import Row, Sheet
@@ -42,7 +43,7 @@ _PACKINGS = {".gz", ".xz", ".bz2"}
 _EITHER = {"", ".txt", ".dat"}
 
 
-def open_table(source: Source, column: str | None, encoding: str | None) -> Table:
+def open_table(source: Source, column: str | None, encoding: str | None, on_note: OnNote) -> Table:
     """A folder, several files or one document give a row for each file."""
     if isinstance(source, str | os.PathLike):
         paths: list[Any] = [source]
@@ -52,18 +53,21 @@ def open_table(source: Source, column: str | None, encoding: str | None) -> Tabl
         return records.read_in_memory(source, column)
     elif not (paths := list(source)) or not all(isinstance(one, str | os.PathLike) for one in paths):
         return records.read_in_memory(paths, column)
-    first, member = streams.split_member(Path(paths[0]).expanduser()) if len(str(paths[0])) < 4096 else (Path(), None)
+    first, member = streams.split_member(as_path(paths[0])) if len(str(paths[0])) < 4096 else (Path(), None)
     if len(paths) == 1 and first.exists() and not first.is_dir():
         ending = Path(first.stem if first.suffix.lower() in _PACKINGS else first.name).suffix.lower()
         is_table = column is not None or ending in _TABLES | _HOLD_TABLES or not first.is_file()
-        if (is_table or ending in _EITHER) and (table := _read_file(first, member, column, encoding, is_table)):
+        table = (
+            _read_file(first, member, column, encoding, is_table, on_note) if is_table or ending in _EITHER else None
+        )
+        if table:
             table.is_private = _is_private(first)
             return table
     if len(paths) > 1 and (tables := [one for one in paths if Path(one).suffix.lower() in _TABLES]):
         raise InputError(f"{tables[0]} is a table, and must be filled by itself.")
     if column is not None and all(os.path.exists(os.path.expanduser(one)) for one in paths):
         raise InputError(f"{paths[0]} is no table, so it has no column {column}.")
-    return _read_documents(paths, encoding)
+    return _read_documents(paths, encoding, on_note)
 
 
 def _is_private(file: Path) -> bool:
@@ -71,10 +75,10 @@ def _is_private(file: Path) -> bool:
 
 
 def _read_file(
-    path: Path, member: str | None, column: str | None, encoding: str | None, is_table: bool
+    path: Path, member: str | None, column: str | None, encoding: str | None, is_table: bool, on_note: OnNote
 ) -> Table | None:
     """None for a text that is a document, unless it `is_table` for sure."""
-    name, packed = str(path / (member or "")), streams.packed_size(path)
+    name, packed = str(path / member if member else path), streams.packed_size(path)
     with streams.open_bytes(path, member) as stream:
         if kind := binary_format(stream):
             with streams.unpacked_copy(stream, path) as copy:
@@ -83,7 +87,7 @@ def _read_file(
                 copy.seek(0)
                 return read_workbook(kind, copy.read(), path, packed, column)
         has_mark = streams.peek(stream, 3) == b"\xef\xbb\xbf"
-        text = streams.as_text(stream, path, encoding)
+        text = streams.as_text(stream, path, encoding, on_note)
         start = start_of(text)
         if "\0" in start[:100]:
             raise InputError(f"{name} is binary, and no table.")
@@ -107,22 +111,22 @@ def _is_regular(sheet: Sheet) -> bool:
     return sum(line.width == header.width for line in rows) >= 0.9 * len(rows) and len(sheet.above) <= len(rows)
 
 
-def _read_documents(paths: list[Name], encoding: str | None) -> Table:
+def _read_documents(paths: list[Name], encoding: str | None, on_note: OnNote) -> Table:
     from hf_mrc.documents.reading import find_files, read_document
 
-    rows, notes, name = list[Row](), [], os.fspath(paths[0]) if len(paths) == 1 else "the files"
-    for file in tqdm(find_files(paths), unit=" files", disable=None, delay=1, leave=False):
+    rows, notes, name = list[Row](), [], "the files"
+    if len(paths) == 1:
+        name = str(paths[0]) if isinstance(paths[0], Path) else os.fspath(paths[0])
+    for file in tqdm(files := find_files(paths), unit=" files", disable=None, delay=1, leave=False):
         rows.append(row := Row(str(file), {"file": str(file), "text": None}))
         try:
-            document = read_document(file, encoding)
+            document = read_document(file, encoding, on_note)
         except InputError as error:
-            row.problem = str(error)
+            row.problem = error.note
             continue
         row.cells["text"] = document.text
         if document.unread:
             notes.append(f"{file} was read without {document.unread}.")
     if not rows:
         raise InputError(f"There are no files in {name}.")
-    return Table(
-        name, rows, "text", is_of_files=True, is_private=any(_is_private(Path(row.place)) for row in rows), notes=notes
-    )
+    return Table(name, rows, "text", is_of_files=True, is_private=any(map(_is_private, files)), notes=notes)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from hf_mrc.data.columns import describe_keys, how_to_name, plain_name
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, Note
 from hf_mrc.fields.table import Table, Words, Write, could_be_the_text, lacks, matching, text_column
 from hf_mrc.files.tables.cells import UNCALCULATED
 from hf_mrc.files.tables.delimited_copy import copy_delimited
@@ -26,7 +26,8 @@ def _no_header(name: str, sheets: list[Sheet], column: str | None) -> InputError
         return lacks(name, column, names)
     if all(line.is_empty for sheet in sheets for line in sheet.top):
         return InputError(f"{name} is empty.")
-    return InputError(f"{name} seems to have no header. Put a name above each column. {how_to_name('context')}")
+    cause = f"{name} seems to have no header. Put a name above each column."
+    return InputError(Note(cause, how_to_name("context"), "column"))
 
 
 def _lines(rows: Iterable[Row]) -> list[Line]:
@@ -111,8 +112,9 @@ def _choose_column(name: str, sheets: dict[Sheet, list[Row]]) -> str:
         raise _no_header(headless.name + ",", [headless], None)
     others = [sheet for sheet in texts if not matching(column, sheet.names.values())]
     if others:
-        choices = [f"{words[sheet].total.most_common(1)[0][0]:.40} (sheet {sheet.title})" for sheet in others[:30]]
-        raise could_be_the_text(name, [f"{column:.40} (sheet {texts[0].title})", *choices], column)
+        choices = [(column, texts[0]), *((words[sheet].total.most_common(1)[0][0], sheet) for sheet in others[:30])]
+        described = ", ".join(f"{choice:.40} (sheet {sheet.title})" for choice, sheet in choices)
+        raise could_be_the_text(name, described, [choice for choice, _ in choices])
     return column
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from hf_mrc.data.columns import describe_keys, how_to_name, plain_name
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, Note
 from hf_mrc.files.tables.header import PROSE_WORDS, count_words
 from hf_mrc.files.tables.sheet import Row
 
 Added = Mapping[str, list[Any]]  # The new columns, with a value for each row: an answer and a score by turns.
-Write = Callable[[Path, Added, bool], None]  # The flag keeps the file its owner's alone.
+Write = Callable[[Path, Added, bool], str | None]  # The flag keeps the file private. It may return a note.
 IN_MEMORY = "the data"  # The name of a table that is no file.
 _USUAL = ("context", "text")
 
@@ -59,8 +59,9 @@ def lacks(name: str, column: str, found: Iterable[object]) -> InputError:
     return InputError(f"{name} has no column {column}, only {describe_keys(found)}.")
 
 
-def could_be_the_text(name: str, choices: Iterable[str], example: str) -> InputError:
-    return InputError(f"In {name}, each of {', '.join(choices)} could be the text. {how_to_name('context', example)}")
+def could_be_the_text(name: str, described: str, choices: list[str]) -> InputError:
+    cause = f"In {name}, each of {described} could be the text."
+    return InputError(Note(cause, how_to_name("context", choices[0]), "column", choices))
 
 
 class Words:
@@ -102,5 +103,5 @@ def text_column(name: str, rows: list[Row], column: str | None, words: Words | N
         raise InputError(f"{name} has no column of text, only {describe_keys(columns) or 'empty rows'}.")
     rivals = [one for one in ranked if 2 * total[one] > total[ranked[0]] or (one in usual and words.is_prose(one))]
     if len(rivals) > 1:
-        raise could_be_the_text(name, [describe_keys(rivals)], rivals[0])
+        raise could_be_the_text(name, describe_keys(rivals), rivals)
     return ranked[0]

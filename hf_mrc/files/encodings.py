@@ -7,12 +7,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, Note, OnNote
 from hf_mrc.terminal import shown
 
 logger = logging.getLogger(__name__)
 
-HOW_TO_NAME = 'name its encoding, as in --encoding cp1250 or encoding="cp1250"'
+_HOW_TO_NAME = 'name its encoding, as in --encoding cp1250 or encoding="cp1250"'
 _BLOCK = 64  # Bytes. Larger blocks drown a few foreign words in ASCII, and smaller ones lose their language.
 _SAMPLE = 200_000
 # What programs still write. Apart from UTF-16 and UTF-32, each reads ASCII as ASCII.
@@ -35,17 +35,19 @@ def checked_encoding(encoding: str | None) -> str | None:
     return "utf-8-sig" if name == "utf-8" else name  # A byte-order mark is no part of the text.
 
 
-def guess_encoding(chunks: Iterable[bytes], name: object) -> str:
-    """What chardet takes for no text is left to UTF-8, whose decoder refuses it with the bytes at fault."""
+def guess_encoding(chunks: Iterable[bytes], name: object, on_note: OnNote | None = None) -> str:
+    """What chardet takes for no text is left to UTF-8, whose decoder refuses it with the bytes at fault.
+
+    The note on a guess goes to `on_note`, or else to the log.
+    """
     import chardet
 
     sample = _sample(chunks)
     found = chardet.detect(sample, include_encodings=_GUESSABLE, compat_names=False, no_match_encoding=None)
     encoding = codecs.lookup(found["encoding"] or "utf-8").name
     if not encoding.startswith("utf") and not sample.isascii():
-        logger.warning(
-            "%s is not UTF-8, and is read as %s. If that garbles it, %s.", shown(name), encoding, HOW_TO_NAME
-        )
+        cause = f"{shown(name)} is not UTF-8, and is read as {encoding}."
+        (on_note or logger.warning)(Note(cause, f"If that garbles it, {_HOW_TO_NAME}.", "encoding"))
     return encoding
 
 
@@ -66,4 +68,5 @@ def _sample(chunks: Iterable[bytes]) -> bytes:
 
 def undecodable(error: UnicodeDecodeError, name: object) -> InputError:
     near = bytes(error.object[max(error.start - 20, 0) : error.end + 10])
-    return InputError(f"{name} is no text, or not all in one encoding: see {near!r}. Mend it, or {HOW_TO_NAME}.")
+    cause = f"{name} is no text, or not all in one encoding: see {near!r}."
+    return InputError(Note(cause, f"Mend it, or {_HOW_TO_NAME}.", "encoding"))

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, OnNote
 from hf_mrc.files import limits
 from hf_mrc.files.archives import Archive, is_tar, tar_archive, zip_archive
 from hf_mrc.files.encodings import guess_encoding, undecodable
@@ -130,10 +130,12 @@ def unpacked_copy(stream: IO[bytes], path: Path) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def as_text(stream: IO[bytes], path: Path, encoding: str | None = None) -> io.TextIOWrapper:
+def as_text(
+    stream: IO[bytes], path: Path, encoding: str | None = None, on_note: OnNote | None = None
+) -> io.TextIOWrapper:
     """Line ends stay, so that offsets hold. The whole stream is held to the limits before any of it is used."""
     unpacked = chunks(stream, path)
-    encoding = encoding or guess_encoding(unpacked, path)
+    encoding = encoding or guess_encoding(unpacked, path, on_note)
     for _ in unpacked:
         pass
     stream.seek(0)

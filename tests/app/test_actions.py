@@ -1,5 +1,6 @@
 """What the page's buttons give, without a browser."""
 
+import json
 import pickle
 import socket
 from pathlib import Path
@@ -11,12 +12,17 @@ from hf_mrc.app.actions import SAME_FORMAT, Actions
 from hf_mrc.cli import app
 from tests.helpers import pointing
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*words are unknown")
+# The page is given its notes, so any warning is one that it has missed.
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 @pytest.fixture
 def actions(tmp_path):
     return Actions(pointing({"Oslo": 22.0, "Lund": 21.0}, no_answer=20.0, max_answer_len=1), tmp_path)
+
+
+def quiet(done, unit):
+    """Shows no progress."""
 
 
 def upload(folder, **contents):
@@ -77,6 +83,46 @@ def test_documents_become_a_table_with_their_own_names(actions, tmp_path):
     assert ">b.txt is empty" in html and told == [(0, 1), (1, 1)]
 
 
+def test_the_reader_says_whether_it_may_abstain(tmp_path):
+    reader = pointing({"Oslo": 22.0}, no_answer=20.0, max_answer_len=1, handle_impossible_answer=False)
+    actions = Actions(reader, tmp_path)
+    assert "No answer found" not in actions.ask("It rained.", None, "Where?")
+    _, output = actions.fill(upload(tmp_path, t_csv="text\nIt rained."), "a = Where?", "", ".jsonl", quiet)
+    assert json.loads(Path(output).read_text())["a"]
+
+
+def test_the_reader_s_notes_come_with_each_question(actions):
+    for _ in range(2):
+        assert actions.ask("Qzx " * 9, None, "Where?").count("words are unknown") == 1
+
+
+def test_notes_have_the_page_s_advice_and_name_no_folder(actions, tmp_path, caplog):
+    russian = "Мы живём в старом городе на берегу реки, и каждый день ходим через мост.".encode("cp1251")
+    broken = bytes(range(256))
+    files = upload(tmp_path, a_txt=russian, b_txt=broken, t_csv=b"text\n" + russian.replace(b",", b"") * 500)
+    pages = {
+        "a.txt is not UTF-8": actions.ask("", files[:2], "Where?"),
+        "b.txt is no text": actions.ask("", files[1:2], "Where?"),
+        ">b.txt is no text": actions.fill(files[:2], "a = Where?", "", ".csv", quiet)[0],
+        ">t-filled.xlsx: a cell holds": actions.fill(files[2:], "a = Where?", "", ".xlsx", quiet)[0],
+    }
+    for said, html in pages.items():
+        assert said in html and "save it as UTF-8" in html and "--encoding" not in html and str(tmp_path) not in html
+    assert not caplog.text
+
+
+def test_the_columns_to_choose_from_are_listed(actions, tmp_path):
+    html, _ = actions.fill(upload(tmp_path, t_csv="b,c\nin Oslo,in Lund"), "a = Where?", "", SAME_FORMAT, print)
+    assert "<code>b</code>" in html and "<code>c</code>" in html and "--column" not in html
+
+
+def test_uploads_of_one_name_are_both_read(actions, tmp_path):
+    (tmp_path / "other").mkdir()
+    files = upload(tmp_path, a_txt="We are in Lund.") + upload(tmp_path / "other", a_txt="We are in Oslo.")
+    html = actions.ask("", files, "Where?")
+    assert "· a.txt<" in html and "· a.txt (2)<" in html
+
+
 def test_a_missing_extra_gets_the_line_that_installs_it(run, monkeypatch):
     monkeypatch.setattr(app, "find_spec", lambda _: None)
     assert "pip install 'hf-mrc[app]'" in run("app", status=2)[1]
@@ -98,6 +144,6 @@ def test_gradio_makes_an_interface_from_the_pipeline():
 
 @pytest.mark.parametrize("protocol", [2, pickle.HIGHEST_PROTOCOL])
 def test_a_pickle_names_the_module_that_a_new_process_can_import(actions, protocol):
-    pickled = pickle.dumps(kind := type(actions._pipeline), protocol)
+    pickled = pickle.dumps(kind := type(actions._reader), protocol)
     assert b"hf_mrc.hub.pipeline" in pickled and b"transformers" not in pickled
     assert pickle.loads(pickled) is kind

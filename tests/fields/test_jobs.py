@@ -137,7 +137,7 @@ def test_a_second_reader_gets_the_doubtful_rows(run, table, checkpoint):
 
 
 def test_a_second_run_on_one_output_is_refused_before_its_work(ask, table, tmp_path):
-    first, second = (Job(table, {name: "Where?"}, tmp_path / "out.csv") for name in "ab")
+    first, second = (Job(table, {name: "Where?"}, tmp_path / "out.csv", on_note=print) for name in "ab")
 
     def meanwhile(done):
         with pytest.raises(hf_mrc.InputError, match="Another run is writing"):

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from hf_mrc.documents.document import Block, Document, assembled
 from hf_mrc.documents.formats.markup import html_blocks
-from hf_mrc.errors import InputError
+from hf_mrc.errors import InputError, OnNote
 from hf_mrc.files.streams import as_text, parsing
 
 _SHOWN = ("From", "To", "Cc", "Date", "Subject")
@@ -21,7 +21,7 @@ _FLOWED_BREAK = re.compile(r"(?<!^--) \n(?![>\n]) ?", re.MULTILINE)
 _MEANT = {"us-ascii": "utf-8", "iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949"}
 
 
-def read_email(stream: IO[bytes], path: Path, encoding: str | None) -> Document:
+def read_email(stream: IO[bytes], path: Path, encoding: str | None, on_note: OnNote | None) -> Document:
     """`encoding` is for a body that declares none."""
     attached: list[str] = []
 
@@ -46,7 +46,7 @@ def read_email(stream: IO[bytes], path: Path, encoding: str | None) -> Document:
             for one in list(part.iter_parts())[: 1 if kind in ("multipart/related", "multipart/signed") else None]:
                 yield from content(one)
         elif kind in ("text/plain", "text/html") and not part.is_attachment():
-            text = _text(part, path, encoding)
+            text = _text(part, path, encoding, on_note)
             yield from html_blocks(text) if kind == "text/html" else [Block(text)]
         else:
             attached.append(part.get_filename() or kind)
@@ -66,9 +66,9 @@ def read_email(stream: IO[bytes], path: Path, encoding: str | None) -> Document:
     return document
 
 
-def _text(part: Any, path: Path, encoding: str | None) -> str:
+def _text(part: Any, path: Path, encoding: str | None, on_note: OnNote | None) -> str:
     payload, charset = io.BytesIO(part.get_payload(decode=True)), part.get_content_charset()
-    text = as_text(payload, path, _MEANT.get(charset, charset) or encoding).read().replace("\r\n", "\n")
+    text = as_text(payload, path, _MEANT.get(charset, charset) or encoding, on_note).read().replace("\r\n", "\n")
     if part.get_param("format", "").lower() == "flowed":
         return _FLOWED_BREAK.sub("" if part.get_param("delsp", "").lower() == "yes" else " ", text)
     return text

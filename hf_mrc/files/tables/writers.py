@@ -4,7 +4,6 @@ import csv
 import datetime
 import json
 import math
-import warnings
 from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
@@ -71,7 +70,7 @@ def _write_parquet(path: Path, columns: Columns, private: bool = False) -> None:
         parquet.write_table(pyarrow.table(list(map(array, columns.values())), names), stream)
 
 
-def _write_workbook(path: Path, columns: Columns, private: bool = False) -> None:
+def _write_workbook(path: Path, columns: Columns, private: bool = False) -> str | None:
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font
@@ -100,12 +99,12 @@ def _write_workbook(path: Path, columns: Columns, private: bool = False) -> None
         for number, row in enumerate([columns, *zip(*columns.values(), strict=True)], start=1):
             sheet.append([cell(value, number) for value in row])
         book.save(stream)
-    if cut:
-        warnings.warn(
-            f"{path}: a cell holds {_CELL_CHARACTERS:,} characters, so longer texts are cut: {len(cut):,}, "
-            f"from row {cut[0]}. They were read whole, and .jsonl or .parquet would keep them whole.",
-            stacklevel=2,
-        )
+    if not cut:
+        return None
+    return (
+        f"{path}: a cell holds {_CELL_CHARACTERS:,} characters, so longer texts are cut: {len(cut):,}, "
+        f"from row {cut[0]}. They were read whole, and .jsonl or .parquet would keep them whole."
+    )
 
 
 def _has_a_type_in_excel(value: Any) -> bool:
@@ -116,8 +115,8 @@ def _has_a_type_in_excel(value: Any) -> bool:
     return isinstance(value, float) and math.isfinite(value)
 
 
-# Each takes the path of a new file, the columns, and whether the file is to be private.
-WRITERS: dict[str, Callable[..., None]] = {
+# Each takes the path of a new file, the columns, and whether the file is to be private. It may return a note.
+WRITERS: dict[str, Callable[..., str | None]] = {
     ".xlsx": _write_workbook,
     ".csv": partial(_write_delimited, delimiter=","),
     ".tsv": partial(_write_delimited, delimiter="\t"),

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 HubToken = str | bool | None
 
@@ -19,6 +20,8 @@ class Hooks:
     around_push: Callable[[HubToken], AbstractContextManager[object]] = nullcontext
     # With what is pushed, a copy of its files and the repository's name, to screen them and write the card.
     before_upload: Callable[[object, Path, str, HubToken], None] = lambda *_: None
+    # Whether a config's `training_record` names public data alone.
+    has_public_data: Callable[[Any], bool] = lambda _: False
 
 
 HOOKS = Hooks()

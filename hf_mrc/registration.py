@@ -12,6 +12,7 @@ from hf_mrc.hooks import HOOKS
 from hf_mrc.hub.code import checkpoint_code
 from hf_mrc.hub.older_code import take_over_from_older_code
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
+from hf_mrc.hub.screening import has_public_data
 from hf_mrc.hub.uploading import explained_failure, prepare_upload
 from hf_mrc.kernels import twins
 from hf_mrc.modeling.configuration_aoa import AoAConfig
@@ -53,6 +54,7 @@ def register() -> None:
     HOOKS.checkpoint_code = checkpoint_code
     HOOKS.around_push = explained_failure
     HOOKS.before_upload = prepare_upload
+    HOOKS.has_public_data = has_public_data
 
     # transformers says so whenever it takes a task's default. That model is here, so no choice is left to chance.
     logging.getLogger(pipelines.__name__).addFilter(lambda record: DEFAULT_MODEL not in record.getMessage())

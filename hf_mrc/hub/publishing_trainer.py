@@ -1,5 +1,7 @@
 """The part of the trainer that remembers data and scores, and puts them on the model's card."""
 
+import shutil
+import tempfile
 import warnings
 from concurrent.futures import Future
 from pathlib import Path
@@ -8,10 +10,12 @@ from typing import Any, cast
 from huggingface_hub import CommitInfo, HfApi
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, Trainer
+from transformers.trainer import TRAINING_ARGS_NAME
 
 from hf_mrc.checkpoint import give_weights_the_usual_mode
 from hf_mrc.hub import card, record, uploading
 from hf_mrc.hub.pushing import upload
+from hf_mrc.hub.screening import screen
 from hf_mrc.modeling.reader_config import ReaderConfig
 
 
@@ -88,14 +92,29 @@ class PublishingTrainer(Trainer):
         return commit if blocking else done
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        """The other strategies upload nothing, or ask for whole checkpoints."""
-        if self._reader is None or self.args.hub_strategy != "every_save":
+        if self._reader is None or self.args.hub_strategy == "end":
             super()._push_from_checkpoint(checkpoint_folder)
         elif self.is_world_process_zero():
+            message = f"Training in progress, step {self.state.global_step}"
             try:
-                self._upload(self._reader, f"Training in progress, step {self.state.global_step}", self.args.hub_token)
+                self._upload(self._reader, message, self.args.hub_token)
+                if self.args.hub_strategy != "every_save":
+                    self._upload_checkpoint(Path(checkpoint_folder), f"{message}, checkpoint")
             except Exception as error:  # A failed upload must not end the training.
                 warnings.warn(uploading.describe_failure(error, self.args.hub_token) or str(error), stacklevel=2)
+
+    def _upload_checkpoint(self, folder: Path, message: str) -> None:
+        """A screened copy. Resuming does not read the arguments, which name local files."""
+        with tempfile.TemporaryDirectory() as parent:
+            staged = shutil.copytree(folder, Path(parent, "upload"), ignore=shutil.ignore_patterns(TRAINING_ARGS_NAME))
+            screen(staged)
+            HfApi(token=self.args.hub_token).upload_folder(
+                repo_id=str(self.hub_model_id),
+                folder_path=staged,
+                path_in_repo="last-checkpoint" if self.args.hub_strategy == "checkpoint" else folder.name,
+                commit_message=message,
+                revision=self.args.hub_revision,
+            )
 
     def _upload(
         self, model: PreTrainedModel, message: str, token: str | None, revision: str | None = None

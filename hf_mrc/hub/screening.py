@@ -12,8 +12,14 @@ from hf_mrc.terminal import note
 from hf_mrc.vectors.sources import published_source
 
 
+def has_public_data(record: dict[str, Any] | None) -> bool:
+    return are_public(screened(record).get("data", []))
+
+
 def screen(staged: Path, rerank: bool | None = None) -> None:
     """Changes a copy of a checkpoint. Unless `rerank` says otherwise, only a re-ranker of public data stays."""
+    for name in (reranker_file.PRIVATE_NAME, reranker_file.UNUSED_NAME):
+        (staged / name).unlink(missing_ok=True)
     path = staged / "config.json"
     config = json.loads(path.read_bytes()) if path.exists() else {}
     if "training_record" not in config:  # A tokenizer alone, or another package's model.
@@ -23,7 +29,7 @@ def screen(staged: Path, rerank: bool | None = None) -> None:
     for part in (config, *config.get("members", [])):
         if "vector_source" in part:
             part["vector_source"] = published_source(part["vector_source"])
-    if config.get("has_reranker") and not (are_public(record.get("data", [])) if rerank is None else rerank):
+    if config.get("has_reranker") and not (has_public_data(record) if rerank is None else rerank):
         if rerank is None:
             warnings.warn(
                 "The re-ranker is left out, since the training text can be read back from it. "

@@ -11,6 +11,8 @@ from transformers.utils import cached_file
 from hf_mrc.writing import whole_binary_file
 
 NAME = "reranker.safetensors"
+# Trainer uploads its output folder, but no file there whose name starts with `_`.
+PRIVATE_NAME, UNUSED_NAME = f"_private_{NAME}", f"_unused_{NAME}"
 _HUB_OPTIONS = ("cache_dir", "force_download", "proxies", "token", "revision", "local_files_only", "subfolder")
 
 
@@ -31,19 +33,21 @@ class RerankerFile:
         hub = {name: options[name] for name in _HUB_OPTIONS if options.get(name) is not None}
         if commit := getattr(config, "_commit_hash", None):  # The one that the weights came from.
             hub["revision"] = commit
-        path = source and cached_file(source, NAME, _raise_exceptions_for_missing_entries=False, **hub)
-        if not path:
-            warnings.warn(f"{source} has no {NAME}, so answers will not be re-ranked.", stacklevel=3)
-            return None
-        return cls(Path(path).read_bytes())
+        for name in (NAME, PRIVATE_NAME) if source else ():
+            if path := cached_file(source or "", name, _raise_exceptions_for_missing_entries=False, **hub):
+                return cls(Path(path).read_bytes())
+        warnings.warn(f"{source} has no {NAME}, so answers will not be re-ranked.", stacklevel=3)
+        return None
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: str | os.PathLike[str], private: bool = False) -> None:
+        name, other = (PRIVATE_NAME, NAME) if private else (NAME, PRIVATE_NAME)
         Path(folder).mkdir(parents=True, exist_ok=True)
-        with whole_binary_file(Path(folder, NAME)) as file:
+        with whole_binary_file(Path(folder, name)) as file:
             file.write(self.data)
+        Path(folder, other).unlink(missing_ok=True)
 
 
-def set_reranker_file_aside(folder: str | os.PathLike[str]) -> None:
-    """One from an earlier save is no part of this model. Trainer uploads no file whose name starts with `_`."""
-    if Path(folder, NAME).exists():
-        Path(folder, NAME).replace(Path(folder, f"_unused_{NAME}"))
+def rename_reranker_file(folder: str | os.PathLike[str], new_name: str) -> None:
+    for name in (NAME, PRIVATE_NAME):
+        if Path(folder, name).exists():
+            Path(folder, name).replace(Path(folder, new_name))

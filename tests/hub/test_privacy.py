@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from transformers import AutoModelForQuestionAnswering, pipeline
+from transformers import AutoModelForQuestionAnswering, Trainer, pipeline
 
 import hf_mrc
 from tests.cloze_helpers import make_cloze, tiny_reranked
@@ -59,6 +59,47 @@ def test_a_reranker_of_private_text_stays_here(hub, tmp_path, way):
     assert not json.loads(hub.files["ida/a"]["config.json"])["has_reranker"]
     assert b"Re-ranking" not in hub.files["ida/a"]["README.md"]
     assert AutoModelForQuestionAnswering.from_pretrained(tmp_path).config.has_reranker
+
+
+def test_a_stock_trainer_pushes_a_reranker_of_public_text_alone(hub, tmp_path):
+    public = pipeline("question-answering", model=hf_mrc.CLOZE_MODEL, device="cpu")
+    for name, (model, tokenizer) in {"a": tiny_reranked(), "b": (public.model, public.tokenizer)}.items():
+        model.save_pretrained(tmp_path / name)
+        arguments = training_arguments(tmp_path / name, hub_model_id=f"ida/{name}")
+        Trainer(model, arguments, processing_class=tokenizer).push_to_hub()
+        assert AutoModelForQuestionAnswering.from_pretrained(tmp_path / name)._reranker.data == model._reranker.data
+    assert [[name for name in files if "reranker" in name] for files in hub.files.values()] == [
+        [],
+        ["reranker.safetensors"],
+    ]
+    with pytest.warns(UserWarning, match="will not be re-ranked"):
+        assert not AutoModelForQuestionAnswering.from_pretrained("ida/a").config.has_reranker
+
+
+@pytest.mark.parametrize(
+    ("kind", "strategy", "folder"),
+    [
+        (hf_mrc.QuestionAnsweringTrainer, "checkpoint", "last-checkpoint"),
+        (hf_mrc.QuestionAnsweringTrainer, "all_checkpoints", "checkpoint-1"),
+        (Trainer, "checkpoint", "last-checkpoint"),
+    ],
+)
+def test_a_private_reranker_in_the_output_folder_is_not_pushed_with_checkpoints(hub, tmp_path, kind, strategy, folder):
+    model, tokenizer = tiny_reranked()
+    model.save_pretrained(tmp_path)
+    settings = {"push_to_hub": True, "hub_model_id": "ida/a", "hub_strategy": strategy, "save_strategy": "steps"}
+    arguments, data = training_arguments(tmp_path, max_steps=1, save_steps=1, **settings), make_cloze(8)
+    if kind is Trainer:
+        inputs = tokenizer(data[0]["question"], data[0]["context"])
+        last_word = len(inputs["input_ids"]) - 3
+        data = [{**inputs, "start_positions": last_word, "end_positions": last_word}]
+    with pytest.warns(UserWarning, match="drops the re-ranker"):
+        kind(model, arguments, train_dataset=data, processing_class=tokenizer).train()
+    files = hub.files["ida/a"]
+    assert {"model.safetensors", f"{folder}/model.safetensors", f"{folder}/optimizer.pt"} <= set(files)
+    assert not [name for name in files if "reranker" in name]
+    assert kind is Trainer or not [name for name in files if "training_args" in name]
+    assert (tmp_path / "_private_reranker.safetensors").exists()
 
 
 def test_a_reranker_of_public_text_is_pushed_until_it_is_fitted_to_private_text(hub):

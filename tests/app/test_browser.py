@@ -14,6 +14,7 @@ import pytest
 from tests.helpers import ROOT
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+NO_BROWSER = "There is no chromium or google-chrome on the PATH."
 MARKUP = "<img src=x onerror=\"document.title='run'\"> ${document.title='run'} {{value}}"
 
 
@@ -31,12 +32,13 @@ def server(tmp_path):
 def page():
     from playwright.sync_api import sync_playwright
 
+    assert BROWSER, NO_BROWSER
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=BROWSER, args=offline) as browser:
         yield browser.new_page(viewport={"width": 1200, "height": 800})
 
 
-@pytest.mark.skipif(BROWSER is None, reason="There is no chromium or google-chrome on the PATH.")
+@pytest.mark.skipif(BROWSER is None and not os.environ.get("CI"), reason=NO_BROWSER)
 def test_ask_and_fill_in_a_browser(server, page, tmp_path):
     from playwright.sync_api import expect
 

@@ -64,36 +64,41 @@ class AoAModel(AoAPreTrainedModel):
     def set_input_embeddings(self, value: nn.Embedding) -> None:  # type: ignore[override]
         self.embeddings.replace_words(value)
 
-    def read(self, batch: WordBatch) -> tuple[Sequences, Sequences]:
-        """The states of the queries' and of the documents' tokens."""
+    def read(self, batch: WordBatch) -> tuple[Tensor, Sequences, Sequences]:
+        """The distinct words' vectors, and the states of the queries' and of the documents' tokens."""
         (query_rows, document_rows), asked, read = batch.parted(batch.rows), batch.question.layout, batch.passage.layout
         with products_in_integers(self.config.integer_products):
             words = self.dropout(self.embeddings(batch))  # (distinct words, size)
             query = bigru(self.query_encoder, Sequences(words.index_select(0, query_rows), asked))
             document = bigru(self.document_encoder, Sequences(words, read, document_rows))  # (tokens, 2 * units)
-        return Sequences(query, asked), Sequences(document, read)
+        return words, Sequences(query, asked), Sequences(document, read)
 
     # Shapes depend on the data throughout, so `torch.compile` would only recompile for every batch.
     @torch.compiler.disable
     def forward(
         self,
-        input_ids: Tensor,
+        input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         char_ids: Tensor | None = None,
         word_identity: Tensor | None = None,
         output_attentions: bool | None = None,
         return_dict: bool | None = None,
+        inputs_embeds: Tensor | None = None,
+        output_hidden_states: bool | None = None,
         **kwargs: object,
     ) -> BaseModelOutput | tuple[Tensor, ...]:
-        """Only `input_ids` is required. `attentions` are as in `AoAForQuestionAnswering`."""
-        batch = split_batch(self.embeddings.complete(input_ids, attention_mask, char_ids, word_identity))
-        query, document = self.read(batch)
+        """Only `input_ids` is required. `hidden_states` and `attentions` are as in `AoAForQuestionAnswering`."""
+        given = input_ids, attention_mask, char_ids, word_identity, None, token_type_ids, inputs_embeds
+        batch = split_batch(self.embeddings.complete(*given))
+        vectors, query, document = self.read(batch)
         states = aligned_states(query.table, document.table, batch)
-        attentions = None
-        if self.config.output_attentions if output_attentions is None else output_attentions:
+        hidden = attentions = None
+        if self._wants("hidden_states", output_hidden_states):
+            hidden = _hidden_states(vectors, query, document, batch)
+        if self._wants("attentions", output_attentions):
             attentions = _aligned_attentions(attention_over_attention(document, query), self, batch)
-        return self._as_asked(BaseModelOutput(states, attentions=attentions), return_dict)
+        return self._as_asked(BaseModelOutput(states, hidden, attentions), return_dict)
 
 
 class AoAForQuestionAnswering(AoAPreTrainedModel, RerankedModel):
@@ -107,7 +112,7 @@ class AoAForQuestionAnswering(AoAPreTrainedModel, RerankedModel):
     @torch.compiler.disable
     def forward(
         self,
-        input_ids: Tensor,
+        input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         char_ids: Tensor | None = None,
@@ -116,6 +121,8 @@ class AoAForQuestionAnswering(AoAPreTrainedModel, RerankedModel):
         end_positions: Tensor | None = None,
         output_attentions: bool | None = None,
         return_dict: bool | None = None,
+        inputs_embeds: Tensor | None = None,
+        output_hidden_states: bool | None = None,
         **kwargs: object,
     ) -> QuestionAnsweringModelOutput | tuple[Tensor, ...]:
         """Both logits hold log P(word) at each word's most attended occurrence, and are masked elsewhere.
@@ -123,19 +130,23 @@ class AoAForQuestionAnswering(AoAPreTrainedModel, RerankedModel):
         `start_positions` names any occurrence of the answer, and `end_positions` is unused. The loss is the
         batch's mean of -log P(answer), to which a label at `[CLS]` adds nothing.
 
+        `hidden_states` are the encoders' input and output.
         `attentions` are α as (batch, length, query words), β as (batch, query words) and s as (batch, length).
         """
-        batch = split_batch(self.aoa.embeddings.complete(input_ids, attention_mask, char_ids, word_identity))
-        query, document = self.aoa.read(batch)
+        given = input_ids, attention_mask, char_ids, word_identity, None, token_type_ids, inputs_embeds
+        batch = split_batch(self.aoa.embeddings.complete(*given))
+        vectors, query, document = self.aoa.read(batch)
         attention = attention_over_attention(document, query)
         words, most_attended = attention_sum(attention.attended, batch.passage)
         masked = masked_logit(words.dtype)
         logits = batch.passage.aligned(words.masked_fill(~most_attended, masked), masked)
         loss = None if start_positions is None else self._loss(words, start_positions, batch)
-        attentions = None
-        if self.config.output_attentions if output_attentions is None else output_attentions:
+        hidden = attentions = None
+        if self._wants("hidden_states", output_hidden_states):
+            hidden = _hidden_states(vectors, query, document, batch)
+        if self._wants("attentions", output_attentions):
             attentions = _aligned_attentions(attention, self, batch)
-        output = QuestionAnsweringModelOutput(loss, logits, logits.clone(), attentions=attentions)
+        output = QuestionAnsweringModelOutput(loss, logits, logits.clone(), hidden, attentions)
         return self._as_asked(output, return_dict)
 
     def _loss(self, words: Tensor, positions: Tensor, batch: WordBatch) -> Tensor:
@@ -176,6 +187,10 @@ class _Penalty(torch.autograd.Function):
     @staticmethod
     def backward(ctx: _PenaltyContext, gradient: Tensor) -> tuple[Tensor, None]:
         return ctx.saved_tensors[0] * (2 * ctx.strength * gradient), None
+
+
+def _hidden_states(vectors: Tensor, query: Sequences, document: Sequences, batch: WordBatch) -> tuple[Tensor, Tensor]:
+    return aligned_states(*batch.parted(vectors[batch.rows]), batch), aligned_states(query.table, document.table, batch)
 
 
 def _aligned_attentions(attention: Attention, model: nn.Module, batch: WordBatch) -> tuple[Tensor, Tensor, Tensor]:

@@ -38,6 +38,14 @@ class RNetReading:
     matched: Tensor  # vP
     passage: Tensor  # hP
     attentions: tuple[Tensor, ...] | None
+    words: Tensor  # The encoder's input is `words[rows]`, for the questions and then the passages.
+    rows: Tensor
+    layers: list[Sequences]  # The passages after the encoder, and after each later layer.
+
+    def hidden_states(self) -> tuple[Tensor, ...]:
+        """Each as (batch, length, width). The question's words stay as the encoder left them."""
+        pairs = [self.batch.parted(self.words[self.rows]), *((self.question, one.expand()) for one in self.layers)]
+        return tuple(aligned_states(*pair, self.batch) for pair in pairs)
 
 
 class RNetPreTrainedModel(ReaderPreTrainedModel):
@@ -139,6 +147,7 @@ class RNetModel(RNetPreTrainedModel):
             attentions = [gatherable(weights, self, batch), gates]
         if added:
             states = states + batch.parted(added[2])[1]
+        layers = [passage, Sequences(states, layout)]
 
         # 4. Self-matching: hP, in which each word has seen the whole passage.
         if self.self_matching is not None:
@@ -146,9 +155,11 @@ class RNetModel(RNetPreTrainedModel):
             if with_attentions:
                 attentions.append(batch.passage.aligned(self.self_matching.attention(states, batch.passage)))
             states = self.self_matching(states, layout)
+            layers.append(Sequences(states, layout))
         if self.extra_gru is not None:
             states = bigru(self.extra_gru, Sequences(self.dropout(states), layout))
-        return RNetReading(batch, question.expand(), matched, states, tuple(attentions) or None)
+            layers.append(Sequences(states, layout))
+        return RNetReading(batch, question.expand(), matched, states, tuple(attentions) or None, words, rows, layers)
 
     def _encode(self, words: Tensor, rows: Tensor, batch: WordBatch) -> tuple[Sequences, Sequences]:
         """Encode each question, and each distinct passage once."""
@@ -172,7 +183,7 @@ class RNetModel(RNetPreTrainedModel):
     @torch.compiler.disable
     def forward(
         self,
-        input_ids: Tensor,
+        input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         char_ids: Tensor | None = None,
@@ -180,16 +191,19 @@ class RNetModel(RNetPreTrainedModel):
         return_dict: bool | None = None,
         output_attentions: bool | None = None,
         piece_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        output_hidden_states: bool | None = None,
         **kwargs: object,
     ) -> BaseModelOutput | tuple[Tensor, ...]:
-        """Only `input_ids` is required. `token_type_ids` is accepted and unused: the split is at `[SEP]`.
+        """Only `input_ids` is required. The split is at `[SEP]`, so `token_type_ids` serves only with `inputs_embeds`.
 
-        `attentions` are as in `RNetForQuestionAnswering`.
+        `hidden_states` and `attentions` are as in `RNetForQuestionAnswering`.
         """
-        inputs = self.embeddings.complete(input_ids, attention_mask, char_ids, word_identity, piece_ids)
-        reading = self.read(inputs, self.config.output_attentions if output_attentions is None else output_attentions)
+        inputs = self.embeddings.complete(input_ids, attention_mask, char_ids, word_identity, piece_ids, token_type_ids, inputs_embeds)
+        reading = self.read(inputs, self._wants("attentions", output_attentions))
         states = aligned_states(reading.question, reading.passage, reading.batch)
-        return self._as_asked(BaseModelOutput(states, attentions=reading.attentions), return_dict)
+        hidden = reading.hidden_states() if self._wants("hidden_states", output_hidden_states) else None
+        return self._as_asked(BaseModelOutput(states, hidden, reading.attentions), return_dict)
 
 
 class RNetForQuestionAnswering(RNetPreTrainedModel):
@@ -215,7 +229,7 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
     @torch.compiler.disable
     def forward(
         self,
-        input_ids: Tensor,
+        input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         char_ids: Tensor | None = None,
@@ -226,6 +240,8 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         output_attentions: bool | None = None,
         piece_ids: Tensor | None = None,
         contextual: bool = True,
+        inputs_embeds: Tensor | None = None,
+        output_hidden_states: bool | None = None,
         **kwargs: object,
     ) -> QuestionAnsweringModelOutput | tuple[Tensor, ...]:
         """Logits over the whole sequence, of which only the context's words and `[CLS]` are unmasked.
@@ -234,16 +250,20 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         mean of the start's plus the end's negative log-likelihood. In training, `guided_matching` adds a term.
         `contextual=False` leaves out the contextual encoder, if there is one.
 
+        `hidden_states` are the encoder's input, its output, and the output of each later layer.
+
         `attentions` are gated matching's weights as (batch, 2 directions, length, question words), the mean of its
         gate (1 without a gate) as (batch, 2 directions, length) and, with that layer, self-matching's weights as
         (batch, length, length). All are 0 outside the context.
         """
-        inputs = self.rnet.embeddings.complete(input_ids, attention_mask, char_ids, word_identity, piece_ids)
+        inputs = self.rnet.embeddings.complete(input_ids, attention_mask, char_ids, word_identity, piece_ids, token_type_ids, inputs_embeds)
         if not contextual:
             inputs.pieces = None
-        with_attentions = self.config.output_attentions if output_attentions is None else output_attentions
-        # Where nothing but the logits is wanted, one kernel may compute them.
-        reading = self.rnet.read(inputs, with_attentions) if with_attentions or self.training else None
+        with_attentions = self._wants("attentions", output_attentions)
+        with_states = self._wants("hidden_states", output_hidden_states)
+        # Where nothing but the logits of word ids is wanted, one kernel may compute them.
+        by_layers = with_attentions or with_states or self.training or inputs_embeds is not None
+        reading = self.rnet.read(inputs, with_attentions) if by_layers else None
         start_logits, end_logits = rnet_logits(self, inputs) if reading is None else self.point(reading)
 
         loss = None
@@ -258,7 +278,8 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
             if self.config.guided_matching and self.training and reading is not None:
                 loss = loss + guidance_loss(reading.matched, reading.batch)
         attentions = None if reading is None else reading.attentions
-        output = QuestionAnsweringModelOutput(loss, start_logits, end_logits, attentions=attentions)
+        hidden = reading.hidden_states() if reading is not None and with_states else None
+        output = QuestionAnsweringModelOutput(loss, start_logits, end_logits, hidden, attentions)
         return self._as_asked(output, return_dict)
 
 

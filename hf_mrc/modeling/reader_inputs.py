@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from hf_mrc.errors import InputError
+from hf_mrc.modeling.reader_config import ReaderConfig
 from hf_mrc.modeling.shapes import BYTE_VALUES
 
 
@@ -19,6 +20,7 @@ class ReaderInputs:
     spellings: Tensor
     identities: Tensor  # Equal for the equal words of a sequence. 0 matches nothing.
     pieces: Tensor | None = None  # With a further axis. None for a reading without the contextual encoder.
+    vectors: Tensor | None = None  # With a further axis. They stand for the word table's rows of `ids`.
 
     def locate(self) -> tuple[Tensor, Tensor, Tensor]:
         """The masks of `[CLS]`, of the question and of the passage."""
@@ -61,6 +63,15 @@ def check_reader_inputs(
         raise InputError(f"char_ids holds {stray}, which is not from 0 to 255. Use the model's own tokenizer.")
     if piece_ids is not None and (stray := _stray_index(piece_ids, piece_count + 1)) is not None:
         raise InputError(f"piece_ids holds {stray}, and the encoder has {piece_count}. Use the model's own tokenizer.")
+
+
+def ids_from_types(token_type_ids: Tensor, attention_mask: Tensor | None, config: ReaderConfig) -> Tensor:
+    """For a call without `input_ids`: `[SEP]` at the last token of each type, and unknown words elsewhere."""
+    real = torch.ones_like(token_type_ids).bool() if attention_mask is None else attention_mask.bool()
+    ids = torch.full_like(token_type_ids, config.unk_token_id, dtype=torch.int64)
+    for part in (real & (token_type_ids == 0), real & (token_type_ids != 0)):
+        ids = ids.masked_fill(part & (part.cumsum(1) == part.sum(1, keepdim=True)), config.sep_token_id)
+    return ids
 
 
 def _stray_index(indices: Tensor, count: int) -> float | None:

@@ -60,5 +60,9 @@ class ReaderPreTrainedModel(CheckpointPart, PreTrainedModel):
             found.pop(NAME, None)
         return found
 
+    def _wants(self, output: str, asked: bool | None) -> bool:
+        """A call's `output_attentions` or `output_hidden_states`, or else the config's."""
+        return getattr(self.config, f"output_{output}") if asked is None else asked
+
     def _as_asked(self, output: Any, return_dict: bool | None) -> Any:
         return output if (self.config.return_dict if return_dict is None else return_dict) else output.to_tuple()

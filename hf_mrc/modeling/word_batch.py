@@ -34,6 +34,7 @@ class WordBatch:
     question: Part
     passage: Part
     at_cls: Tensor  # (batch, length)
+    vectors: Tensor | None = None  # (tokens, size), from `inputs_embeds`. Every token is then a distinct word.
 
     def parted(self, values: Tensor) -> tuple[Tensor, Tensor]:
         """The questions' share of something in the order of `rows`, and the rest."""
@@ -55,8 +56,13 @@ def split_batch(inputs: ReaderInputs) -> WordBatch:
     at_cls, in_question, in_passage = inputs.locate()
     question, passage = Part(in_question, inputs.identities), Part(in_passage, inputs.identities)
     tokens = torch.cat([inputs.ids[:, :, None].long(), inputs.spellings.long()], dim=2).flatten(0, 1)
-    words, rows = distinct_rows(tokens.index_select(0, torch.cat([question.places, passage.places])))
-    return WordBatch(words[:, 0], words[:, 1:], rows, question, passage, at_cls)
+    places = torch.cat([question.places, passage.places])
+    if inputs.vectors is None:
+        (words, rows), vectors = distinct_rows(tokens.index_select(0, places)), None
+    else:
+        words, rows = tokens.index_select(0, places), torch.arange(places.size(0), device=places.device)
+        vectors = inputs.vectors.flatten(0, 1).index_select(0, places)
+    return WordBatch(words[:, 0], words[:, 1:], rows, question, passage, at_cls, vectors)
 
 
 def distinct_sequences(layout: Ragged, rows: Tensor) -> tuple[Ragged, Tensor, Tensor | None]:

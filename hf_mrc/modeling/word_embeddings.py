@@ -1,5 +1,7 @@
 """Words as vectors: a table of word vectors, joined with a BiGRU's reading of each word's bytes."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -7,7 +9,7 @@ from hf_mrc.errors import InputError
 from hf_mrc.modeling.operations import bigru
 from hf_mrc.modeling.ragged import Ragged, Sequences, unpadded
 from hf_mrc.modeling.reader_config import ReaderConfig
-from hf_mrc.modeling.reader_inputs import ReaderInputs, check_reader_inputs
+from hf_mrc.modeling.reader_inputs import ReaderInputs, check_reader_inputs, ids_from_types
 from hf_mrc.modeling.shapes import BYTE_VALUES
 from hf_mrc.modeling.word_batch import WordBatch
 from hf_mrc.tokenization.words import MOST_PIECES
@@ -38,16 +40,24 @@ class WordEmbeddings(nn.Module):
 
     def complete(
         self,
-        input_ids: Tensor,
+        input_ids: Tensor | None,
         attention_mask: Tensor | None = None,
         char_ids: Tensor | None = None,
         word_identity: Tensor | None = None,
         piece_ids: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
     ) -> ReaderInputs:
         """Check a model's inputs, and fill in those that were left out. A trace cannot hold the checks."""
         if torch.compiler.is_exporting():
             raise InputError("torch.export cannot follow a reader's loops over its words.")
         config, checking = self.config, not torch.jit.is_tracing()
+        if input_ids is None and inputs_embeds is not None:
+            given = {"token_type_ids": token_type_ids, "attention_mask": attention_mask, "word_identity": word_identity}
+            self._check_vectors(inputs_embeds, given | {"char_ids": char_ids, "piece_ids": piece_ids})
+            input_ids = ids_from_types(cast(Tensor, token_type_ids), attention_mask, config)
+        elif input_ids is None or inputs_embeds is not None:
+            raise InputError("Pass exactly one of input_ids and inputs_embeds.")
         if checking:
             char_ids = _by_word(char_ids, input_ids, config.max_word_bytes)
             piece_ids = _by_word(piece_ids, input_ids, MOST_PIECES) if self.piece_count else None
@@ -70,11 +80,28 @@ class WordEmbeddings(nn.Module):
             piece_ids = None
         elif piece_ids is None:
             piece_ids = self.pieces[input_ids]
-        return ReaderInputs(input_ids, real, separators, char_ids, word_identity, piece_ids)
+        return ReaderInputs(input_ids, real, separators, char_ids, word_identity, piece_ids, inputs_embeds)
+
+    def _check_vectors(self, vectors: Tensor, others: dict[str, Tensor | None]) -> None:
+        """Without `input_ids`, nothing can be looked up in the vocabulary."""
+        needed = {"token_type_ids": True, "word_identity": True, "char_ids": self.config.use_characters}
+        needed["piece_ids"] = self.pieces is not None
+        if missing := [name for name, is_needed in needed.items() if is_needed and others[name] is None]:
+            raise InputError(f"inputs_embeds replaces only input_ids. Pass the tokenizer's {', '.join(missing)} too.")
+        if vectors.dim() != 3 or vectors.size(2) != self.config.embedding_size or not vectors.is_floating_point():
+            raise InputError(
+                f"inputs_embeds must be floats of the shape (batch, length, {self.config.embedding_size}), "
+                f"not {vectors.dtype} of {tuple(vectors.shape)}."
+            )
+        for name in ("token_type_ids", "attention_mask", "word_identity"):
+            if (values := others[name]) is not None and values.shape != vectors.shape[:2]:
+                raise InputError(
+                    f"{name} covers {tuple(values.shape)} tokens, but inputs_embeds has {tuple(vectors.shape[:2])}."
+                )
 
     def forward(self, batch: WordBatch) -> Tensor:
         """(distinct words, size)"""
-        vectors = self.words(batch.word_ids)
+        vectors = self.words(batch.word_ids) if batch.vectors is None else batch.vectors
         if not self.config.use_characters:
             return vectors
         return torch.cat([vectors, self._read_bytes(batch.spellings)], dim=-1)

@@ -1,13 +1,10 @@
 """Ranks passages for a question, by its words (BM25) and by their meaning."""
 
-import logging
 from itertools import pairwise
 
-import bm25s
 import numpy as np
-from scipy import sparse
 
-from hf_mrc.documents.meanings import unit_rows, word_table
+from hf_mrc.documents.meanings import unit_rows, word_table, word_vectors
 from hf_mrc.documents.terms import Terms, question_terms
 
 SHORTLIST = 100  # At least so many passages have their words compared one by one with the question's.
@@ -21,26 +18,40 @@ WEIGHTS = {
     "log of the length": -4.0,
 }
 _COMMON_ROWS = 500  # The table starts with the commonest words of English.
-
-logging.getLogger("bm25s").setLevel(logging.NOTSET)  # It sets DEBUG, which would reach a user's own log.
+_K1, _B = 1.5, 0.75  # BM25's: how soon a word's repeats stop counting, and how much a passage's length matters.
 
 
 class Search:
     def __init__(self, terms: Terms, owners: np.ndarray) -> None:
         """`owners` numbers the file of each passage, from 0 and in order."""
-        self.terms, self.owners, table = terms, owners, word_table()[1]
+        self.terms, self.owners = terms, owners
         self.numbers = {stem: number for number, stem in enumerate(terms.stems)}
-        shared = np.array(range(len(terms.stems)), object)  # Lists then hold no integers of their own.
-        lists = [shared[terms.ids[start:end]].tolist() for start, end in pairwise(terms.bounds)]
-        self.bm25 = bm25s.BM25(csc_backend="scipy")
-        self.bm25.index((lists, self.numbers), create_empty_token=False, show_progress=False)
-        counts = np.append(np.diff(self.bm25.scores["indptr"]), 0)  # The last is for a word that no passage has.
-        self.rarity = np.log(1 + (len(owners) - counts + 0.5) / (counts + 0.5)).astype(np.float32)
-        weights = self._weights(terms.ids, terms.rows)
-        self.gists, self.file_gists = (
-            unit_rows(sparse.csr_array((weights, terms.rows, bounds), (len(bounds) - 1, len(table))) @ table)
-            for bounds in (terms.bounds, terms.bounds[owners.searchsorted(np.arange(owners[-1] + 2))])
-        )
+
+        # Each stem's passages, and its score in each, lie between two of `stem_bounds`.
+        lengths, total = np.diff(terms.bounds), len(owners)
+        pairs, repeats = np.unique(terms.ids * np.int64(total) + np.arange(total).repeat(lengths), return_counts=True)
+        stems, self.passages = np.divmod(pairs, total)
+        self.stem_bounds = stems.searchsorted(np.arange(len(terms.stems) + 1))
+        counts = np.append(np.diff(self.stem_bounds), 0)  # The last is for a word that no passage has.
+        self.rarity = np.log(1 + (total - counts + 0.5) / (counts + 0.5)).astype(np.float32)
+        damping = _K1 * (1 - _B + _B * lengths / lengths.mean())
+        self.scores = (self.rarity[stems] * repeats / (repeats + damping[self.passages])).astype(np.float32)
+
+        # Only the vectors of these files' words are kept, and `rows` has each word's place among them.
+        used = np.bincount(terms.rows) > 0
+        self.vectors, self.rows = word_vectors(np.flatnonzero(used)), (used.cumsum(dtype=np.int32) - 1)[terms.rows]
+        weights, sums = self._weights(terms.ids, terms.rows), np.empty((total, self.vectors.shape[1]), np.float32)
+        for number, (start, end) in enumerate(pairwise(terms.bounds.tolist())):
+            sums[number] = weights[start:end] @ self.vectors.take(self.rows[start:end], 0)
+        files = np.split(sums, owners.searchsorted(np.arange(1, owners[-1] + 1)))
+        self.gists, self.file_gists = unit_rows(sums), unit_rows(np.stack([file.sum(0) for file in files]))
+
+    def _bm25(self, ids: np.ndarray) -> np.ndarray:
+        """Each passage's score for these stems, by Lucene's formula."""
+        scores = np.zeros(len(self.owners), np.float32)
+        for start, end in zip(self.stem_bounds[ids], self.stem_bounds[ids + 1], strict=True):
+            np.add.at(scores, self.passages[start:end], self.scores[start:end])
+        return scores
 
     def _weights(self, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """A word counts for as much as it is rare, both in these files and in English."""
@@ -49,19 +60,19 @@ class Search:
 
     def evidence(self, question: str, size: int = SHORTLIST) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the shortlist's passages, and for each a row of what WEIGHTS names."""
-        asked, terms, table = question_terms(question), self.terms, word_table()[1]
+        asked, terms = question_terms(question), self.terms
         ids = np.array([self.numbers.get(stem, -1) for stem in asked.stems])[asked.ids]
-        weights, vectors = self._weights(ids, asked.rows), table[asked.rows]
+        weights, vectors = self._weights(ids, asked.rows), word_vectors(asked.rows)
         gist = unit_rows(weights @ vectors)
-        words, gists = self.bm25.get_scores_from_ids(ids[ids >= 0]) / self.rarity[ids].sum(), self.gists @ gist
+        words, gists = self._bm25(ids[ids >= 0]) / self.rarity[ids].sum(), self.gists @ gist
         files = (self.file_gists @ gist)[self.owners]
         best = np.sort(np.argpartition(-words - gists - files / 2, min(size, len(gists) - 1))[:size])
 
         lengths = terms.bounds[best + 1] - terms.bounds[best]
         firsts = lengths.cumsum() - lengths
         places = np.repeat(terms.bounds[best] - firsts, lengths) + np.arange(lengths.sum())
-        rows, again = np.unique(terms.rows[places], return_inverse=True)
-        cosines = (vectors @ table[rows].T).take(again, axis=1)  # (question words, words of the shortlist)
+        rows, again = np.unique(self.rows[places], return_inverse=True)
+        cosines = (vectors @ self.vectors[rows].T).take(again, axis=1)  # (question words, words of the shortlist)
         cosines[ids[:, None] == terms.ids[places]] = 1  # Also for names and numbers, which have no vector.
         nearest = np.maximum.reduceat(cosines, firsts, axis=1)  # (question words, passages)
         _, file_firsts, owners = np.unique(self.owners[best], return_index=True, return_inverse=True)

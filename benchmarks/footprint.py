@@ -1,12 +1,16 @@
 """Memory, long contexts and start-up, each in a process of its own."""
 
+import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from statistics import median
 from typing import Any
 
+import openpyxl
 import torch
 
 from benchmarks.answering import draw
@@ -17,6 +21,7 @@ from hf_mrc import export
 from hf_mrc.data.schema import Example
 
 QUESTION = "Who won the game?"
+_IMPORTS = "`import torch, transformers.pipelines`"
 
 
 def run_memory(dev: list[Example]) -> None:
@@ -71,32 +76,63 @@ _PEAK = (
 )
 
 
-def run_startup() -> None:
+def run_startup(models: Sequence[str] = ("default", "fast")) -> None:
+    def run(command: list[str]) -> subprocess.CompletedProcess[str]:
+        for output in Path(folder).glob("filled*"):  # `fill` replaces no file.
+            output.unlink()
+        return subprocess.run(command, check=True, capture_output=True, text=True)
+
     def launch(command: list[str], _: int = 0) -> int:
-        subprocess.run(command, check=True, capture_output=True)
+        run(command)
         return 1
 
-    def megabytes(command: list[str]) -> str:
-        return f"{int(subprocess.check_output([sys.executable, '-c', _PEAK, *command]).split()[-1]) / 1e6:.0f}"
+    def row(name: str, command: list[str]) -> list[str]:
+        done = run(["env", "PYTHONPROFILEIMPORTTIME=1", sys.executable, "-c", _PEAK, *command])
+        heavy = re.search(r"\| +(torch|transformers)$", done.stderr, re.MULTILINE)
+        seconds, peak = f"{median(times[name]):.2f}", f"{int(done.stdout.split()[-1]) / 1e6:.0f}"
+        return [name, seconds, ratio(times, _IMPORTS, name), peak, "yes" if heavy else "no"]
 
-    load_pipeline(BUNDLED)  # Fills the usual cache.
-    flags = ["--question", QUESTION, "--context", "Ida won the game."]
-    answer = [sys.executable, "-m", "hf_mrc", "answer", *flags]
     with tempfile.TemporaryDirectory() as folder:
-        cold = ["env", f"NUMBA_CACHE_DIR={folder}/cache", *answer]
-        commands = {
-            # The command skips the garbage collection at exit, so the imports that it is compared with do too.
-            "Importing torch and transformers": [
-                sys.executable,
-                "-c",
-                "import gc, torch, transformers.pipelines; gc.freeze()",
-            ],
-            "hf-mrc answer": answer,
-            "hf-mrc answer, with an empty kernel cache": cold,
-            "An export's answer.py": [sys.executable, str(export("default", f"{folder}/export") / "answer.py"), *flags],
-        }
+        commands = _startup_commands(Path(folder), models)
         times = alternate({name: partial(launch, command) for name, command in commands.items()}, rounds=5)
-        rows = [[name, f"{median(times[name]):.2f}", megabytes(command)] for name, command in commands.items()]
-        compiling = alternate({"two": partial(launch, [*cold, "--question", QUESTION])}, rounds=1)["two"][0]
-    rows.append(["Two questions with an empty cache, which compiles", f"{compiling:.0f}", ""])
-    print_table("Start-up, from launch to exit", ["", "s", "MB at the peak"], rows)
+        rows = [row(name, command) for name, command in commands.items()]
+    header = ["", "s", "sooner than the imports", "MB at the peak", "imports torch or transformers"]
+    print_table("Start-up, from launch to exit", header, rows)
+
+
+def _startup_commands(folder: Path, models: Sequence[str]) -> dict[str, list[str]]:
+    texts = ["Ida won the game.", "The game was lost in the rain.", "Tickets cost 40 pounds."]
+    (folder / "notes").mkdir()
+    book = openpyxl.Workbook()
+    for number, text in enumerate(["text", *texts]):
+        book.active.append([text])
+        (folder / f"notes/{number}.txt").write_text(text)
+    book.save(folder / "table.xlsx")
+    (folder / "table.csv").write_text("\n".join(["text", *texts]))
+
+    # The command skips the garbage collection at exit, so the imports that it is compared with do too.
+    commands = {_IMPORTS: [sys.executable, "-c", "import gc, torch, transformers.pipelines; gc.freeze()"]}
+    program = [sys.executable, "-m", "hf_mrc"]
+    commands["`--help`"] = [*program, "--help"]
+    # The text does not answer the second question, so a contextual encoder is needed for it.
+    asked = ["--question", QUESTION]
+    doubtful, context = ["--question", "Why is the sky blue?"], ["--context", texts[0]]
+    for model in models:
+        answer = [*program, "answer", "--model", model]
+        commands[f"{model}: `answer` on a text"] = [*answer, *asked, *context]
+        commands[f"{model}: `answer` on a folder"] = [*answer, *doubtful, "--context-file", f"{folder}/notes"]
+        for kind in ("csv", "xlsx"):
+            files = [f"{folder}/table.{kind}", "--output", f"{folder}/filled.{kind}"]
+            commands[f"{model}: `fill` on {kind}"] = [
+                *program,
+                "fill",
+                *files,
+                "--model",
+                model,
+                "--field",
+                f"won={QUESTION}",
+            ]
+        cold = ["env", f"NUMBA_CACHE_DIR={folder}/cache", *answer, *asked, *doubtful, *context]
+        commands[f"{model}: two questions with an empty kernel cache"] = cold
+    exported = export(models[0], folder / "export") / "answer.py"
+    return commands | {"An export's `answer.py`": [sys.executable, str(exported), *asked, *context]}

@@ -3,8 +3,6 @@
 import os
 import re
 
-from huggingface_hub import HfApi
-
 UNNAMED = "unnamed data"
 SQUAD_TRAIN = "rajpurkar/squad:train"
 _HUB_SPLIT = re.compile(r"(\w[\w.-]*/\w[\w.-]*):\w.*", re.ASCII)
@@ -30,6 +28,8 @@ def are_public(names: list[str]) -> bool:
 
 
 def _is_visible(repository: str) -> bool:
+    from huggingface_hub import HfApi  # It would double the time that a command takes to start.
+
     try:
         return not HfApi().dataset_info(repository, token=False, timeout=10).private
     except Exception:  # The client's network errors share no narrower base class.

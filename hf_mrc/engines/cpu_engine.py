@@ -1,6 +1,5 @@
 """Answers from a reader's arrays: with ONNX Runtime at first, and with the kernels once the work repays them."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -30,9 +29,15 @@ class CpuEngine(Engine):
     tokens_read = 0  # In this process, as the kernels are compiled for all of it.
 
     def __init__(
-        self, weights: Weights, config: Any, reranker: "Reranker | None" = None, loads_at_once: bool = False
+        self,
+        weights: Weights,
+        config: Any,
+        reranker: "Reranker | None" = None,
+        loads_at_once: bool = False,
+        fingerprint: str = "",
     ) -> None:
         self.weights, self.config, self._reranker = weights, config, reranker
+        self._fingerprint = fingerprint
         self._onnx = OnnxEngine(config, partial(_open_session, weights, config))
         self._kernels: KernelEngine | None = None
         self._lock, self._tokens_to_load = threading.Lock(), 0 if loads_at_once else TOKENS_TO_LOAD
@@ -66,10 +71,7 @@ class CpuEngine(Engine):
         return self._reranker
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256()
-        for name in sorted(self.weights.arrays):
-            digest.update(self.weights.arrays[name].data)
-        return digest.hexdigest()
+        return self._fingerprint
 
 
 def run_reader_batches(calls: Sequence[Callable[[], None]], tokens: int) -> None:

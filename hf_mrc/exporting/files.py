@@ -1,14 +1,14 @@
 """The files of an export."""
 
+import hashlib
 import json
 from pathlib import Path
 
 import numpy as np
-import onnx
 from jinja2 import Template
 
 from hf_mrc.exporting import runtime
-from hf_mrc.graphs.graph import OPSET
+from hf_mrc.graphs.graph import OPSET, external_tensor
 from hf_mrc.graphs.readers import graph_of
 from hf_mrc.hub.joining import SOURCE_ROOT, joined
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
@@ -22,7 +22,7 @@ _HEADING = f'''"""Answers questions with the model in this folder: see README.md
 
 hf-mrc {__version__} wrote this file by joining its modules, each under a heading of its name.
 """'''
-_TABLES_FILE = "model.onnx.data"
+_TABLES_FILE, _ALIGNMENT = "model.onnx.data", 64
 
 
 def write_files(source: QuestionAnsweringPipeline, folder: Path) -> None:
@@ -46,21 +46,20 @@ def write_files(source: QuestionAnsweringPipeline, folder: Path) -> None:
 
 
 def _write_graphs(source: QuestionAnsweringPipeline, folder: Path) -> None:
-    """The tables of words and pieces lie in a file that the graphs share, which a runtime maps and need not read."""
+    """The large arrays lie in a file that the graphs share, which a runtime maps and need not read."""
     config, weights = source.model.config, {name: one.numpy() for name, one in source.model.state_dict().items()}
     words = f"{config.model_type}.embeddings.words.weight"
     if np.array_equal(narrow := weights[words].astype(np.float16), weights[words]):
         weights[words] = narrow
-    stored: dict[str, onnx.TensorProto] = {}
+    offsets: dict[bytes, int] = {}  # By the digest of an array's bytes.
     with (folder / _TABLES_FILE).open("wb") as tables:
         for contextual in (True, False) if source.first_reading_below < 1 else (True,):
             model = graph_of(Weights(weights), config, contextual)
-            for name, table in model.tables.items():
-                if name not in stored:
-                    stored[name] = onnx.numpy_helper.from_array(table, name)
-                    onnx.external_data_helper.set_external_data(stored[name], _TABLES_FILE, tables.tell(), table.nbytes)
-                    tables.write(stored[name].raw_data)
-                    stored[name].ClearField("raw_data")
-                model.proto.graph.initializer.append(stored[name])
+            for name, table in (model.tables | model.matrices).items():
+                data = table.tobytes()
+                if (digest := hashlib.sha256(data).digest()) not in offsets:
+                    offsets[digest] = tables.tell()
+                    tables.write(data + bytes(-len(data) % _ALIGNMENT))
+                model.proto.graph.initializer.add(**external_tensor(name, table, _TABLES_FILE, offsets[digest]))
             del model.proto.graph.input[-len(model.tables) :]
             (folder / runtime.MODEL_FILES[contextual]).write_bytes(model.proto.SerializeToString())

@@ -8,14 +8,26 @@ Arrays = dict[str, np.ndarray]
 
 
 class Session:
-    """`model` is a file or its bytes. `tables` are inputs that are the same in every run, and are read in place."""
+    """`model` is a file or its bytes. `tables` are inputs that are the same in every run, and are read in place.
 
-    def __init__(self, model: bytes | os.PathLike[str], tables: Arrays | None = None, threads: int = 1) -> None:
+    `matrices` are the numbers of initializers that the model only declares.
+    """
+
+    def __init__(
+        self,
+        model: bytes | os.PathLike[str],
+        tables: Arrays | None = None,
+        threads: int = 1,
+        matrices: Arrays | None = None,
+    ) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read as it starts, and else it reports to its makers.
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        if matrices:
+            values = [onnxruntime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(one)) for one in matrices.values()]
+            options.add_external_initializers(list(matrices), values)
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self._tables, self._names = tables or {}, [one.name for one in self._session.get_inputs()]
 

@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from hf_mrc.kernels import is_chosen
+from hf_mrc.kernels.cpu.compiling import Kernel, NotCached, only_cached
 from hf_mrc.reranking import ngram_kernel
 from hf_mrc.reranking.ngram_kernel import BLOCK, FIRST_WORD, SENTENCE_END, SENTENCE_START
 
@@ -16,6 +18,24 @@ ORDER = 8
 FIXED_DISCOUNT = 0.75
 _FEWEST_TO_ESTIMATE = 100  # N-grams seen once, and seen twice, for a discount to be estimated from the two.
 ARRAYS = {"text": np.int32, "rows": np.int32, "shared": np.uint8, "new_from": np.uint8, "discounts": np.float64}
+
+
+class _Loops:
+    """Runs a kernel that is not compiled yet as plain Python, until that has cost about as much as compiling."""
+
+    words_left = 40_000  # In this process.
+
+    @classmethod
+    def run(cls, kernel: Kernel, words: int, *arguments: np.ndarray | int) -> None:
+        if words > cls.words_left or is_chosen():
+            kernel(*arguments)
+            return
+        try:
+            with only_cached():
+                kernel(*arguments)
+        except NotCached:
+            cls.words_left -= words
+            kernel.interpreted()(*arguments)
 
 
 def join_sentences(
@@ -77,7 +97,7 @@ class KneserNey(LanguageModel):
         rows = np.lexsort([padded[shift : shift + len(text)] for shift in reversed(range(order))]).astype(np.int32)
         shared, new_from = np.zeros(len(text), np.uint8), np.zeros(len(text), np.uint8)
         rare = np.zeros((order, 2), np.int64)
-        ngram_kernel.index.bind(text, rows, shared, new_from, rare)()
+        _Loops.run(ngram_kernel.index, len(text), text, rows, shared, new_from, rare)
         arrays = {"text": text, "rows": rows, "shared": shared, "new_from": new_from}
         return cls(arrays | {"discounts": estimate_discounts(rare)}, outcomes)
 
@@ -95,5 +115,5 @@ class KneserNey(LanguageModel):
     def word_scores(self, text: np.ndarray) -> np.ndarray:
         scores = np.zeros(len(text))
         arrays = (self.arrays[name] for name in ARRAYS)
-        ngram_kernel.score.bind(*arrays, self._sums, self.outcomes, text.astype(np.int32, copy=False), scores)()
+        _Loops.run(ngram_kernel.score, len(text), *arrays, self._sums, self.outcomes, text.astype(np.int32), scores)
         return scores

@@ -1,10 +1,13 @@
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from nltk.lm import KneserNeyInterpolated
 from nltk.util import everygrams
 
+from hf_mrc.kernels.cpu.compiling import Kernel, NotCached
+from hf_mrc.reranking import kneser_ney
 from hf_mrc.reranking.kneser_ney import FIXED_DISCOUNT, KneserNey, join_sentences
 from hf_mrc.reranking.pruned_counts import PrunedKneserNey
 
@@ -74,3 +77,16 @@ def test_discounts_come_from_the_counts_of_counts_unless_those_are_thin():
     trigrams = np.concatenate([np.lib.stride_tricks.sliding_window_view([0, *one, 1], 3) for one in text])
     once, twice = np.bincount(np.unique(trigrams, axis=0, return_counts=True)[1])[1:3]
     assert (discounts[0], discounts[2]) == (FIXED_DISCOUNT, once / (once + 2 * twice))
+
+
+def test_a_short_job_compiles_nothing_and_gets_the_same_scores(monkeypatch):
+    text, asked = join_sentences(sentences(200)), join_sentences(sentences(3, seed=1))
+    monkeypatch.setenv("HF_MRC_KERNELS", "fused")
+    expected = KneserNey.fit(text, outcomes=9).word_scores(asked)
+
+    monkeypatch.delenv("HF_MRC_KERNELS")
+    monkeypatch.setattr(kneser_ney._Loops, "words_left", len(text) + len(asked))
+    monkeypatch.setattr(Kernel, "__call__", Mock(side_effect=NotCached))
+    assert KneserNey.fit(text, outcomes=9).word_scores(asked) == pytest.approx(expected, rel=1e-12)
+    with pytest.raises(NotCached):  # From here on the kernel is called, whether compiled or not.
+        KneserNey.fit(text, outcomes=9)

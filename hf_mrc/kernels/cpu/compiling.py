@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from functools import partial
 from inspect import signature as signature_of
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -126,6 +127,13 @@ class Kernel:
             return (self._compiled or self._compile(values))(*values)
         except InputError as fault:  # From `checks.py`, which can raise only fixed texts.
             raise InputError(self._refusal(fault, values)) from None
+
+    def interpreted(self) -> Callable[..., Any]:
+        """As plain Python, for a kernel whose helpers are `njit` functions of its own module."""
+        names = dict(self._function.__globals__)
+        helpers = {name: one.py_func for name, one in names.items() if numba.extending.is_jitted(one)}
+        names.update({name: FunctionType(one.__code__, names) for name, one in helpers.items()})
+        return FunctionType(self._function.__code__, names)
 
     def _refusal(self, fault: InputError, values: Sequence[np.ndarray | float]) -> str:
         named = zip(signature_of(self._function).parameters, values, strict=True)

@@ -5,8 +5,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +18,13 @@ from hf_mrc.hooks import HOOKS
 from hf_mrc.writing import whole_file
 
 CODE_MODULE = "hf_mrc_readers"
-_SETTINGS_FILES = ("config.json", "tokenizer_config.json")
-
-# A save by hf-mrc 0.1 wrote each of these beside `hf_mrc_readers.py`.
-_OLDER_CODE = [
-    f"hf_mrc_{name}.py"
-    for name in re.findall(
-        r"\w+",
-        """answering_errors aoa_attention call_forms cloze configuration_aoa configuration_rnet decoding guided_matching
-        modeling_aoa modeling_errors modeling_rnet operations options question_answering ragged reader_config
-        reader_model reranker_file rnet_layers splitting text_encoding tokenization_errors tokenization_glove_char
-        windows word_batch word_embeddings word_match""",
-    )
-]
-_READ_FILES = (*_SETTINGS_FILES, "tokenizer.json", "model.safetensors", "model.safetensors.index.json")
+_READ_FILES = (
+    "config.json",
+    "tokenizer_config.json",
+    "tokenizer.json",
+    "model.safetensors",
+    "model.safetensors.index.json",
+)
 
 
 class Uploadable(PushToHubMixin):
@@ -81,27 +74,16 @@ def explained_if_pushing(options: Mapping[str, Any]) -> AbstractContextManager[o
     return HOOKS.around_push(options.get("token")) if options.get("push_to_hub") else nullcontext()
 
 
-@contextmanager
-def saving_with_code(folder: str | os.PathLike[str]) -> Iterator[None]:
-    """Writes the code, so that the checkpoint loads where the package is not installed."""
+def save_code(folder: str | os.PathLike[str], model_type: str | None = None) -> None:
+    """So that the checkpoint loads where the package is not installed. A tokenizer goes by the folder's config."""
     if os.path.isfile(folder):  # transformers has its own words for this.
-        yield
         return
+    if model_type is None:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            model_type = str(json.loads(Path(folder, "config.json").read_bytes())["model_type"])
     os.makedirs(folder, exist_ok=True)
     with whole_file(Path(folder, f"{CODE_MODULE}.py")) as file:
-        file.write(HOOKS.checkpoint_code())
-    yield
-    older = older_code_among(os.listdir(folder))
-    # A part that has not been saved anew may still point at one of those files.
-    settings = b"".join(path.read_bytes() for name in _SETTINGS_FILES if (path := Path(folder, name)).is_file())
-    if not any(name.removesuffix("py").encode() in settings for name in older):
-        for name in older:
-            Path(folder, name).unlink(missing_ok=True)
-
-
-def older_code_among(files: Collection[str]) -> list[str]:
-    """The code files of a save by hf-mrc 0.1. Unless all are there, one of such a name may be the user's own."""
-    return list(_OLDER_CODE) if set(_OLDER_CODE) <= set(files) else []
+        file.write(HOOKS.checkpoint_code(model_type))
 
 
 def give_weights_the_usual_mode(folder: str | os.PathLike[str], variant: str | None = None) -> None:

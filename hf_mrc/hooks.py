@@ -14,8 +14,8 @@ HubToken = str | bool | None
 
 @dataclass
 class Hooks:
-    # The code that a save writes. In a checkpoint, this very file is all of it.
-    checkpoint_code: Callable[[], str] = lambda: Path(__file__).read_text(encoding="utf-8")
+    # The code that a save writes, for a model type or for all. In a checkpoint, this very file is all of it.
+    checkpoint_code: Callable[[str | None], str] = lambda _: Path(__file__).read_text(encoding="utf-8")
     # Around a push, to explain its failure.
     around_push: Callable[[HubToken], AbstractContextManager[object]] = nullcontext
     # With what is pushed, a copy of its files and the repository's name, to screen them and write the card.

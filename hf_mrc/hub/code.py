@@ -1,6 +1,7 @@
-"""The one file of code that a checkpoint carries: the models, the tokenizer and the pipeline."""
+"""The one file of code that a checkpoint carries: its model, the tokenizer and the pipeline."""
 
 from functools import cache
+from itertools import chain
 
 from hf_mrc.hub.joining import SOURCE_ROOT, joined
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
@@ -13,23 +14,15 @@ from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 from hf_mrc.version import __version__
 
-# What transformers takes from a checkpoint's code.
-CLASSES: dict[str, type] = {
-    one.__name__: one
-    for one in (
-        AoAConfig,
-        AoAForQuestionAnswering,
-        AoAModel,
-        GloveCharTokenizer,
-        RNetConfig,
-        RNetForQuestionAnswering,
-        RNetModel,
-        QuestionAnsweringPipeline,
-        ReaderEnsembleConfig,  # Last, since an installed package may be too old to have these two.
-        ReaderEnsemble,
-    )
+# What transformers takes from a checkpoint's code: these, and the classes of its model type.
+_SHARED: tuple[type, ...] = (GloveCharTokenizer, QuestionAnsweringPipeline)
+_BY_MODEL_TYPE: dict[str | None, tuple[type, ...]] = {
+    "aoa": (AoAConfig, AoAForQuestionAnswering, AoAModel),
+    "rnet": (RNetConfig, RNetForQuestionAnswering, RNetModel),
+    "reader-ensemble": (ReaderEnsembleConfig, ReaderEnsemble),  # Last, since an installed package may lack these.
 }
-_DOCSTRING = f'''"""The readers, the tokenizer and the pipeline of hf-mrc {__version__}, for `trust_remote_code=True`.
+CLASSES = {one.__name__: one for one in chain(_SHARED, *_BY_MODEL_TYPE.values())}
+_DOCSTRING = f'''"""The reader, the tokenizer and the pipeline of hf-mrc {__version__}, for `trust_remote_code=True`.
 
 A save writes this file by joining the package's modules, each under a heading of its name.
 """'''
@@ -44,7 +37,10 @@ except ImportError:
 
 
 @cache
-def checkpoint_code() -> str:
-    code = joined(SOURCE_ROOT, [one.__module__ for one in CLASSES.values()])
-    ending = _ENDING.format("".join(f"        {name},\n" for name in CLASSES))
+def checkpoint_code(model_type: str | None) -> str:
+    """Without a known model type, as when a tokenizer is pushed alone, the code serves every reader."""
+    classes = _SHARED + _BY_MODEL_TYPE[model_type] if model_type in _BY_MODEL_TYPE else CLASSES.values()
+    names = [one.__name__ for one in classes]
+    code = joined(SOURCE_ROOT, [one.__module__ for one in classes], names)
+    ending = _ENDING.format("".join(f"        {name},\n" for name in names))
     return f"{_DOCSTRING}\n\n{code}\n\n\n{ending}"

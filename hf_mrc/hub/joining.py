@@ -7,8 +7,9 @@ only as `from hf_mrc.x import Name` at its top level, and no two may use one nam
 import ast
 import builtins
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 SOURCE_ROOT = Path(__file__).parents[2]
 # What is imported from these comes from the stand-ins.
@@ -20,49 +21,76 @@ class JoiningError(RuntimeError):
     """A module of the package is written in a way that cannot travel in a checkpoint."""
 
 
-def joined(root: Path, modules: list[str]) -> str:
-    """The libraries' imports, then the modules under `root`, each after those that it imports from."""
+class _Piece(NamedTuple):
+    """A statement at a module's top level, with the comments and blank lines before it."""
+
+    text: str
+    binds: set[str]
+    uses: set[str]
+
+
+def joined(root: Path, modules: list[str], wanted: Collection[str] | None = None) -> str:
+    """The libraries' imports, then the modules under `root`, each after those that it imports from.
+
+    With `wanted`, the definitions and imports that those names do not lead to are left out.
+    """
     joiner = _Joiner(root)
     for module in modules:
         joiner.add(module)
-    return "\n\n\n".join([joiner.imports(), *joiner.bodies.values()])
+    needed = set(joiner.meanings) if wanted is None else joiner.needed_for(wanted)
+    return "\n\n\n".join([joiner.imports(needed), *joiner.bodies(needed)])
 
 
 class _Joiner:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.bodies: dict[str, str] = {}
+        self.modules: dict[str, tuple[str, list[_Piece]]] = {}  # Each with its docstring.
         self.meanings = dict.fromkeys(dir(builtins), "Python's built-in")
         self.names: dict[str, set[str]] = {}  # All that each module has at its top level.
-        self.libraries: dict[str, set[str]] = {}  # Such as "from os import" with "path", or "import os" with nothing.
+        self.libraries: set[tuple[str, str, str]] = set()  # Such as ("from os import", "path as p", "p").
 
     def add(self, module: str) -> None:
         if module in self.names:
-            if module not in self.bodies:
+            if module not in self.modules:
                 raise JoiningError(f"{module} is part of a cycle of imports.")
             return
         self.names[module] = set()
         path = self.root.joinpath(*module.split("."))
         source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text(encoding="utf-8")
-        tree, lines = ast.parse(source), dict(enumerate(source.split("\n"), 1))
-        about = ast.get_docstring(tree)
+        tree, lines = ast.parse(source), source.split("\n")
+        about, pieces, start = ast.get_docstring(tree), [], 0
         for statement in tree.body:
             if isinstance(statement, ast.Import | ast.ImportFrom):
                 self._add_import(module, statement)
             elif not _is_for_type_checkers(statement) and not (about is not None and statement is tree.body[0]):
                 self._add_definitions(module, statement)
-                continue
-            for number in range(statement.lineno, (statement.end_lineno or 0) + 1):
-                del lines[number]
-        heading = [f"# {f' {module} ':=^118}", *(f"# {line}".rstrip() for line in (about or "").splitlines())]
-        self.bodies[module] = "\n".join([*heading, "", "\n".join(lines.values()).strip()])
+                uses = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+                pieces.append(_Piece("\n".join(lines[start : statement.end_lineno]), {*_bound_names(statement)}, uses))
+            start = statement.end_lineno or 0
+        self.modules[module] = about or "", pieces
 
-    def imports(self) -> str:
+    def needed_for(self, wanted: Collection[str]) -> set[str]:
+        needed, pieces = set(wanted), [piece for _, own in self.modules.values() for piece in own]
+        while more := {name for piece in _kept(pieces, needed) for name in piece.uses} - needed:
+            needed |= more
+        return needed
+
+    def bodies(self, needed: set[str]) -> Iterator[str]:
+        for module, (about, pieces) in self.modules.items():
+            if body := "\n".join(piece.text for piece in _kept(pieces, needed)).strip():
+                heading = [f"# {f' {module} ':=^118}", *(f"# {line}".rstrip() for line in about.splitlines())]
+                yield "\n".join([*heading, "", body])
+
+    def imports(self, needed: set[str]) -> str:
         """Python's own modules first."""
+        statements: dict[str, list[str]] = {}
+        for start, item, name in sorted(self.libraries, key=lambda one: (bool(one[1]), one)):
+            if name in needed:
+                statements.setdefault(start, []).append(item)
         groups: tuple[list[str], list[str]] = ([], [])
-        for start, names in sorted(self.libraries.items(), key=lambda pair: (bool(pair[1]), pair[0])):
+        for start, items in statements.items():
             is_other = start.split()[1].partition(".")[0] not in sys.stdlib_module_names
-            groups[is_other].append(f"{start} {', '.join(sorted(names))}".rstrip())
+            groups[is_other].append(f"{start} {', '.join(items)}".rstrip())
         return "\n\n".join("\n".join(group) for group in groups if group)
 
     def _add_import(self, module: str, statement: ast.Import | ast.ImportFrom) -> None:
@@ -84,11 +112,11 @@ class _Joiner:
             if alias.name == "*":
                 raise _misshapen(module, statement)
             if isinstance(statement, ast.ImportFrom):
-                self.libraries.setdefault(f"from {statement.module} import", set()).add(ast.unparse(alias))
+                self.libraries.add((f"from {statement.module} import", ast.unparse(alias), alias.asname or alias.name))
                 self._bind(module, alias.asname or alias.name, f"{statement.module}.{alias.name}")
             else:
-                self.libraries[f"import {ast.unparse(alias)}"] = set()
                 meaning = alias.name if alias.asname else alias.name.partition(".")[0]
+                self.libraries.add((f"import {ast.unparse(alias)}", "", alias.asname or meaning))
                 self._bind(module, alias.asname or meaning, meaning)
 
     def _add_definitions(self, module: str, statement: ast.stmt) -> None:
@@ -105,6 +133,11 @@ class _Joiner:
                 "A checkpoint holds both in one file, so rename one."
             )
         self.names[module].add(name)
+
+
+def _kept(pieces: list[_Piece], needed: set[str]) -> list[_Piece]:
+    """A statement that defines nothing is there for what it does."""
+    return [piece for piece in pieces if not piece.binds or piece.binds & needed]
 
 
 def _is_for_type_checkers(statement: ast.stmt) -> bool:

@@ -10,7 +10,6 @@ from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelet
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_mrc.answering.loading import load_checkpoint
-from hf_mrc.checkpoint import older_code_among
 from hf_mrc.errors import InputError
 from hf_mrc.hooks import HubToken
 from hf_mrc.hub import card, uploading
@@ -94,7 +93,7 @@ def upload(
         card.write_card(model, staged, repo_id, rerank=(staged / reranker_file.NAME).exists())
 
         added = sorted(os.listdir(staged))
-        stale = sorted(present.intersection([reranker_file.NAME, *older_code_among(present)]).difference(added))
+        stale = present.intersection([reranker_file.NAME]).difference(added)
         operations = [CommitOperationAdd(file, staged / file) for file in added]
         # Not `upload_folder`, which with Xet may make several commits.
         return api.create_commit(

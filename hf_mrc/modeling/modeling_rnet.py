@@ -199,7 +199,9 @@ class RNetModel(RNetPreTrainedModel):
 
         `hidden_states` and `attentions` are as in `RNetForQuestionAnswering`.
         """
-        inputs = self.embeddings.complete(input_ids, attention_mask, char_ids, word_identity, piece_ids, token_type_ids, inputs_embeds)
+        inputs = self.embeddings.complete(
+            input_ids, attention_mask, char_ids, word_identity, piece_ids, token_type_ids, inputs_embeds
+        )
         reading = self.read(inputs, self._wants("attentions", output_attentions))
         states = aligned_states(reading.question, reading.passage, reading.batch)
         hidden = reading.hidden_states() if self._wants("hidden_states", output_hidden_states) else None
@@ -256,7 +258,9 @@ class RNetForQuestionAnswering(RNetPreTrainedModel):
         gate (1 without a gate) as (batch, 2 directions, length) and, with that layer, self-matching's weights as
         (batch, length, length). All are 0 outside the context.
         """
-        inputs = self.rnet.embeddings.complete(input_ids, attention_mask, char_ids, word_identity, piece_ids, token_type_ids, inputs_embeds)
+        inputs = self.rnet.embeddings.complete(
+            input_ids, attention_mask, char_ids, word_identity, piece_ids, token_type_ids, inputs_embeds
+        )
         if not contextual:
             inputs.pieces = None
         with_attentions = self._wants("attentions", output_attentions)

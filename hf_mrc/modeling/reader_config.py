@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 from transformers import CONFIG_MAPPING, PreTrainedConfig
 
-from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, saving_with_code
+from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, save_code
 from hf_mrc.errors import InputError
 from hf_mrc.modeling.shapes import FORMAT_VERSION
 
@@ -46,7 +46,8 @@ class ReaderConfig(CheckpointPart, PreTrainedConfig):
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
         saved = copy.copy(self)
         vars(saved).update(_code_entries(self.model_type))
-        with explained_if_pushing(kwargs), saving_with_code(save_directory):
+        with explained_if_pushing(kwargs):
+            save_code(save_directory, self.model_type)
             PreTrainedConfig.save_pretrained(saved, save_directory, *args, **kwargs)
 
     def check(self) -> None:

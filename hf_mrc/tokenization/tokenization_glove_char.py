@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import AddedToken, Encoding, Regex, Tokenizer, models, pre_tokenizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
-from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, refuse_damaged_files, saving_with_code
+from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing, refuse_damaged_files, save_code
 from hf_mrc.errors import InputError
 from hf_mrc.tokenization.splitting import PATTERNS, refuse_endless_words, without_surrogates
 from hf_mrc.tokenization.words import MOST_PIECES, WordReading
@@ -103,7 +103,8 @@ class GloveCharTokenizer(WordReading, CheckpointPart, PreTrainedTokenizerFast):
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> tuple[str, ...]:
         self._auto_map = {"AutoTokenizer": [None, f"{CODE_MODULE}.GloveCharTokenizer"]}
-        with explained_if_pushing(kwargs), saving_with_code(save_directory):
+        with explained_if_pushing(kwargs):
+            save_code(save_directory)
             return super().save_pretrained(save_directory, *args, **kwargs)
 
     def split(self, text: str) -> tuple[list[str], np.ndarray]:

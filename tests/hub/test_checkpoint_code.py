@@ -1,12 +1,13 @@
 """The code that a checkpoint carries, today's and that of hf-mrc 0.1."""
 
 import json
+import re
 
 import pytest
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer, pipeline
 
 import hf_mrc
-from hf_mrc.hub.code import checkpoint_code
+from hf_mrc.hub.code import CLASSES, checkpoint_code
 from hf_mrc.hub.joining import JoiningError, joined
 from tests.helpers import run_python
 from tests.released import as_saved_by_the_first_release, recorded_cases
@@ -18,7 +19,20 @@ def code_files(folder):
 
 def test_a_save_writes_one_file_of_code(checkpoint):
     assert code_files(checkpoint) == ["hf_mrc_readers.py"]
-    assert (checkpoint / "hf_mrc_readers.py").read_text("utf-8") == checkpoint_code()
+    assert (checkpoint / "hf_mrc_readers.py").read_text("utf-8") == checkpoint_code("rnet")
+
+
+@pytest.mark.parametrize(
+    ("kind", "readers"), [("rnet", ["RNet"]), ("aoa", ["AoA"]), ("reader-ensemble", ["AoA", "RNet"])]
+)
+def test_the_code_has_only_its_own_readers(kind, readers):
+    assert sorted(re.findall(r"^class (\w+)ForQuestionAnswering", checkpoint_code(kind), re.MULTILINE)) == readers
+
+
+def test_a_tokenizer_saved_alone_has_the_code_of_every_reader(reader, tmp_path):
+    reader[1].save_pretrained(tmp_path)  # A push of it replaces the code in the model's repository.
+    code = (tmp_path / "hf_mrc_readers.py").read_text("utf-8")
+    assert all(f"\nclass {name}(" in code for name in CLASSES)
 
 
 def write_modules(root, **sources):
@@ -33,6 +47,13 @@ def test_modules_are_joined_in_the_order_of_their_imports(tmp_path):
     write_modules(tmp_path, top=top, base="from math import cos, floor\nHALF = cos(0) / 2", unused="RESULT = 0")
     exec(joined(tmp_path, ["hf_mrc.top"]), names := {})
     assert names["RESULT"] == 4
+
+
+def test_what_the_wanted_names_do_not_lead_to_is_left_out(tmp_path):
+    base = "from math import cos, sin\nONE = [cos(0)]\n# Unused.\nZERO = sin(0)\nTWO = 2\nONE.append(TWO)"
+    write_modules(tmp_path, top="from hf_mrc.base import ONE, ZERO\nRESULT = ONE", base=base)
+    exec(code := joined(tmp_path, ["hf_mrc.top"], ["RESULT"]), names := {})
+    assert names["RESULT"] == [1, 2] and not {"ZERO", "sin"} & set(names) and "Unused" not in code
 
 
 @pytest.mark.parametrize(
@@ -86,7 +107,7 @@ def test_an_installed_package_reranks_without_being_imported(saved_by, tmp_path)
     assert code_files(tmp_path / "again") == ["hf_mrc_readers.py"]
 
 
-def test_saving_over_the_first_release_removes_its_code_and_nothing_else(tmp_path):
+def test_saving_over_the_first_release_points_it_at_todays_code(tmp_path):
     folder = as_saved_by_the_first_release("aoa", tmp_path)
     (folder / "hf_mrc_notes.py").write_text("mine")
     # As a save without the package left it.
@@ -95,8 +116,8 @@ def test_saving_over_the_first_release_removes_its_code_and_nothing_else(tmp_pat
     AutoModelForQuestionAnswering.from_pretrained(folder).save_pretrained(folder)
     assert "hf_mrc_tokenization_glove_char.py" in code_files(folder)
     AutoTokenizer.from_pretrained(folder).save_pretrained(folder)
-    assert code_files(folder) == ["hf_mrc_notes.py", "hf_mrc_readers.py"]
-    assert (folder / "hf_mrc_readers.py").read_text("utf-8") == checkpoint_code()
+    assert (folder / "hf_mrc_notes.py").read_text() == "mine"
+    assert (folder / "hf_mrc_readers.py").read_text("utf-8") == checkpoint_code("aoa")
     assert json.loads(settings.read_text("utf-8"))["auto_map"]["AutoTokenizer"][1].startswith("hf_mrc_readers.")
 
 

@@ -40,12 +40,12 @@ def test_a_refusal_at_any_step_of_xet_is_named_and_leaves_the_repository_as_it_w
     assert hub.files == {"ida/a": {}}
 
 
-def test_the_same_commit_removes_the_first_releases_code_and_nothing_else(hub, tmp_path):
+def test_the_same_commit_removes_a_stale_reranker_and_nothing_else(hub, tmp_path):
     folder = as_saved_by_the_first_release("aoa", tmp_path)
     hub.files["ida/a"] = {path.name: path.read_bytes() for path in folder.iterdir()} | {"hf_mrc_notes.py": b"mine"}
-    hub.private["ida/a"] = False
+    hub.private["ida/a"], before = False, set(hub.files["ida/a"])
     hf_mrc.push(folder, "ida/a", rerank=False)
-    assert (hub.commits, set(hub.files["ida/a"])) == (1, FILES | {"expected.json", "hf_mrc_notes.py"})
+    assert (hub.commits, set(hub.files["ida/a"])) == (1, FILES | before - {"reranker.safetensors"})
 
 
 def test_weights_that_the_config_has_no_place_for_are_refused(hub, checkpoint, run):

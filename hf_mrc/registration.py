@@ -9,29 +9,19 @@ from transformers import AutoConfig, AutoModel, AutoModelForQuestionAnswering, A
 from hf_mrc import old_names
 from hf_mrc.engines.weight_cache import whole_pass
 from hf_mrc.hooks import HOOKS
-from hf_mrc.hub.code import checkpoint_code
+from hf_mrc.hub.code import READERS, checkpoint_code
 from hf_mrc.hub.older_code import take_over_from_older_code
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.hub.screening import has_public_data
 from hf_mrc.hub.uploading import explained_failure, prepare_upload
 from hf_mrc.kernels import twins
-from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
-from hf_mrc.modeling.configuration_rnet import RNetConfig
-from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
 from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
-from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel, rnet_logits
-from hf_mrc.modeling.reader_config import ReaderConfig
-from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
+from hf_mrc.modeling.modeling_rnet import rnet_logits
 from hf_mrc.pretrained import DEFAULT_MODEL
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 
 TASK = "question-answering"
-# Each config with its base model and its model for question answering.
-READERS: dict[type[ReaderConfig], tuple[type[ReaderPreTrainedModel], type[ReaderPreTrainedModel]]] = {
-    RNetConfig: (RNetModel, RNetForQuestionAnswering),
-    AoAConfig: (AoAModel, AoAForQuestionAnswering),
-}
 
 
 def register() -> None:

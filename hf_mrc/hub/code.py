@@ -11,14 +11,20 @@ from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering, AoAModel
 from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
+from hf_mrc.modeling.reader_config import ReaderConfig
+from hf_mrc.modeling.reader_model import ReaderPreTrainedModel
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 from hf_mrc.version import __version__
 
+# Each config with its base model and its model for question answering.
+READERS: dict[type[ReaderConfig], tuple[type[ReaderPreTrainedModel], type[ReaderPreTrainedModel]]] = {
+    RNetConfig: (RNetModel, RNetForQuestionAnswering),
+    AoAConfig: (AoAModel, AoAForQuestionAnswering),
+}
 # What transformers takes from a checkpoint's code: these, and the classes of its model type.
 _SHARED: tuple[type, ...] = (GloveCharTokenizer, QuestionAnsweringPipeline)
 _BY_MODEL_TYPE: dict[str | None, tuple[type, ...]] = {
-    "aoa": (AoAConfig, AoAForQuestionAnswering, AoAModel),
-    "rnet": (RNetConfig, RNetForQuestionAnswering, RNetModel),
+    **{config.model_type: (config, *models) for config, models in READERS.items()},
     "reader-ensemble": (ReaderEnsembleConfig, ReaderEnsemble),  # Last, since an installed package may lack these.
 }
 CLASSES = {one.__name__: one for one in chain(_SHARED, *_BY_MODEL_TYPE.values())}

@@ -30,6 +30,10 @@ class ReaderEnsembleConfig(ReaderConfig):
     def reader_type(self) -> str:
         return self.members[0]["model_type"] if self.members else "rnet"
 
+    @classmethod
+    def class_names(cls) -> tuple[str, str, str]:
+        return "ReaderEnsembleConfig", "ReaderEnsemble", "ReaderEnsemble"
+
     def check(self) -> None:
         kinds = {member.get("model_type") for member in self.members or []}
         if kinds not in (set(), {"rnet"}, {"aoa"}):

@@ -10,13 +10,7 @@ from hf_mrc.checkpoint import CODE_MODULE, CheckpointPart, explained_if_pushing,
 from hf_mrc.errors import InputError
 from hf_mrc.modeling.shapes import FORMAT_VERSION
 
-# The names of each model type's classes, for these.
 _AUTO_CLASSES = "AutoConfig", "AutoModel", "AutoModelForQuestionAnswering"
-_CLASS_NAMES = {
-    "rnet": ("RNetConfig", "RNetModel", "RNetForQuestionAnswering"),
-    "aoa": ("AoAConfig", "AoAModel", "AoAForQuestionAnswering"),
-    "reader-ensemble": ("ReaderEnsembleConfig", "ReaderEnsemble", "ReaderEnsemble"),
-}
 _CODE_ENTRIES = ("auto_map", "custom_pipelines")
 _SIZES = ("vocab_size", "embedding_size", "hidden_size", "char_embedding_size", "char_hidden_size", "max_word_bytes")
 
@@ -45,10 +39,17 @@ class ReaderConfig(CheckpointPart, PreTrainedConfig):
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
         saved = copy.copy(self)
-        vars(saved).update(_code_entries(self.model_type))
+        vars(saved).update(_code_entries(self.class_names()))
         with explained_if_pushing(kwargs):
             save_code(save_directory, self.model_type)
             PreTrainedConfig.save_pretrained(saved, save_directory, *args, **kwargs)
+
+    @classmethod
+    def class_names(cls) -> tuple[str, str, str]:
+        """Of this model type's config, base model and model for question answering. A user's subclass keeps them."""
+        config = next(one for one in reversed(cls.__mro__) if issubclass(one, ReaderConfig) and one.model_type)
+        stem = config.__name__.removesuffix("Config")
+        return config.__name__, f"{stem}Model", f"{stem}ForQuestionAnswering"
 
     def check(self) -> None:
         """Refuse impossible values. Models call this too, since fields can be set after construction."""
@@ -64,9 +65,9 @@ class ReaderConfig(CheckpointPart, PreTrainedConfig):
             raise InputError(f"dropout must be at least 0 and below 1, not {self.dropout}.")
 
 
-def _code_entries(model_type: str) -> dict[str, object]:
+def _code_entries(class_names: tuple[str, str, str]) -> dict[str, object]:
     """What tells transformers where in the checkpoint's code each class is."""
-    classes = zip(_AUTO_CLASSES, _CLASS_NAMES[model_type], strict=True)
+    classes = zip(_AUTO_CLASSES, class_names, strict=True)
     pipeline = {"impl": f"{CODE_MODULE}.QuestionAnsweringPipeline", "pt": ["AutoModelForQuestionAnswering"]}
     return {
         "auto_map": {auto: f"{CODE_MODULE}.{name}" for auto, name in classes},

@@ -13,12 +13,12 @@ from hf_mrc.data.examples import load_examples
 from hf_mrc.data.names import are_public
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
+from hf_mrc.hub.code import READERS
 from hf_mrc.hub.record import note_words
 from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
 from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
-from hf_mrc.registration import READERS
 from hf_mrc.tokenization.tokenization_glove_char import SPECIAL_TOKENS, GloveCharTokenizer
 from hf_mrc.training.contextual import copy_bert, load_bert
 from hf_mrc.training.matching_start import start_matching

@@ -12,7 +12,7 @@ import torch
 from transformers import TrainingArguments
 
 from hf_mrc.errors import InputError
-from hf_mrc.registration import READERS
+from hf_mrc.hub.code import READERS
 from hf_mrc.training import training_options
 
 CONFIGS = {config.model_type: config for config in READERS}

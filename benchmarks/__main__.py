@@ -3,11 +3,12 @@
 import argparse
 import os
 from functools import cache
+from pathlib import Path
 
 import torch
 from transformers.utils import logging
 
-from benchmarks import answering, cloze, footprint, reading, training
+from benchmarks import answering, cloze, footprint, reading, real_documents, training
 from benchmarks.measuring import describe_machine
 from hf_mrc import InputError
 from hf_mrc.data.examples import load_examples
@@ -17,6 +18,7 @@ def main() -> None:
     load = cache(load_examples)
     sections = {
         "answering": lambda: answering.run(load(arguments.dev), arguments.questions, arguments.plot),
+        "real": lambda: arguments.real and real_documents.run(arguments.real),
         "threads": lambda: answering.run_threads(load(arguments.dev), arguments.questions),
         "steps": lambda: training.run_steps(load(arguments.train)),
         "memory": lambda: footprint.run_memory(load(arguments.dev)),
@@ -31,6 +33,7 @@ def main() -> None:
     parser.add_argument("--train", default="rajpurkar/squad:train", help="SQuAD 1.1 train (%(default)s)")
     parser.add_argument("--cloze-train", default="cam-cst/cbt:NE:train", help="cloze questions (%(default)s)")
     parser.add_argument("--cloze-valid", default="cam-cst/cbt:NE:validation", help="other ones (%(default)s)")
+    parser.add_argument("--real", nargs="+", type=Path, metavar="FILE", help="questions on documents, with answers")
     parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
     parser.add_argument("--questions", type=int, default=1000, help="in each list, at least 160 (%(default)s)")
     parser.add_argument("--plot", metavar="IMAGE", help="draw F1 against the time to answer")

@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks import ceiling
-from benchmarks.contenders import BUNDLED, FLOAT32, INT8, NAMES, PAPER, TEXTBOOK, TRAINED, load_pipeline
+from benchmarks.contenders import DEFAULT, FAST, FLOAT32, INT8, NAMES, PAPER, TEXTBOOK, TRAINED, load_pipeline
 from benchmarks.measuring import Times, alternate, milliseconds, print_table, ratio, threads
 from hf_mrc import GloveCharTokenizer
 from hf_mrc.answering import metrics
@@ -30,7 +30,7 @@ def run(dev: list[Example], count: int, image: str | None) -> None:
     pipelines = {name: load_pipeline(name) for name in NAMES}
     distinct, whole = draw(dev, count, False), draw(dev, count, True)
 
-    singles = distinct[: count // 5]
+    singles = distinct[: count // 2]
     calls = {name: partial(_one_at_a_time, ask, singles) for name, ask in pipelines.items()}
     alone = alternate(calls, ROUNDS)
     _report(f"{len(singles)} questions one at a time, no passage repeated", alone, pipelines, singles)
@@ -38,7 +38,7 @@ def run(dev: list[Example], count: int, image: str | None) -> None:
     for title, examples in (("whole paragraphs", whole), ("no passage repeated", distinct)):
         answers: dict[str, dict[int, str]] = {name: {} for name in NAMES}
         calls = {
-            name: partial(_list, ask, examples, _plan(ask, examples, name in (BUNDLED, PAPER)), answers[name])
+            name: partial(_list, ask, examples, _plan(ask, examples, name in (DEFAULT, FAST, PAPER)), answers[name])
             for name, ask in pipelines.items()
         }
         listed, f1 = alternate(calls, ROUNDS), {}
@@ -56,7 +56,7 @@ def run(dev: list[Example], count: int, image: str | None) -> None:
 
 def run_threads(dev: list[Example], count: int) -> None:
     examples, rows = draw(dev, count, True), []
-    for name in (BUNDLED, PAPER):
+    for name in (DEFAULT, FAST, PAPER):
         ask = load_pipeline(name)
 
         def answer(thread_count: int, _: int, ask: Any = ask) -> int:
@@ -99,14 +99,13 @@ def _report(title: str, times: Times, pipelines: dict[str, Any], examples: list[
     rows = []
     for name in NAMES:
         row = [name, milliseconds(times, name), "", "", "", ""]
-        if name in (BUNDLED, PAPER):
+        if name in (DEFAULT, FAST, PAPER):
+            row[2:5] = (ratio(times, other, name) for other in (FLOAT32, INT8, TEXTBOOK))
+        if name in (FAST, PAPER):
             ask = pipelines[name]
             speed = ceiling.flops_per_second(ask.model.config.integer_products)
             least = ceiling.flops_per_question(ask.model.config, ask.tokenizer, examples) / speed
-            row[2:] = [
-                *(ratio(times, other, name) for other in (FLOAT32, INT8, TEXTBOOK)),
-                f"{least / median(times[name]):.0%} of {speed / 1e9:.0f} G/s",
-            ]
+            row[5] = f"{least / median(times[name]):.0%} of {speed / 1e9:.0f} G/s"
         rows.append(row)
     header = [
         "",

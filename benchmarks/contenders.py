@@ -1,5 +1,6 @@
 """The models that are compared. All answer through the same pipeline."""
 
+import os
 import tempfile
 import warnings
 from pathlib import Path
@@ -12,8 +13,11 @@ from transformers.modeling_outputs import QuestionAnsweringModelOutput
 
 import hf_mrc
 from benchmarks.textbook import TextbookRNet
+from hf_mrc.answering.call_forms import Sample
+from hf_mrc.answering.windows import collate
 
-BUNDLED, PAPER, TEXTBOOK = "R-Net, bundled", "R-Net, paper size", "Textbook R-Net"
+DEFAULT, FAST = "Default reader", "Fast reader"
+PAPER, TEXTBOOK = "R-Net, paper size", "Textbook R-Net"
 FLOAT32, INT8 = "DistilBERT float32", "DistilBERT int8"
 TINYROBERTA, MINILM = "tinyroberta int8", "MiniLM-L6 int8"
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
@@ -23,17 +27,17 @@ QUANTIZED = {
     TINYROBERTA: "deepset/tinyroberta-squad2",
     MINILM: "sentence-transformers/all-MiniLM-L6-v2",
 }
-NAMES = (BUNDLED, PAPER, TEXTBOOK, FLOAT32, *QUANTIZED)
-TRAINED = (BUNDLED, FLOAT32, INT8, TINYROBERTA)
+NAMES = (DEFAULT, FAST, PAPER, TEXTBOOK, FLOAT32, *QUANTIZED)
+TRAINED = (DEFAULT, FAST, FLOAT32, INT8, TINYROBERTA)
 
 
 def load(name: str) -> tuple[Any, Any]:
     """A model and its tokenizer. The paper-size ones are untrained, which their speed does not depend on."""
-    source = DISTILBERT if name == FLOAT32 else QUANTIZED.get(name, hf_mrc.DEFAULT_MODEL)
+    source = {DEFAULT: hf_mrc.DEFAULT_MODEL, FLOAT32: DISTILBERT, **QUANTIZED}.get(name, hf_mrc.FAST_MODEL)
     tokenizer = AutoTokenizer.from_pretrained(source)
     if name in QUANTIZED:
         return OnnxModel(AutoConfig.from_pretrained(source), _int8_file(source)), tokenizer
-    if name in (BUNDLED, FLOAT32):
+    if name in (DEFAULT, FAST, FLOAT32):
         return AutoModelForQuestionAnswering.from_pretrained(source), tokenizer
     torch.manual_seed(0)
     model = hf_mrc.RNetForQuestionAnswering(hf_mrc.RNetConfig(vocab_size=len(tokenizer)))
@@ -41,9 +45,12 @@ def load(name: str) -> tuple[Any, Any]:
 
 
 def load_pipeline(name: str) -> hf_mrc.QuestionAnsweringPipeline:
+    """Warmed up, and with its kernels compiled."""
+    os.environ.setdefault("HF_MRC_KERNELS", "fused")
     ask = hf_mrc.QuestionAnsweringPipeline(*load(name), device="cpu")
-    for question in ("Who is warming up?", "And then, why?"):  # An easy one, and one for the contextual encoder.
-        ask(question=question, context="The contender is warming up.")
+    ask(question="Who is warming up?", context="The contender is warming up.")
+    if ask.first_reading_below < 1:
+        ask.engine.logits(collate(ask.encoder, ask.windows([Sample("Who?", "Ida")], ask.options)[0]), contextual=True)
     return ask
 
 

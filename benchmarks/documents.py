@@ -165,7 +165,7 @@ def main() -> None:
     dev, train, rng = load_examples(arguments.dev), load_examples(arguments.train), random.Random(0)
     paragraphs, filler = (list(dict.fromkeys((one["title"], one["context"]) for one in part)) for part in (dev, train))
     rng.shuffle(filler)
-    ask = contenders.load_pipeline(contenders.BUNDLED)
+    ask = contenders.load_pipeline(contenders.DEFAULT)
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
 

@@ -14,7 +14,7 @@ import openpyxl
 import torch
 
 from benchmarks.answering import draw
-from benchmarks.contenders import BUNDLED, NAMES, PAPER, load, load_pipeline
+from benchmarks.contenders import DEFAULT, NAMES, PAPER, load, load_pipeline
 from benchmarks.measuring import alternate, in_new_process, peak_megabytes, print_table, ratio, resident_megabytes
 from benchmarks.training import stepper
 from hf_mrc import export
@@ -31,15 +31,15 @@ def run_memory(dev: list[Example]) -> None:
     contexts = {count: " ".join(text.split()[:count]) for count in (10_000, 100_000)}
     for context in contexts.values():
         sample = [{"question": QUESTION, "context": context}]
-        rows.append([f"{BUNDLED}, {len(context.split()):,} words", *in_new_process(answering_memory, BUNDLED, sample)])
+        rows.append([f"{DEFAULT}, {len(context.split()):,} words", *in_new_process(answering_memory, DEFAULT, sample)])
     print_table(
         "Resident memory of the whole process, one thread", ["", "MB with the model loaded", "MB at the peak"], rows
     )
 
-    ask = load_pipeline(BUNDLED)
+    ask = load_pipeline(DEFAULT)
     calls = {str(count): partial(_ask_once, ask, context) for count, context in contexts.items()}
     times = alternate(calls, rounds=7)
-    row = [BUNDLED, *(f"{median(seconds):.2f}" for seconds in times.values()), ratio(times, "100000", "10000")]
+    row = [DEFAULT, *(f"{median(seconds):.2f}" for seconds in times.values()), ratio(times, "100000", "10000")]
     print_table("Long contexts, one thread", ["", "s for 10,000 words", "s for 100,000 words", "ratio"], [row])
 
 

@@ -5,7 +5,7 @@ from statistics import median
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
-from benchmarks.contenders import BUNDLED, MINILM
+from benchmarks.contenders import DEFAULT, FAST, MINILM
 from benchmarks.measuring import Times
 
 
@@ -13,7 +13,7 @@ def plot(ways: dict[str, Times], f1: dict[str, float], image: str) -> None:
     figure = Figure((7.5, 3.4), layout="constrained")
     axes = figure.subplots()
     for name, score in f1.items():
-        times, colour = [1000 * median(way[name]) for way in ways.values()], "C3" if name == BUNDLED else "C0"
+        times, colour = [1000 * median(way[name]) for way in ways.values()], "C3" if name in (DEFAULT, FAST) else "C0"
         for time, marker in zip(times, "ox", strict=True):
             axes.plot(time, score, marker, color=colour)
         axes.annotate(name, ((times[0] * times[1]) ** 0.5, score), (0, 7), textcoords="offset points", ha="center")

@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks import ceiling
-from benchmarks.contenders import DEFAULT, FAST, FLOAT32, INT8, NAMES, PAPER, TEXTBOOK, TRAINED, load_pipeline
+from benchmarks.contenders import DEFAULT, FAST, FLOAT32, INT8, NAMES, PAPER, TEXTBOOK, TRAINED, load_reader
 from benchmarks.measuring import Times, alternate, milliseconds, print_table, ratio, threads
 from hf_mrc import GloveCharTokenizer
 from hf_mrc.answering import metrics
@@ -27,7 +27,7 @@ def draw(dev: list[Example], count: int, whole_paragraphs: bool) -> list[Example
 
 
 def run(dev: list[Example], count: int, image: str | None) -> None:
-    pipelines = {name: load_pipeline(name) for name in NAMES}
+    pipelines = {name: load_reader(name) for name in NAMES}
     distinct, whole = draw(dev, count, False), draw(dev, count, True)
 
     singles = distinct[: count // 2]
@@ -57,7 +57,7 @@ def run(dev: list[Example], count: int, image: str | None) -> None:
 def run_threads(dev: list[Example], count: int) -> None:
     examples, rows = draw(dev, count, True), []
     for name in (DEFAULT, FAST, PAPER):
-        ask = load_pipeline(name)
+        ask = load_reader(name)
 
         def answer(thread_count: int, _: int, ask: Any = ask) -> int:
             with threads(thread_count):

@@ -44,7 +44,7 @@ def load(name: str) -> tuple[Any, Any]:
     return TextbookRNet(model) if name == TEXTBOOK else model, tokenizer
 
 
-def load_pipeline(name: str) -> hf_mrc.QuestionAnsweringPipeline:
+def load_reader(name: str) -> hf_mrc.QuestionAnsweringPipeline:
     """Warmed up, and with its kernels compiled."""
     os.environ.setdefault("HF_MRC_KERNELS", "fused")
     ask = hf_mrc.QuestionAnsweringPipeline(*load(name), device="cpu")

@@ -165,7 +165,7 @@ def main() -> None:
     dev, train, rng = load_examples(arguments.dev), load_examples(arguments.train), random.Random(0)
     paragraphs, filler = (list(dict.fromkeys((one["title"], one["context"]) for one in part)) for part in (dev, train))
     rng.shuffle(filler)
-    ask = contenders.load_pipeline(contenders.DEFAULT)
+    ask = contenders.load_reader(contenders.DEFAULT)
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
 
@@ -192,7 +192,7 @@ def main() -> None:
             run_accuracy(ask, collections)
         answerable = [one for one in office if one["answers"]]
         if "second" in arguments.only:
-            second, belows = contenders.load_pipeline(contenders.TINYROBERTA), (ask.options.second_below, 0.6)
+            second, belows = contenders.load_reader(contenders.TINYROBERTA), (ask.options.second_below, 0.6)
             run_second(ask, second, belows, "paragraphs", squad)
             run_second(ask, second, belows, "1,000 files", answerable, thousand)
         if "larger" in arguments.only:

@@ -14,7 +14,7 @@ import openpyxl
 import torch
 
 from benchmarks.answering import draw
-from benchmarks.contenders import DEFAULT, NAMES, PAPER, load, load_pipeline
+from benchmarks.contenders import DEFAULT, NAMES, PAPER, load, load_reader
 from benchmarks.measuring import alternate, in_new_process, peak_megabytes, print_table, ratio, resident_megabytes
 from benchmarks.training import stepper
 from hf_mrc import export
@@ -36,7 +36,7 @@ def run_memory(dev: list[Example]) -> None:
         "Resident memory of the whole process, one thread", ["", "MB with the model loaded", "MB at the peak"], rows
     )
 
-    ask = load_pipeline(DEFAULT)
+    ask = load_reader(DEFAULT)
     calls = {str(count): partial(_ask_once, ask, context) for count, context in contexts.items()}
     times = alternate(calls, rounds=7)
     row = [DEFAULT, *(f"{median(seconds):.2f}" for seconds in times.values()), ratio(times, "100000", "10000")]
@@ -49,7 +49,7 @@ def _ask_once(ask: Any, context: str, _: int) -> int:
 
 
 def answering_memory(name: str, examples: list[Any]) -> tuple[int, int]:
-    ask = load_pipeline(name)
+    ask = load_reader(name)
     loaded = resident_megabytes()
     ask(examples)
     return round(loaded), round(peak_megabytes())

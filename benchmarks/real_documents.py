@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.contenders import DEFAULT, FAST, INT8, TINYROBERTA, load_pipeline
+from benchmarks.contenders import DEFAULT, FAST, INT8, TINYROBERTA, load_reader
 from benchmarks.measuring import print_table
 from hf_mrc.answering import metrics
 from hf_mrc.data.examples import load_examples
@@ -25,7 +25,7 @@ def run(files: Sequence[Path]) -> None:
         "ms a question",
     ]
     for name in NAMES:
-        ask, began = load_pipeline(name), time.process_time()
+        ask, began = load_reader(name), time.process_time()
         found = {title: [ask(one, handle_impossible_answer=True) for one in own] for title, own in sets.items()}
         seconds = time.process_time() - began
         column = [f"{metrics.score([one['answer'] for one in found[title]], sets[title])['f1']:.1f}" for title in sets]

@@ -23,7 +23,7 @@ from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training.datasets import token_cache
 from hf_mrc.training.datasets.sampler import LengthSampler
 from hf_mrc.training.datasets.window_dataset import WindowCollator, WindowDataset
-from hf_mrc.training.running.recipes import RECIPES
+from hf_mrc.training.run.recipes import RECIPES
 
 BATCH_SIZE = 32
 ROUNDS = 15

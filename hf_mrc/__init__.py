@@ -12,13 +12,13 @@ from hf_mrc.version import __version__ as __version__
 if TYPE_CHECKING:
     from hf_mrc.data.examples import read_examples
     from hf_mrc.documents.collection import Documents
+    from hf_mrc.evaluation.evaluate import evaluate
     from hf_mrc.evaluation.evaluate_metrics import load_metric
-    from hf_mrc.evaluation.evaluating import evaluate
     from hf_mrc.explaining.explanation import explain
-    from hf_mrc.exporting.folder import export
-    from hf_mrc.fields.filling import fill
+    from hf_mrc.exporting.export import export
+    from hf_mrc.fields.fill import fill
     from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
-    from hf_mrc.hub.pushing import push
+    from hf_mrc.hub.upload import push
     from hf_mrc.modeling.configuration_aoa import AoAConfig
     from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
     from hf_mrc.modeling.configuration_rnet import RNetConfig
@@ -26,10 +26,10 @@ if TYPE_CHECKING:
     from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
     from hf_mrc.modeling.modeling_rnet import RNetForQuestionAnswering, RNetModel
     from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
-    from hf_mrc.training.building import build_reader
-    from hf_mrc.training.ensembling import ensemble
+    from hf_mrc.training.ensemble import ensemble
+    from hf_mrc.training.new_reader import build_reader
     from hf_mrc.training.reranker_fitting import fit_reranker
-    from hf_mrc.training.running.run import train
+    from hf_mrc.training.run.train import train
     from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
 __all__ = [
@@ -76,17 +76,17 @@ _ON_DEMAND = {
     "GloveCharTokenizer": "hf_mrc.tokenization.tokenization_glove_char",
     "Documents": "hf_mrc.documents.collection",
     "QuestionAnsweringTrainer": "hf_mrc.training.trainer",
-    "build_reader": "hf_mrc.training.building",
-    "ensemble": "hf_mrc.training.ensembling",
-    "evaluate": "hf_mrc.evaluation.evaluating",
+    "build_reader": "hf_mrc.training.new_reader",
+    "ensemble": "hf_mrc.training.ensemble",
+    "evaluate": "hf_mrc.evaluation.evaluate",
     "explain": "hf_mrc.explaining.explanation",
-    "export": "hf_mrc.exporting.folder",
-    "fill": "hf_mrc.fields.filling",
+    "export": "hf_mrc.exporting.export",
+    "fill": "hf_mrc.fields.fill",
     "fit_reranker": "hf_mrc.training.reranker_fitting",
     "load_metric": "hf_mrc.evaluation.evaluate_metrics",
-    "push": "hf_mrc.hub.pushing",
+    "push": "hf_mrc.hub.upload",
     "read_examples": "hf_mrc.data.examples",
-    "train": "hf_mrc.training.running.run",
+    "train": "hf_mrc.training.run.train",
 }
 
 

@@ -1,4 +1,4 @@
-"""What the readers and the tokenizer ask of the layers above them. registration.py fills the table.
+"""What the readers and the tokenizer ask of the layers above them. hub/registration.py fills the table.
 
 The defaults serve in a checkpoint's copy of the code, where those layers are absent.
 """

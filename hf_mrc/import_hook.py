@@ -17,8 +17,8 @@ def register_with_transformers() -> None:
 
 
 def _register() -> None:
-    if sys.modules["transformers"] is not None:  # That is how a program forbids an import.
-        import_module("hf_mrc.registration").register()
+    if sys.modules["transformers"] is not None:  # A program forbids an import by setting it to None.
+        import_module("hf_mrc.hub.registration").register()
 
 
 class _Watcher(MetaPathFinder, threading.local):

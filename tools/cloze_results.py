@@ -7,8 +7,8 @@ import sys
 
 import numpy as np
 
-from hf_mrc.answering.cloze import FEATURES, N_BEST
 from hf_mrc.answering.loading import load_checkpoint
+from hf_mrc.answering.tasks import FEATURES, N_BEST
 from hf_mrc.data.examples import load_examples
 from hf_mrc.reranking import mira, reranker_of
 from hf_mrc.reranking.reranker import READER_ALONE

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from hf_mrc.checks import checked, is_column
-from hf_mrc.documents.found import Searchable
+from hf_mrc.data.checks import checked, is_column
+from hf_mrc.documents.excerpts import Searchable
 from hf_mrc.errors import InputError
 
 Shape = Literal["one", "list", "stream"]

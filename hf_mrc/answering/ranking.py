@@ -7,9 +7,9 @@ from typing import NotRequired
 
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.options import Options
-from hf_mrc.documents.found import Passage
+from hf_mrc.documents.excerpts import Passage
 
-# A passage gains as the reader's "no answer" for it falls: by this power of that score, down to the floor.
+# A passage's logit is raised by -weight * log(its no-answer score + floor).
 _READER_WEIGHT = 0.65
 _NO_ANSWER_FLOOR = 1e-4
 
@@ -22,18 +22,18 @@ class CitedAnswer(Answer):
 
 
 @dataclass
-class Reading:
-    """What a reader made of an excerpt."""
+class Prediction:
+    """A reader's best spans in one excerpt, and its no-answer score."""
 
     spans: list[Answer]  # The best first, with offsets in the excerpt's source.
     no_answer: float
 
 
-def reweighed(passages: Sequence[Passage], readings: Sequence[Reading]) -> list[Passage]:
-    """With the reader's opinion added to the search's."""
+def reweighed(passages: Sequence[Passage], predictions: Sequence[Prediction]) -> list[Passage]:
+    """The passages, with the reader's no-answer score added to the search's logit."""
     return [
-        replace(passage, match=passage.match - _READER_WEIGHT * math.log(reading.no_answer + _NO_ANSWER_FLOOR))
-        for passage, reading in zip(passages, readings, strict=True)
+        replace(passage, match=passage.match - _READER_WEIGHT * math.log(prediction.no_answer + _NO_ANSWER_FLOOR))
+        for passage, prediction in zip(passages, predictions, strict=True)
     ]
 
 
@@ -46,13 +46,13 @@ def passage_shares(passages: Sequence[Passage]) -> list[float]:
 
 
 def rank_answers(
-    passages: Sequence[Passage], readings: Sequence[Reading], shares: Sequence[float], options: Options
+    passages: Sequence[Passage], predictions: Sequence[Prediction], shares: Sequence[float], options: Options
 ) -> list[CitedAnswer]:
     """A span scores its passage's share of the reader's score."""
     found = [
         (share * span["score"], passage, span)
-        for passage, reading, share in zip(passages, readings, shares, strict=True)
-        for span in reading.spans
+        for passage, prediction, share in zip(passages, predictions, shares, strict=True)
+        for span in prediction.spans
     ]
     answers: list[CitedAnswer] = []
     for score, passage, span in sorted(found, key=lambda entry: -entry[0]):

@@ -6,11 +6,11 @@ from itertools import islice
 from typing import Any
 
 from hf_mrc.answering.call_forms import Sample, read_call, with_candidates
-from hf_mrc.answering.cloze import ClozeTask
 from hf_mrc.answering.decoding import Answer, ScoredWindow, sure_enough
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.scoring import WindowScorer
 from hf_mrc.answering.stages import answer_in_stages
+from hf_mrc.answering.tasks import ClozeTask
 from hf_mrc.engines.engine import Engine
 from hf_mrc.errors import InputError, OnNote
 

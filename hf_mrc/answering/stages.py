@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from hf_mrc.answering.call_forms import Sample
-from hf_mrc.answering.cloze import ClozeTask
-from hf_mrc.answering.cropping import cropped
 from hf_mrc.answering.decoding import ScoredWindow
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.ranking import CitedAnswer, Reading, passage_shares, rank_answers, reweighed
+from hf_mrc.answering.ranking import CitedAnswer, Prediction, passage_shares, rank_answers, reweighed
 from hf_mrc.answering.scoring import WindowScorer
-from hf_mrc.documents.found import Excerpt, Passage, Searchable
+from hf_mrc.answering.tasks import ClozeTask
+from hf_mrc.documents.excerpts import Excerpt, Passage, Searchable, sentence_spans
 
-SECOND_PASSAGES = 4  # Of a collection, for the second reader.
+SECOND_PASSAGES = 4  # How many of a collection's best passages the second reader reads.
 SECOND_FAVOUR = 3  # The first reader's answer stands if it scores so many times what the second's does.
+CROP_SHARE = 0.8  # Sentences are kept until they hold this share of the start probability.
+CROP_CHARACTERS = 600  # Or until they hold this many characters.
 
 
 @dataclass
 class _Verdict:
-    """One reader's, on one question."""
+    """One reader's answers to one question."""
 
     answers: list[CitedAnswer]  # The best first. The empty one is among them if it may compete.
     nothing: CitedAnswer
@@ -57,12 +60,12 @@ def _from_texts(
     first: WindowScorer, second: WindowScorer | None, samples: list[Sample], options: Options
 ) -> list[tuple[_Verdict, _Verdict | None]]:
     scored = first.read(samples, options)
-    ours, theirs = [_on_text(_reading(first, *pair, options), options) for pair in scored], {}
+    ours, theirs = [_on_text(_prediction(first, *pair, options), options) for pair in scored], {}
     if second is not None:
         doubtful = [at for at, verdict in enumerate(ours) if verdict.is_doubtful(options)]
         crops = [(samples[at], cropped(samples[at].context_text, scored[at][1])) for at in doubtful]
-        readings = _read_excerpts(second, crops, _for_second(second, options))
-        theirs = {at: _on_text(reading, options) for at, reading in zip(doubtful, readings, strict=True)}
+        predictions = _read_excerpts(second, crops, _for_second(second, options))
+        theirs = {at: _on_text(prediction, options) for at, prediction in zip(doubtful, predictions, strict=True)}
     return [(verdict, theirs.get(at)) for at, verdict in enumerate(ours)]
 
 
@@ -71,9 +74,9 @@ def _from_documents(
 ) -> tuple[_Verdict, _Verdict | None]:
     if isinstance(first.reader_task, ClozeTask):  # It fills a blank from a whole story, whatever the question's words.
         files = documents.whole_files()
-        readings = _read_excerpts(first, [(sample, file) for file in files], options)
-        nothing = _no_citation(min(reading.no_answer for reading in readings))
-        return _Verdict.of(rank_answers(files, readings, [1.0] * len(files), options), nothing, options), None
+        predictions = _read_excerpts(first, [(sample, file) for file in files], options)
+        nothing = _no_citation(min(prediction.no_answer for prediction in predictions))
+        return _Verdict.of(rank_answers(files, predictions, [1.0] * len(files), options), nothing, options), None
     ours, passages = _on_passages(first, sample, documents.search(sample.question_text, options.passages), options)
     if second is None or not ours.is_doubtful(options):
         return ours, None
@@ -81,9 +84,9 @@ def _from_documents(
     return ours, _on_passages(second, sample, best, _for_second(second, options))[0]
 
 
-def _on_text(reading: Reading, options: Options) -> _Verdict:
-    nothing = CitedAnswer(score=reading.no_answer, start=0, end=0, answer="")
-    return _Verdict.of([CitedAnswer(**span) for span in reading.spans], nothing, options)
+def _on_text(prediction: Prediction, options: Options) -> _Verdict:
+    nothing = CitedAnswer(score=prediction.no_answer, start=0, end=0, answer="")
+    return _Verdict.of([CitedAnswer(**span) for span in prediction.spans], nothing, options)
 
 
 def _on_passages(
@@ -92,36 +95,55 @@ def _on_passages(
     """Also the passages as this reader weighs them. The no-answer score is their share-weighted mean."""
     # Most passages lack the answer, so one that is sure of that is not read again with the contextual encoder.
     free = replace(options, handle_impossible_answer=True)
-    readings = _read_excerpts(reader, [(sample, passage) for passage in passages], free)
-    passages = reweighed(passages, readings) if reader.can_abstain else passages
+    predictions = _read_excerpts(reader, [(sample, passage) for passage in passages], free)
+    passages = reweighed(passages, predictions) if reader.can_abstain else passages
     shares = passage_shares(passages)
-    nothing = _no_citation(sum(share * one.no_answer for share, one in zip(shares, readings, strict=True)))
-    return _Verdict.of(rank_answers(passages, readings, shares, options), nothing, options), passages
+    nothing = _no_citation(sum(share * one.no_answer for share, one in zip(shares, predictions, strict=True)))
+    return _Verdict.of(rank_answers(passages, predictions, shares, options), nothing, options), passages
 
 
 def _no_citation(score: float) -> CitedAnswer:
     return CitedAnswer(score=score, start=0, end=0, answer="", file=None, page=None, sentence="")
 
 
-def _read_excerpts(reader: WindowScorer, pairs: Sequence[tuple[Sample, Excerpt]], options: Options) -> list[Reading]:
+def _read_excerpts(reader: WindowScorer, pairs: Sequence[tuple[Sample, Excerpt]], options: Options) -> list[Prediction]:
     samples = [Sample(sample.question_text, excerpt.text, sample.candidates) for sample, excerpt in pairs]
-    readings = [_reading(reader, *pair, options) for pair in reader.read(samples, options)]
-    for (_, excerpt), reading in zip(pairs, readings, strict=True):
-        for span in reading.spans:
+    predictions = [_prediction(reader, *pair, options) for pair in reader.read(samples, options)]
+    for (_, excerpt), prediction in zip(pairs, predictions, strict=True):
+        for span in prediction.spans:
             if span["end"]:  # A candidate that the text lacks stays at 0:0.
                 span["start"], span["end"] = excerpt.locate(span["start"], span["end"])
                 span["answer"] = excerpt.source[span["start"] : span["end"]]
-    return readings
+    return predictions
 
 
-def _reading(reader: WindowScorer, sample: Sample, windows: list[ScoredWindow], options: Options) -> Reading:
+def _prediction(reader: WindowScorer, sample: Sample, windows: list[ScoredWindow], options: Options) -> Prediction:
     if options.handle_impossible_answer:
         options = replace(options, handle_impossible_answer=False)
     spans = reader.reader_task.decode(reader.engine, sample, windows, options)
-    return Reading(spans, min(scored.no_answer for scored in windows))
+    return Prediction(spans, min(scored.no_answer for scored in windows))
 
 
 def _for_second(second: WindowScorer, options: Options) -> Options:
     """Windows and batches are counted in each model's own tokens."""
     own = second.options
     return replace(options, max_seq_len=own.max_seq_len, doc_stride=own.doc_stride, batch_size=own.batch_size)
+
+
+def cropped(text: str, windows: Sequence[ScoredWindow]) -> Excerpt:
+    sentences = sentence_spans(text)
+    firsts, likelihood = np.array([start for start, _ in sentences]), np.zeros(len(sentences))
+    for scored in windows:
+        window = scored.window
+        owners = firsts.searchsorted(window.context.offsets[window.start : window.stop, 1]) - 1
+        likelihood = np.maximum(likelihood, np.bincount(owners.clip(0), scored.starts, len(sentences)))
+    kept, characters, missing = [], 0, CROP_SHARE * likelihood.sum()
+    for at in np.argsort(-likelihood, kind="stable").tolist():
+        kept.append(at)
+        characters, missing = characters + sentences[at][1] - sentences[at][0], missing - likelihood[at]
+        if missing <= 0 or characters >= CROP_CHARACTERS:
+            break
+    parts: list[tuple[int, int]] = []
+    for at in sorted(kept):
+        parts.append((parts.pop()[0] if at - 1 in kept else sentences[at][0], sentences[at][1]))
+    return Excerpt(text, parts)

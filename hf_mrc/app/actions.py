@@ -11,10 +11,10 @@ from typing import Any
 from jinja2 import StrictUndefined, Template
 
 from hf_mrc.answering.reader import Reader
-from hf_mrc.checks import is_blank
+from hf_mrc.data.checks import is_blank
 from hf_mrc.documents.collection import Documents
 from hf_mrc.errors import InputError, Note
-from hf_mrc.fields.filling import MOST_NAMED, Job, parse_fields
+from hf_mrc.fields.fill import MOST_NAMED, Job, parse_fields
 from hf_mrc.files.paths import labelled
 from hf_mrc.files.tables.writers import WRITERS
 

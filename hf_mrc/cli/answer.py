@@ -8,10 +8,15 @@ from pathlib import Path
 
 from hf_mrc.answering.options import Options
 from hf_mrc.cli import answer_files, answer_input
-from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, add_second_reader_arguments, load_pipeline
-from hf_mrc.cli.reading import add_reading_arguments
-from hf_mrc.documents.found import Searchable
-from hf_mrc.documents.reading import find_files
+from hf_mrc.cli.flags import (
+    GivenOnce,
+    add_file_arguments,
+    add_model_arguments,
+    add_second_reader_arguments,
+    load_reader,
+)
+from hf_mrc.documents.excerpts import Searchable
+from hf_mrc.documents.sources import find_files
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import shown
 
@@ -33,8 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show-features", action="store_true", help="show what an AoA model ranked each answer by")
     parser.add_argument("--top-k", type=int, default=1, metavar="N", help="how many answers to print (1)")
     parser.add_argument("--allow-overlap", action="store_true", help="let a runner-up overlap a better answer")
-    add_reading_arguments(parser)
-    add_pipeline_arguments(parser)
+    add_file_arguments(parser)
+    add_model_arguments(parser)
     add_second_reader_arguments(parser)
 
 
@@ -45,9 +50,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.input is not None:
         return answer_input.run(arguments, partial(_documents, arguments), **options)
     context = _documents(arguments) or arguments.context
-    pipeline, several = load_pipeline(arguments, **options), len(arguments.question) > 1
+    reader, several = load_reader(arguments, **options), len(arguments.question) > 1
     for question in arguments.question:
-        result = pipeline(question=question, context=context, candidates=arguments.candidates)
+        result = reader(question=question, context=context, candidates=arguments.candidates)
         for answer in result if isinstance(result, list) else [result]:
             record = {**answer, **({"question": question} if several else {})}
             line = (f"{shown(question)} " if several else "") + answer_files.describe(record)

@@ -29,8 +29,9 @@ def describe(record: Record) -> str:
     text = " ".join(record["answer"].split()) or "(no answer)"
     place = f"characters {record['start']}:{record['end']}"
     if record.get("file"):
-        place = f"{record['file']} " + f"page {record['page']}, " * bool(record["page"]) + place
-    reader = ", second reader" * (record.get("reader") == "second")
+        page = f"page {record['page']}, " if record["page"] else ""
+        place = f"{record['file']} {page}{place}"
+    reader = ", second reader" if record.get("reader") == "second" else ""
     sentence = "  " + " ".join(record["sentence"].split()) if record.get("sentence") else ""
     features = "".join(f", {name} {value:.2f}" for name, value in record.get("features", {}).items())
     return shown(f"{text}  (score {record['score']:.3f}, {place}{features}{reader}){sentence}")
@@ -82,6 +83,6 @@ def _write_predictions(questions: Iterable[list[Record]], stream: IO[str]) -> No
             raise InputError(
                 f"The id {name} is repeated, which a .json of predictions cannot hold. Use .jsonl or .csv."
             )
-        stream.write(f"{',' * bool(seen)}\n{json.dumps(name)}: {json.dumps(best['answer'])}")
+        stream.write(f"{',' if seen else ''}\n{json.dumps(name)}: {json.dumps(best['answer'])}")
         seen.add(name)
     stream.write("\n}\n")

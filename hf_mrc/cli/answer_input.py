@@ -11,19 +11,18 @@ from typing import Any
 
 from tqdm import tqdm
 
-from hf_mrc.answering.cloze import FEATURES
 from hf_mrc.answering.reader import ROUND_CHARACTERS, ROUND_SAMPLES, Reader
+from hf_mrc.answering.tasks import FEATURES
 from hf_mrc.cli import answer_files
 from hf_mrc.cli.answer_files import Record
-from hf_mrc.cli.loading import load_pipeline
-from hf_mrc.cli.reading import reading_options
+from hf_mrc.cli.flags import file_options, load_reader
 from hf_mrc.data.columns import NO_COLUMN, is_header
 from hf_mrc.data.rows import fields_of, id_of, to_example
 from hf_mrc.data.schema import Example, describe_ids
 from hf_mrc.data.sources import Rows
-from hf_mrc.documents.found import Searchable
+from hf_mrc.documents.excerpts import Searchable
 from hf_mrc.errors import InputError
-from hf_mrc.fields.asking import each_or_error
+from hf_mrc.fields.asker import each_or_error
 from hf_mrc.terminal import shown
 
 Item = tuple[object, Example | InputError]
@@ -39,21 +38,21 @@ def run(arguments: argparse.Namespace, read_documents: Callable[[], Searchable |
             raise InputError(f"--output {output} is the input file. Choose another name.")
         if any(output.exists() and path.is_file() and output.samefile(path) for path in arguments.context_file or ()):
             raise InputError(f"--output {output} is one of the documents. Choose another name.")
-    reading = reading_options(arguments)
+    reading = file_options(arguments)
     if arguments.context_file is not None:
         if "context" in reading["columns"]:
             raise InputError("Give --context-file or a column for the context, not both.")
         reading["columns"]["context"] = NO_COLUMN
     rounds = _rounds(Rows(arguments.input, **reading), arguments.candidates)
     first = next(rounds)  # A file of the wrong kind is refused before the model is loaded.
-    pipeline, failed = load_pipeline(arguments, **options), []
-    pipeline([], candidates=arguments.candidates)  # Options that the model cannot take are no row's fault.
+    reader, failed = load_reader(arguments, **options), []
+    reader([], candidates=arguments.candidates)  # Refuse bad options now, not once for every row.
     documents = read_documents()
 
     def questions() -> Iterator[list[Record]]:
         with tqdm(unit=" questions", disable=None) as progress:
             for items in chain([first], rounds):
-                for records in _answer(pipeline, items, documents):
+                for records in _answer(reader, items, documents):
                     if "error" in records[0]:
                         failed.append(_label(records[0]))
                         if len(failed) <= _MOST_ERRORS_SHOWN:
@@ -66,8 +65,12 @@ def run(arguments: argparse.Namespace, read_documents: Callable[[], Searchable |
         for record in chain.from_iterable(questions()):
             print(json.dumps(record) if arguments.json else _describe(record))
     else:
-        more = answer_files.CITATION * bool(documents) + ("reader",) * (arguments.second_reader is not None)
-        answer_files.write(questions(), output, more + FEATURES * bool(arguments.show_features))
+        more: tuple[str, ...] = answer_files.CITATION if documents else ()
+        if arguments.second_reader is not None:
+            more += ("reader",)
+        if arguments.show_features:
+            more += FEATURES
+        answer_files.write(questions(), output, more)
     if failed:
         raise InputError(f"{describe_ids(failed)} could not be answered. All the others were.")
 
@@ -118,10 +121,10 @@ def _read(row: object, index: int, source: str) -> Item:
         return name, error
 
 
-def _answer(pipeline: Reader, items: list[Item], documents: Searchable | None) -> Iterator[list[Record]]:
+def _answer(reader: Reader, items: list[Item], documents: Searchable | None) -> Iterator[list[Record]]:
     sound = [example for _, example in items if not isinstance(example, InputError)]
     asked: list[Any] = [{**one, "context": documents} for one in sound] if documents else sound
-    results: Iterator[Any] = iter(each_or_error(pipeline, asked))
+    results: Iterator[Any] = iter(each_or_error(reader, asked))
     for name, example in items:
         result = example if isinstance(example, InputError) else next(results)
         if isinstance(result, InputError):

@@ -7,7 +7,7 @@ import webbrowser
 from contextlib import suppress
 from importlib.util import find_spec
 
-from hf_mrc.cli.loading import add_pipeline_arguments, add_second_reader_arguments, load_pipeline
+from hf_mrc.cli.flags import add_model_arguments, add_second_reader_arguments, load_reader
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import note
 
@@ -15,7 +15,7 @@ from hf_mrc.terminal import note
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, metavar="N", help="(the first free one from 7860)")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
-    add_pipeline_arguments(parser)
+    add_model_arguments(parser)
     add_second_reader_arguments(parser)
 
 
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"--port must be from 1 to 65535, not {arguments.port}.")
     from hf_mrc.app.server import serving
 
-    with serving(load_pipeline(arguments), arguments.port) as url:
+    with serving(load_reader(arguments), arguments.port) as url:
         print(json.dumps({"url": url}) if arguments.json else url, flush=True)
         note("the page is up. Ctrl+C ends it, and deletes the files that it was given and has made.")
         if not arguments.no_browser:

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hf_mrc.training.ensembling import ensemble
+    from hf_mrc.training.ensemble import ensemble
 
     folder = ensemble(arguments.members, arguments.output)
     print(json.dumps({"folder": str(folder)}) if arguments.json else shown(folder))

@@ -8,11 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from hf_mrc.answering.metrics import describe_scores
-from hf_mrc.cli.loading import add_pipeline_arguments, add_second_reader_arguments, load_pipeline
-from hf_mrc.cli.reading import add_reading_arguments, reading_options
+from hf_mrc.cli.flags import (
+    add_file_arguments,
+    add_model_arguments,
+    add_second_reader_arguments,
+    file_options,
+    load_reader,
+)
 from hf_mrc.data.examples import load_examples
 from hf_mrc.errors import InputError
-from hf_mrc.evaluation.evaluating import evaluate
+from hf_mrc.evaluation.evaluate import evaluate
 from hf_mrc.terminal import note
 from hf_mrc.writing import new_file
 
@@ -25,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="refuse wrong offsets and absent answers")
     parser.add_argument("--breakdown", action="store_true", help="also score by question word and by length")
     parser.add_argument("--mistakes", metavar="FILE", help="write the wrong answers to a new table, the worst first")
-    add_reading_arguments(parser)
-    add_pipeline_arguments(parser)
+    add_file_arguments(parser)
+    add_model_arguments(parser)
     add_second_reader_arguments(parser)
 
 
@@ -36,13 +41,13 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.predictions and arguments.second_reader:
         raise InputError("Give --second-reader or --predictions, not both.")
     # A bad file is refused before the model is loaded.
-    examples = load_examples(arguments.file, arguments.strict, **reading_options(arguments))
+    examples = load_examples(arguments.file, arguments.strict, **file_options(arguments))
     write_mistakes = arguments.mistakes and _table_writer(arguments.mistakes)
     score = partial(evaluate, examples, breakdown=arguments.breakdown, mistakes=bool(write_mistakes))
     if arguments.predictions:
         report = score(predictions=arguments.predictions)
     else:
-        report = score(load_pipeline(arguments), handle_impossible_answer=arguments.handle_impossible_answer)
+        report = score(load_reader(arguments), handle_impossible_answer=arguments.handle_impossible_answer)
     if write_mistakes:
         write_mistakes(report.pop("mistakes"))
     if arguments.json:

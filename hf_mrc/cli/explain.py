@@ -5,9 +5,8 @@ import json
 from pathlib import Path
 
 from hf_mrc.cli.answer_files import check_output, describe
-from hf_mrc.cli.loading import GivenOnce, add_pipeline_arguments, load_torch_pipeline
-from hf_mrc.cli.reading import add_encoding_argument
-from hf_mrc.documents.reading import read_document
+from hf_mrc.cli.flags import GivenOnce, add_encoding_argument, add_model_arguments, load_torch_pipeline
+from hf_mrc.documents.sources import read_document
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import note
 
@@ -20,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", required=True, type=Path, metavar="PAGE.html")
     parser.add_argument("--candidates", nargs="+", action="extend", metavar="WORD", help="what may fill the blank")
     add_encoding_argument(parser)
-    add_pipeline_arguments(parser)
+    add_model_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hf_mrc.exporting.folder import export
+    from hf_mrc.exporting.export import export
 
     folder = export(arguments.model, arguments.folder)
     print(json.dumps({"folder": str(folder)}) if arguments.json else shown(folder / "answer.py"))

@@ -9,8 +9,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from hf_mrc.cli.loading import add_pipeline_arguments, add_second_reader_arguments, load_pipeline
-from hf_mrc.cli.reading import add_reading_arguments, reading_options
+from hf_mrc.cli.flags import (
+    add_file_arguments,
+    add_model_arguments,
+    add_second_reader_arguments,
+    file_options,
+    load_reader,
+)
 from hf_mrc.errors import InputError
 from hf_mrc.terminal import note, shown
 
@@ -23,22 +28,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--field", action="append", required=True, metavar="NAME=QUESTION", help="a new column; may be repeated"
     )
     parser.add_argument("--output", type=Path, metavar="FILE", help="a new .xlsx, .csv, .tsv, .jsonl or .parquet file")
-    add_reading_arguments(parser, "context=NAME", "the column of text (the one with most words)")
-    add_pipeline_arguments(parser)
+    add_file_arguments(parser, "context=NAME", "the column of text (the one with most words)")
+    add_model_arguments(parser)
     add_second_reader_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hf_mrc.fields.filling import MOST_NAMED, Job, parse_fields
+    from hf_mrc.fields.fill import MOST_NAMED, Job, parse_fields
     from hf_mrc.files.tables.writers import to_json
 
     fields = parse_fields(arguments.field)
-    job = Job(arguments.source, fields, arguments.output, **reading_options(arguments), on_note=note)
-    pipeline, table = load_pipeline(arguments), job.table
+    job = Job(arguments.source, fields, arguments.output, **file_options(arguments), on_note=note)
+    reader, table = load_reader(arguments), job.table
     note(f"reading the column {table.column} of {table.name}: {job.size:,} rows.")
     try:
         with tqdm(total=job.size, unit=" rows", disable=None) as bar:
-            added = job.run(pipeline, {}, _reporter(bar, job.size))
+            added = job.run(reader, {}, _reporter(bar, job.size))
     except KeyboardInterrupt:
         if job.output:
             note("the same command will go on from here.")

@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from hf_mrc.cli.reading import add_reading_arguments, reading_options
+from hf_mrc.cli.flags import add_file_arguments, file_options
 from hf_mrc.data.schema import describe_ids
 from hf_mrc.terminal import shown
 
@@ -29,13 +29,13 @@ _FIRST_IDS = 5
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("--model", help="a folder, a Hub name or default, to compare the text with its vocabulary")
-    add_reading_arguments(parser)
+    add_file_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from hf_mrc.training.inspection import inspect_data
 
-    found = inspect_data(arguments.file, arguments.model, **reading_options(arguments))
+    found = inspect_data(arguments.file, arguments.model, **file_options(arguments))
     print(json.dumps(_as_json(found)) if arguments.json else _describe(found))
 
 
@@ -58,7 +58,9 @@ def _as_json(found: "Inspection") -> dict[str, object]:
 
 
 def _describe(found: "Inspection") -> str:
-    lines = [f"format: {found.format}", *[f"encoding: {found.encoding}"] * bool(found.encoding)]
+    lines = [f"format: {found.format}"]
+    if found.encoding:
+        lines.append(f"encoding: {found.encoding}")
     lines.append(f"questions: {found.questions}, on {found.contexts} contexts")
     for state, count in _counts(found).items():
         if count:

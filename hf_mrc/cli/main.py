@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: note(" ".join(str(message).split()))
             arguments.command(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:  # The reader, such as `head`, has all it wants.
+    except BrokenPipeError:  # The next program in the pipe, such as `head`, has closed it.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (InputError, OSError) as error:

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hf_mrc.hub.pushing import push
+    from hf_mrc.hub.upload import push
 
     url = push(arguments.folder, arguments.repo_id, private=arguments.private, rerank=arguments.rerank)
     print(json.dumps({"repo_id": url.repo_id, "url": str(url)}) if arguments.json else str(url))

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from hf_mrc.cli.evaluate import print_scores
-from hf_mrc.cli.reading import add_reading_arguments, reading_options
+from hf_mrc.cli.flags import add_file_arguments, file_options
 
 _OPTIONS = (
     "output",
@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--public-data", metavar="NAME", help="the data is public: name it, and let any word into the vocabulary"
     )
-    add_reading_arguments(parser)
+    add_file_arguments(parser)
     parser.add_argument(
         "--set",
         dest="settings",
@@ -75,9 +75,9 @@ def run(arguments: argparse.Namespace) -> None:
     # Importing Trainer is slow, and the other commands do without.
     from accelerate import PartialState
 
-    from hf_mrc.training.running.run import train
+    from hf_mrc.training.run.train import train
 
-    options = {name: getattr(arguments, name) for name in _OPTIONS} | reading_options(arguments)
+    options = {name: getattr(arguments, name) for name in _OPTIONS} | file_options(arguments)
     with redirect_stdout(sys.stderr):  # Trainer prints its logs.
         result = train(arguments.architecture, arguments.train, settings=dict(arguments.settings), **options)
     if result.scores and PartialState().is_main_process:

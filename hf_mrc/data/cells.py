@@ -31,7 +31,7 @@ def literal(cell: object, where: str) -> Any:
 
 def _with_commas(literal: str) -> str:
     """NumPy prints a list of texts without commas, and Python would join those into one."""
-    return _QUOTED.sub(lambda match: match[1] + "," * bool(match[2]), literal)
+    return _QUOTED.sub(lambda match: match[1] + ("," if match[2] else ""), literal)
 
 
 class _WithoutArrays(ast.NodeTransformer):

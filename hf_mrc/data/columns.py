@@ -33,7 +33,9 @@ def checked_columns(columns: Mapping[str, str] | None) -> Named:
     if not isinstance(columns, Mapping) or not all(isinstance(name, str) and name for name in columns.values()):
         raise InputError(f'columns must look like {{"question": "Frage"}}, not {columns!r:.80}.')
     if unknown := [field for field in columns if field not in _NAMES]:
-        raise InputError(f"{unknown[0]!r} is no field. The field comes before your name for it: {', '.join(_NAMES)}.")
+        raise InputError(
+            f"{unknown[0]!r} is not a field. Write FIELD=NAME, where FIELD is one of: {', '.join(_NAMES)}."
+        )
     if columns.keys() >= ANSWER_FIELDS:
         raise InputError("Name a column for answer or for answers, not both.")
     if columns.get("question", 0) == columns.get("context"):
@@ -53,7 +55,7 @@ def find_columns(keys: tuple[object, ...], named: Named = ()) -> dict[str, int]:
         places = [place for place, key in enumerate(keys) if str(key) == name]
         places = places or [place for place, key in enumerate(plain) if key and key == plain_name(name)]
         if len(places) > 1:
-            raise InputError(f"{len(places)} columns are called {name}. Give that name to one of them alone.")
+            raise InputError(f"{len(places)} columns are called {name}. Rename all but one.")
         if places:
             found[field] = places[0]
     free = [place for place in range(len(keys)) if place not in found.values()]
@@ -88,7 +90,7 @@ def is_header(cells: Iterable[object], named: Named = ()) -> bool:
 
 def describe_keys(keys: Iterable[object]) -> str:
     shown = [str(key)[:40] for key in keys if key not in (None, "")]
-    return ", ".join(shown[:30]) + ", ..." * (len(shown) > 30)
+    return ", ".join(shown[:30]) + (", ..." if len(shown) > 30 else "")
 
 
 def expected(named: Named = ()) -> str:
@@ -108,5 +110,7 @@ def lacks_columns(where: str, keys: Iterable[object], named: Named = (), kind: s
     missing = "context" if "question" in find_columns(keys, named) else "question"
     found = f"the {kind} {describe_keys(keys)}" if describe_keys(keys) else f"no {kind}"
     nested = ", or SQuAD's paragraphs" if kind == "keys" and not named else ""
-    advice = how_to_name(missing) + " A table from `fill` needs its score columns." * (kind == "columns")
+    advice = how_to_name(missing)
+    if kind == "columns":
+        advice += " A table from `fill` needs its score columns."
     return InputError(f"{where} must have {expected(named)}{nested}, but found {found}. {advice}")

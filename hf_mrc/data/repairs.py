@@ -80,7 +80,7 @@ class Repairs:
 
 def report(ids: list[str], problem: str, remedy: str, strict: bool) -> None:
     if ids and strict:
-        raise InputError(f"{problem} in {describe_ids(ids)}. Correct them, or do without strict checking.")
+        raise InputError(f"{problem} in {describe_ids(ids)}. Correct them, or turn strict checking off.")
     if ids:
         logger.warning("%s in %s. %s", problem, describe_ids(ids), remedy)
 
@@ -90,7 +90,7 @@ def require_most_labels(examples: list[Example], lost: list[Example], cause: str
 
     The reader would learn to answer that question with the labels of the others, and be sure of it.
     """
-    fewest = 3 if len(examples) < _LARGE_DATA else 10  # Fewer can be chance.
+    fewest = 3 if len(examples) < _LARGE_DATA else 10  # Fewer could be a coincidence.
     labelled = Counter(example["question"] for example in examples if answer_texts(example))
     groups = defaultdict(list)
     for example in lost:

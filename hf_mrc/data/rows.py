@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from hf_mrc.checks import checked, checked_candidates, is_blank
 from hf_mrc.data.cells import literal, to_offset
+from hf_mrc.data.checks import checked, checked_candidates, is_blank
 from hf_mrc.data.columns import expected, find_columns, lacks_columns
 from hf_mrc.data.schema import Answers, Example, NothingAsked
 from hf_mrc.errors import InputError

@@ -80,4 +80,5 @@ def distinct_lines(examples: list[Example]) -> list[str]:
 
 
 def describe_ids(ids: list[str]) -> str:
-    return f"{len(ids)} question{'s' * (len(ids) != 1)} ({shown(', '.join(ids[:3]))}{', ...' * (len(ids) > 3)})"
+    noun, more = "question" if len(ids) == 1 else "questions", ", ..." if len(ids) > 3 else ""
+    return f"{len(ids)} {noun} ({shown(', '.join(ids[:3]))}{more})"

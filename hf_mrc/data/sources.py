@@ -10,7 +10,7 @@ from typing import IO
 from hf_mrc.data import cloze_files, layouts
 from hf_mrc.data.columns import checked_columns, expected, how_to_name, lacks_columns
 from hf_mrc.data.layouts.frames import is_split
-from hf_mrc.data.layouts.layout import Reading
+from hf_mrc.data.layouts.layout import Cursor
 from hf_mrc.data.schema import Row
 from hf_mrc.data.sheets import sheet_records
 from hf_mrc.errors import InputError
@@ -19,9 +19,9 @@ from hf_mrc.files.archives import Archive
 from hf_mrc.files.encodings import checked_encoding
 from hf_mrc.files.json_records import JsonRecords
 from hf_mrc.files.tables.delimited import delimited_sheet
+from hf_mrc.files.tables.formats import binary_format, json_format, start_of, workbook_sheets
 from hf_mrc.files.tables.header import PROSE_WORDS, count_words
 from hf_mrc.files.tables.parquet import parquet_rows
-from hf_mrc.files.tables.reading import binary_format, json_format, start_of, workbook_sheets
 from hf_mrc.terminal import shown
 
 logger = logging.getLogger(__name__)
@@ -57,14 +57,14 @@ class Rows:
             yield row
 
     def _flat_rows(self) -> Iterator[object]:
-        reading = Reading(self.name, self._named)
-        for reading.number, record in enumerate(self._records()):
-            for row in layouts.flatten(record, reading):
-                self.format = reading.layout or self.format
+        cursor = Cursor(self.name, self._named)
+        for cursor.number, record in enumerate(self._records()):
+            for row in layouts.flatten(record, cursor):
+                self.format = cursor.layout or self.format
                 yield row
-        reading.require_named_columns()
-        if reading.textless:
-            logger.warning("%s: left out the rows without a text: %d.", shown(self.name), reading.textless)
+        cursor.require_named_columns()
+        if cursor.textless:
+            logger.warning("%s: left out the rows without a text: %d.", shown(self.name), cursor.textless)
 
     def _records(self) -> Iterable[object]:
         if not isinstance(self._source, str | os.PathLike):
@@ -85,7 +85,7 @@ class Rows:
 
         self.format = "Hub dataset"
         try:
-            return load_dataset(name, *[config] * bool(config), split=split)
+            return load_dataset(name, config, split=split) if config else load_dataset(name, split=split)
         except Exception as error:  # The client's network errors share no narrower base class.
             raise InputError(f"Cannot load {self.name} from the Hub: {error}") from error
 

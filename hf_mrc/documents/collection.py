@@ -8,11 +8,11 @@ import numpy as np
 from tqdm import tqdm
 
 from hf_mrc.documents.document import Document
-from hf_mrc.documents.found import Passage, Searchable
+from hf_mrc.documents.excerpts import Passage, Searchable
 from hf_mrc.documents.passages import cut_passages
-from hf_mrc.documents.reading import Paths, find_files, read_document
 from hf_mrc.documents.saved_index import Index, load_index, save_index, stamp
 from hf_mrc.documents.search import SHORTLIST, Search
+from hf_mrc.documents.sources import Paths, find_files, read_document
 from hf_mrc.documents.terms import find_terms
 from hf_mrc.errors import InputError, Note, OnNote
 from hf_mrc.files.encodings import checked_encoding
@@ -109,7 +109,9 @@ class Documents(Searchable):
                 self.skipped[str(file)] = error.note
                 continue
             if (characters := characters + len(stamped[key].text)) > MOST_CHARACTERS:
-                raise InputError(f"The files hold more than the limit of {MOST_CHARACTERS:,} characters. Name fewer.")
+                raise InputError(
+                    f"The files hold more than the limit of {MOST_CHARACTERS:,} characters. Give fewer files."
+                )
         return stamped
 
     def _indexed(self, stamped: dict[str, Document]) -> Index:

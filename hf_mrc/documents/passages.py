@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from hf_mrc.documents.document import Document
-from hf_mrc.documents.sentences import sentence_spans
+from hf_mrc.documents.excerpts import sentence_spans
 
 # Characters.
 LONGEST_PASSAGE = 600

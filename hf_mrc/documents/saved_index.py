@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from hf_mrc.documents.document import Document
-from hf_mrc.documents.meanings import word_table
-from hf_mrc.documents.terms import Terms
+from hf_mrc.documents.terms import Terms, word_table
 from hf_mrc.errors import InputError
 from hf_mrc.version import __version__
 from hf_mrc.writing import whole_binary_file
@@ -56,7 +55,7 @@ def load_index(path: Path) -> Index | None:
             return Index(documents, arrays["spans"], Terms(contents["stems"], *(arrays[name] for name in _ARRAYS)))
     except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError, NotImplementedError) as error:
         raise InputError(
-            f"{path} is no index of documents, or is damaged. Choose another name, or delete it."
+            f"{path} is not an index of documents, or is damaged. Choose another name, or delete it."
         ) from error
 
 

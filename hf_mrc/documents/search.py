@@ -4,8 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from hf_mrc.documents.meanings import unit_rows, word_table, word_vectors
-from hf_mrc.documents.terms import Terms, question_terms
+from hf_mrc.documents.terms import Terms, question_terms, unit_rows, word_table, word_vectors
 
 SHORTLIST = 100  # At least so many passages have their words compared one by one with the question's.
 # What each kind of evidence adds to a passage's logit. Rounded from a softmax regression on the tuning data.

@@ -1,16 +1,21 @@
-"""The words that the search goes by, each with its stem and its row in the table of vectors."""
+"""The words that the search goes by, each with its stem and its vector."""
 
+import json
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import regex
+from safetensors import safe_open
 from Stemmer import Stemmer
 
-from hf_mrc.documents.meanings import word_table
+from hf_mrc.pretrained import FAST_MODEL
 from hf_mrc.tokenization.splitting import UNSPACED, normalise
 
+WIDTH = 128  # The last so many columns.
 _TERM = regex.compile(rf"(?:[^\W_{UNSPACED}]|\xad)++|[{UNSPACED}]")
 # NLTK's English stop words.
 _STOP_WORDS = frozenset(
@@ -26,6 +31,26 @@ _STOP_WORDS = frozenset(
 )
 _ASKING = regex.compile(r"\bhow (?:much|many|long|often|big|soon)\b", regex.IGNORECASE)  # No answer repeats these.
 _MOST_QUESTION_CHARACTERS = 1_000
+
+
+@cache
+def word_table() -> tuple[dict[str, int], np.ndarray]:
+    """Each word's row, and the rows as they are stored. Row 0 is zero, and stands for a word that the table lacks."""
+    folder = Path(FAST_MODEL)
+    vocabulary = json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"]
+    with safe_open(folder / "model.safetensors", "np") as weights:
+        name = next(name for name in weights.keys() if name.endswith("embeddings.words.weight"))  # noqa: SIM118
+        table = weights.get_slice(name)
+        return vocabulary, table[:, table.get_shape()[1] - WIDTH :]
+
+
+def word_vectors(rows: np.ndarray) -> np.ndarray:
+    """Those rows of the table, with a length of 1."""
+    return unit_rows(word_table()[1][rows].astype(np.float32))
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
 @dataclass

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from hf_mrc.answering.call_forms import Sample
-from hf_mrc.answering.cloze import ClozeTask
 from hf_mrc.answering.decoding import Answer, ScoredWindow
-from hf_mrc.checks import checked
-from hf_mrc.documents.found import Searchable
+from hf_mrc.answering.tasks import ClozeTask
+from hf_mrc.data.checks import checked
+from hf_mrc.documents.excerpts import Searchable
 from hf_mrc.errors import InputError
 from hf_mrc.explaining import page
-from hf_mrc.explaining.views import VIEWS, Reading
+from hf_mrc.explaining.views import VIEWS, BestWindow
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.writing import whole_file
 
@@ -64,7 +64,7 @@ def explain(
     ((_, windows),) = pipeline.read([sample], chosen)
     window = max(windows, key=lambda scored: _support(scored, best))
     parts = [page.marked(context, best["start"], best["end"]), _answers_section(answers, len(windows))]
-    parts += view(Reading(pipeline, sample, window, best))
+    parts += view(BestWindow(pipeline, sample, window, best))
     return Explanation(answers, page.document(question, parts))
 
 

@@ -56,7 +56,7 @@ def read_json_lines(lines: list[str], name: str, column: str | None) -> Table:
             if UNREAD not in row.cells:
                 new = json.dumps({key: values[number] for key, values in added.items()}, ensure_ascii=False)
                 start, _, end = lines[at].rpartition("}")
-                written[at] = start + ", " * bool(row.cells) + new[1:] + end
+                written[at] = start + (", " if row.cells else "") + new[1:] + end
         with whole_file(path, new=True, private=private) as stream:
             stream.writelines(written)
 

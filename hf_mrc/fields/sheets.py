@@ -10,8 +10,8 @@ from hf_mrc.errors import InputError, Note
 from hf_mrc.fields.table import Table, Words, Write, could_be_the_text, lacks, matching, text_column
 from hf_mrc.files.tables.cells import UNCALCULATED
 from hf_mrc.files.tables.delimited_copy import copy_delimited
+from hf_mrc.files.tables.formats import workbook_sheets
 from hf_mrc.files.tables.header import PROSE_WORDS, Wanted, count_words
-from hf_mrc.files.tables.reading import workbook_sheets
 from hf_mrc.files.tables.sheet import Line, Row, Sheet
 
 _USUAL = ("context", "text", "message", "body")  # In the first sheet of texts, these need no asking.

@@ -13,7 +13,7 @@ from hf_mrc.files.tables.sheet import Row
 
 Added = Mapping[str, list[Any]]  # The new columns, with a value for each row: an answer and a score by turns.
 Write = Callable[[Path, Added, bool], str | None]  # The flag keeps the file private. It may return a note.
-IN_MEMORY = "the data"  # The name of a table that is no file.
+IN_MEMORY = "the data"  # The name of a table that is in memory.
 _USUAL = ("context", "text")
 
 

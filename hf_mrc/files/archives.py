@@ -23,9 +23,9 @@ class Archive:
 
     def open(self, member: str | None) -> IO[bytes]:
         """The file of that name, or else the only one."""
-        chosen = [*self.sizes] if member is None else [member] * (member in self.sizes)
+        chosen = [*self.sizes] if member is None else [member] if member in self.sizes else []
         if len(chosen) != 1:
-            listed = ", ".join([*self.sizes][:_MOST_LISTED]) + ", ..." * (len(self.sizes) > _MOST_LISTED)
+            listed = ", ".join([*self.sizes][:_MOST_LISTED]) + (", ..." if len(self.sizes) > _MOST_LISTED else "")
             raise InputError(f"{self.path} holds {listed or 'no file'}. Name one of them, as in {self.path}/FILE.")
         try:
             return self.opener(chosen[0])

@@ -31,7 +31,9 @@ def checked_encoding(encoding: str | None) -> str | None:
         io.TextIOWrapper(io.BytesIO(), encoding)
         name = codecs.lookup(encoding).name
     except (LookupError, TypeError, ValueError):
-        raise InputError(f"{encoding!r} is no encoding of text. Some are utf-8, cp1252, shift_jis and gbk.") from None
+        raise InputError(
+            f"{encoding!r} is not a text encoding. Examples are utf-8, cp1252, shift_jis and gbk."
+        ) from None
     return "utf-8-sig" if name == "utf-8" else name  # A byte-order mark is no part of the text.
 
 

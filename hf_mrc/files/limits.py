@@ -39,7 +39,7 @@ def check_proportion(count: int, unit: str, packed: int, name: object) -> None:
     if count > (limit := allowed(unit, packed)):
         raise InputError(
             f"{name} unpacks to more than the limit of {limit:,} {unit} for a file of {packed:,} bytes. "
-            "If it is sound, unpack it, or save it as plain JSON or CSV."
+            "If you trust it, unpack it, or save it as plain JSON or CSV."
         )
 
 

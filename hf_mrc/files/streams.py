@@ -28,7 +28,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, ta
 
 @contextmanager
 def open_packed(path: Path) -> Iterator[IO[bytes] | Archive]:
-    """A file out of its gzip, xz or bzip2 packing: a seekable stream, or an archive that is no workbook."""
+    """A file out of its gzip, xz or bzip2 packing: a seekable stream, or an archive that is not a workbook."""
     with ExitStack() as stack, _named_damage(path):
         stream: IO[bytes] = stack.enter_context(path.open("rb"))
         if not stream.seekable():  # A pipe.
@@ -91,7 +91,7 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except Exception as error:  # These libraries have no one error for a damaged file.
+    except Exception as error:  # These libraries have no common error class for a damaged file.
         raise InputError(f"Cannot read {path} as {kind}: {str(error).strip() or type(error).__name__}") from error
 
 

@@ -166,7 +166,7 @@ def _printable(name: str) -> str:
 
 
 def _measure(result: Result, metric: str) -> str:
-    return _METRICS[metric] + ", re-ranked" * result["reranked"]
+    return _METRICS[metric] + (", re-ranked" if result["reranked"] else "")
 
 
 def _eval_results(result: Result) -> list[EvalResult]:

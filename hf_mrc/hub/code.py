@@ -3,8 +3,8 @@
 from functools import cache
 from itertools import chain
 
-from hf_mrc.hub.joining import SOURCE_ROOT, joined
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
+from hf_mrc.hub.single_file import SOURCE_ROOT, joined
 from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig

@@ -13,9 +13,9 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase, Trainer
 from transformers.trainer import TRAINING_ARGS_NAME
 
 from hf_mrc.checkpoint import give_weights_the_usual_mode
-from hf_mrc.hub import card, record, uploading
-from hf_mrc.hub.pushing import upload
-from hf_mrc.hub.screening import screen
+from hf_mrc.hub import card, record
+from hf_mrc.hub.privacy import screen
+from hf_mrc.hub.upload import describe_failure, explained_failure, upload
 from hf_mrc.modeling.reader_config import ReaderConfig
 
 
@@ -62,7 +62,7 @@ class PublishingTrainer(Trainer):
             card.write_card(self._reader, folder, name, True, datasets=given.get("dataset_tags"), **metadata)
 
     def init_hf_repo(self, token: str | None = None, *args: Any, **kwargs: Any) -> None:
-        with uploading.explained_failure(token or self.args.hub_token):
+        with explained_failure(token or self.args.hub_token):
             super().init_hf_repo(token, *args, **kwargs)
 
     def push_to_hub(
@@ -76,7 +76,7 @@ class PublishingTrainer(Trainer):
     ) -> Any:
         """Uploads what `hf_mrc.push` does. The rest of the output folder, such as the arguments, names local files."""
         token = token or self.args.hub_token
-        with uploading.explained_failure(token):
+        with explained_failure(token):
             if self._reader is None:
                 return super().push_to_hub(commit_message, blocking, token, revision, private, **kwargs)
             if self.hub_model_id is None:
@@ -101,7 +101,7 @@ class PublishingTrainer(Trainer):
                 if self.args.hub_strategy != "every_save":
                     self._upload_checkpoint(Path(checkpoint_folder), f"{message}, checkpoint")
             except Exception as error:  # A failed upload must not end the training.
-                warnings.warn(uploading.describe_failure(error, self.args.hub_token) or str(error), stacklevel=2)
+                warnings.warn(describe_failure(error, self.args.hub_token) or str(error), stacklevel=2)
 
     def _upload_checkpoint(self, folder: Path, message: str) -> None:
         """A screened copy. Resuming does not read the arguments, which name local files."""

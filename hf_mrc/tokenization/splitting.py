@@ -39,7 +39,7 @@ _VISIBLE = r"[^\p{Z}\p{Cc}\p{Cf}]"
 # All the space between two words, if it holds a line break or a tab. That at a text's ends says nothing.
 _BREAK = rf"(?<={_VISIBLE})[\p{{Z}}\p{{Cf}}]*+[\t\n\r][\p{{Z}}\p{{Cc}}\p{{Cf}}]*+(?={_VISIBLE})"
 # The words that a tab, a line's end and a blank line are read as.
-TAB, LINE_END, PARAGRAPH_END = BREAK_WORDS = "\u21e5", "\u21b5", "\u00b6"
+BREAK_WORDS = "\u21e5", "\u21b5", "\u00b6"
 
 PATTERNS = {
     # For answers that are spans: also split at hyphens, and in scripts written without spaces.

@@ -8,7 +8,6 @@ from functools import lru_cache
 import numpy as np
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_mrc.answering import labels
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.tasks import task_of_data
 from hf_mrc.data.examples import collect
@@ -16,6 +15,7 @@ from hf_mrc.data.schema import Example
 from hf_mrc.data.sources import Rows, Source
 from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
+from hf_mrc.training.datasets import labels
 from hf_mrc.training.tasks import training_for
 
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hf_mrc.answering.call_forms import Sample
-from hf_mrc.answering.cloze import FEATURES, N_BEST, ClozeTask
-from hf_mrc.answering.tasks import task_of
+from hf_mrc.answering.tasks import FEATURES, N_BEST, ClozeTask, task_of
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Example, answer_texts, describe_ids, distinct_lines, require_answers
 from hf_mrc.data.sources import Source

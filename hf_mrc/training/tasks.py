@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 from transformers import PreTrainedConfig
 
-from hf_mrc.answering.cloze import ClozeTask
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.spans import SpanTask
-from hf_mrc.answering.tasks import task_of
+from hf_mrc.answering.tasks import ClozeTask, SpanTask, task_of
 from hf_mrc.data.names import SQUAD_TRAIN
 from hf_mrc.data.schema import Example
 from hf_mrc.tokenization.splitting import BLANK_WORD

@@ -18,21 +18,22 @@ from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Examples, has_unanswerable
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
+from hf_mrc.evaluation.report import METRICS
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.hub.publishing_trainer import PublishingTrainer
 from hf_mrc.tokenization.text_encoder import TextEncoder
-from hf_mrc.training import training_options
+from hf_mrc.training import options as training_options
 from hf_mrc.training.datasets.cloze_dataset import ClozeDataset
 from hf_mrc.training.datasets.sampler import LengthSampler
 from hf_mrc.training.datasets.teacher import add_soft_labels
 from hf_mrc.training.datasets.varied_windows import VariedWindows
 from hf_mrc.training.datasets.window_dataset import LabelledWindow, WindowCollator, WindowDataset
+from hf_mrc.training.options import TrainingOptions
 from hf_mrc.training.tasks import training_for
-from hf_mrc.training.training_options import TrainingOptions
 
 # A model counts as trained to abstain once this share of its training windows lacks the answer.
 NO_ANSWER_SHARE = 0.05
-# The limit on answers is raised, if need be, to admit this many per cent of the training answers.
+# The limit on an answer's length is raised, if need be, to admit this many per cent of the training answers.
 ANSWER_PERCENTILE = 95
 
 
@@ -143,7 +144,7 @@ class QuestionAnsweringTrainer(PublishingTrainer):
     def get_train_dataloader(self) -> DataLoader[LabelledWindow]:
         if isinstance(self.train_dataset, WindowDataset | VariedWindows):
             self._config.max_answer_len = self._options.max_answer_len
-            if hasattr(self._config, "trained_no_answer"):  # Training on answers alone undoes it.
+            if hasattr(self._config, "trained_no_answer"):  # Training only on answerable questions unlearns abstaining.
                 self._config.trained_no_answer = self.train_dataset.share_without_answer() >= NO_ANSWER_SHARE
         self._note_data(getattr(self.train_dataset, "names", []))
         return super().get_train_dataloader()
@@ -217,7 +218,7 @@ class QuestionAnsweringTrainer(PublishingTrainer):
             {"id": example["id"], "prediction_text": text, **answer}
             for example, text, answer in zip(dataset.examples, texts, answers, strict=True)
         ]
-        scores = task_of(self._config).metric(texts, dataset.examples) if dataset.labelled else {}
+        scores = METRICS[task_of(self._config)].scores(texts, dataset.examples) if dataset.labelled else {}
         if scores:
             self._note_scores(dataset.names, len(texts), scores)
         if dataset.labelled and self._extra_metrics is not None:

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from hf_mrc import InputError, QuestionAnsweringPipeline
-from hf_mrc.answering import cloze
+from hf_mrc.answering import tasks
 from hf_mrc.modeling import modeling_aoa
 from hf_mrc.modeling.aoa_attention import Attention
 from tests.cloze_helpers import make_cloze, tiny_aoa
@@ -89,8 +89,8 @@ def test_a_list_gives_what_single_calls_give(ask):
     [
         ({"question": "Who sang?"}, "no blanks"),
         ({"question": "___ and XXXXX"}, "2 blanks"),
-        ({"question": "___" + " so" * cloze.MOST_QUESTION_WORDS}, "501 words"),
-        ({"context": "so " * (cloze.MOST_DOCUMENT_WORDS + 1)}, "up to 20,000"),
+        ({"question": "___" + " so" * tasks.MOST_QUESTION_WORDS}, "501 words"),
+        ({"context": "so " * (tasks.MOST_DOCUMENT_WORDS + 1)}, "up to 20,000"),
         ({"candidates": "Ida"}, "list of words"),
         ({"candidates": ["Ida", " "]}, "list of words"),
         ({"question": ["___"] * 3, "candidates": [["Ida"]]}, "3 questions but 1 lists"),

@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from hf_mrc.app.uploads import upload_folder
+from hf_mrc.app.server import upload_folder
 from tests.helpers import ROOT
 
 

@@ -16,7 +16,7 @@ SMALL = ["--set", *(f"{name}={value}" for name, value in TINY.items()), "per_dev
 
 def test_answer_keeps_runners_up_apart(run, monkeypatch):
     logits = {"Ana": 9.0, "Dr": 8.0, "Tom": 7.0}, {"Berg": 9.0, "Lind": 7.0}
-    monkeypatch.setattr(answer, "load_pipeline", lambda _, **options: pointing(*logits, **options))
+    monkeypatch.setattr(answer, "load_reader", lambda _, **options: pointing(*logits, **options))
     command = ["answer", "--question", "Who?", "--context", "Dr. Ana Berg signed. Later Tom Lind signed too."]
     lines, _ = run(*command, "--top-k", 2, "--json")
     assert [line["answer"] for line in lines] == ["Ana Berg", "Tom Lind"]
@@ -25,7 +25,7 @@ def test_answer_keeps_runners_up_apart(run, monkeypatch):
 
 
 def test_answer_ranks_files_and_skips_those_without_text(run, monkeypatch, tmp_path):
-    monkeypatch.setattr(answer, "load_pipeline", lambda _, **options: pointing({"Lund": 9.0}, **options))
+    monkeypatch.setattr(answer, "load_reader", lambda _, **options: pointing({"Lund": 9.0}, **options))
     (tmp_path / "notes").mkdir()
     files = {
         "a.txt": b"It rained.",

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from hf_mrc.training.datasets.window_dataset import WindowCollator
-from hf_mrc.training.running import recipes
+from hf_mrc.training.run import recipes
 from tests.helpers import TINY, training_arguments, write_json
 
 FAST = recipes.RECIPES["rnet"]["fast"]

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hf_mrc import GloveCharTokenizer, InputError, QuestionAnsweringPipeline
-from hf_mrc.checks import is_blank
+from hf_mrc.data.checks import is_blank
 from hf_mrc.data.examples import load_examples
 from tests.data.writers import PACKINGS, WRITERS
 from tests.helpers import make_examples, tiny_reader

@@ -56,12 +56,12 @@ def test_named_columns_in_rows_and_in_squad():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"columns": {"Frage": "question"}}, "'Frage' is no field"),
+        ({"columns": {"Frage": "question"}}, "'Frage' is not a field"),
         ({"columns": ["Frage"]}, "columns must look like"),
         ({"columns": {"answer": "a", "answers": "b"}}, "not both"),
         ({"columns": {"question": "a", "context": "a"}}, "both the question and the context"),
-        ({"encoding": "klingon"}, "'klingon' is no encoding"),
-        ({"encoding": "hex"}, "'hex' is no encoding"),
+        ({"encoding": "klingon"}, "'klingon' is not a text encoding"),
+        ({"encoding": "hex"}, "'hex' is not a text encoding"),
     ],
 )
 def test_wrong_options_are_named(options, message):
@@ -94,7 +94,7 @@ def test_every_command_takes_columns_and_an_encoding(run, write, checkpoint, tmp
     [
         ("inspect data.json --column Frage", "not FIELD=NAME"),
         ("inspect data.json --column id=a --column id=b", "two names, a and b"),
-        ("inspect data.json --encoding klingon", "is no encoding"),
+        ("inspect data.json --encoding klingon", "is not a text encoding"),
         ("answer --question Who? --context Ida --column id=a", "--column is for"),
     ],
 )

@@ -111,7 +111,7 @@ class TestCommand:
     def stand_in(self, monkeypatch, tmp_path):
         folder_of(tmp_path, FILES)
         for module in (answer, answer_input):
-            monkeypatch.setattr(module, "load_pipeline", lambda _, **options: pointing(PLACES, **options))
+            monkeypatch.setattr(module, "load_reader", lambda _, **options: pointing(PLACES, **options))
 
     def test_a_line_cites_the_file_the_page_and_the_sentence(self, run, tmp_path):
         write_file(tmp_path / "a.pdf", "The key is in Lund.")

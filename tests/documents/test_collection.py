@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from hf_mrc import Documents, InputError
 from hf_mrc.documents import collection, saved_index
 from hf_mrc.documents.document import Document
+from hf_mrc.documents.excerpts import sentence_spans
 from hf_mrc.documents.passages import LONGEST_PASSAGE, cut_passages
-from hf_mrc.documents.sentences import sentence_spans
 from tests.documents.folders import folder_of
 
 FILES = {

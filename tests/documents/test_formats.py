@@ -16,12 +16,12 @@ from reportlab.pdfgen.canvas import Canvas
 
 from benchmarks.office import write_file
 from hf_mrc import InputError
-from hf_mrc.documents import reading
+from hf_mrc.documents import sources
 from hf_mrc.documents.document import assembled
 from hf_mrc.documents.formats import pdf
 from hf_mrc.documents.formats.pdf_layout import Page, pdf_blocks
 from hf_mrc.documents.formats.pdf_lines import PlacedWord, page_lines
-from hf_mrc.documents.reading import find_files, read_document
+from hf_mrc.documents.sources import find_files, read_document
 from hf_mrc.files import limits
 
 LONG = "Zoë keeps the Rooms of the Old Mill clean, and pays £5 to Ida Berg on Mondays. " * 4 + "That is all."
@@ -312,7 +312,7 @@ def test_what_cannot_be_read_is_named(name, make, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"), [(pdf, "MOST_PAGES"), (reading, "MOST_FILE_BYTES"), (limits, "CONTEXT_CHARACTERS")]
+    ("module", "limit"), [(pdf, "MOST_PAGES"), (sources, "MOST_FILE_BYTES"), (limits, "CONTEXT_CHARACTERS")]
 )
 def test_limits(module, limit, tmp_path, monkeypatch):
     monkeypatch.setattr(module, limit, 1)
@@ -327,7 +327,7 @@ def test_files_are_found_once_and_in_order(tmp_path, monkeypatch):
     (tmp_path / "gone.txt").symlink_to(tmp_path / "absent")
     found = find_files([tmp_path, str(tmp_path / "b.txt")])
     assert [file.relative_to(tmp_path).as_posix() for file in found] == ["a/c.txt", "b.txt", "gone.txt"]
-    monkeypatch.setattr(reading, "MOST_FILES", 2)
+    monkeypatch.setattr(sources, "MOST_FILES", 2)
     for paths, cause in ((tmp_path, "limit of 2"), ("", "no file"), ("Ida sang. " * 99, "no file"), (7, "not int")):
         with pytest.raises(InputError, match=cause):
             find_files(paths)

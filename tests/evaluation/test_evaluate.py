@@ -55,7 +55,7 @@ def test_a_model_and_its_saved_predictions_get_the_same_metric(keep_candidates):
 
 
 def test_the_command_prints_the_report(run, monkeypatch, tmp_path):
-    monkeypatch.setattr("hf_mrc.cli.evaluate.load_pipeline", lambda _: pointing(LOGITS))
+    monkeypatch.setattr("hf_mrc.cli.evaluate.load_reader", lambda _: pointing(LOGITS))
     out, _ = run("evaluate", write_json(tmp_path / "rows.json", ROWS), "--no-handle-impossible-answer")
     assert out.startswith("exact match 50.000, F1 50.000, on 4 questions\n  with an answer: exact match 66.667")
     assert "--min-score 0.2" in out and "score 0.9 or more: exact match 100.000" in out

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import hf_mrc
-from hf_mrc.explaining.attention import rnet_attention
+from hf_mrc.explaining.views import rnet_attention
 from tests.cloze_helpers import tiny_reranked
 from tests.helpers import tiny_bert, tiny_reader
 

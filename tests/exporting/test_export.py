@@ -13,7 +13,6 @@ import torch
 from transformers import pipeline
 
 import hf_mrc
-from hf_mrc.exporting import files
 from hf_mrc.exporting.runtime import ExportedReader
 from hf_mrc.graphs.readers import graph_of
 from tests.cloze_helpers import make_cloze, tiny_aoa, tiny_reranked
@@ -125,6 +124,6 @@ def test_what_cannot_be_exported_is_refused_and_leaves_nothing(run, reader, chec
     with pytest.raises(hf_mrc.InputError, match="Save the model first"):
         hf_mrc.export(reader[0], "out")
     other = tiny_reader(word_match="encoder")[0]
-    monkeypatch.setattr(files, "graph_of", lambda *_: graph_of(weights_of(other), other.config))
+    monkeypatch.setattr("hf_mrc.exporting.export.graph_of", lambda *_: graph_of(weights_of(other), other.config))
     assert "scores differ" in run("export", checkpoint, "out", status=2)[1]
     assert sorted(os.listdir(tmp_path)) == before

@@ -5,8 +5,8 @@ import csv
 import pytest
 
 import hf_mrc
-from hf_mrc.fields import asking
-from hf_mrc.fields.filling import Job
+from hf_mrc.fields import asker
+from hf_mrc.fields.fill import Job
 from tests.helpers import PLACES, pointing, tiny_reader
 
 FIELD = ("--field", "town=Where does Ida live?")
@@ -50,7 +50,7 @@ def test_a_bad_row_is_named_and_the_rest_are_printed(run, tmp_path):
         (None, ["--field", "ID=Who?"], "has a column ID already"),
         (None, ["--field", "@who=Who?"], "cannot be a column's name"),
         (None, ["--field", f"who={'Who ' * 80}"], "255 characters"),
-        (None, ["--field", "who=Wh\udcf6?"], "bytes that are no text"),
+        (None, ["--field", "who=Wh\udcf6?"], "bytes that are not text"),
         (None, ["--column", "context=Text"], "no column Text, only id, Body"),
         (None, ["--column", "question=Body"], "Only the context's column"),
         (None, ["data.json"], "in.csv is a table, and must be filled by itself"),
@@ -75,7 +75,7 @@ def test_a_mistake_is_one_line_before_the_model_is_loaded(run, table, tmp_path, 
 @pytest.fixture
 def asked(monkeypatch):
     """The texts that reach the model, two at a time. A KeyboardInterrupt comes after the first four."""
-    texts, ask = [], asking.Asker.ask
+    texts, ask = [], asker.Asker.ask
 
     def interrupted_once(self, batch):
         if len(texts) == 4:
@@ -84,8 +84,8 @@ def asked(monkeypatch):
         texts.extend(batch)
         return ask(self, batch)
 
-    monkeypatch.setattr(asking, "ROUND_TEXTS", 2)
-    monkeypatch.setattr(asking.Asker, "ask", interrupted_once)
+    monkeypatch.setattr(asker, "ROUND_TEXTS", 2)
+    monkeypatch.setattr(asker.Asker, "ask", interrupted_once)
     return texts
 
 

@@ -8,7 +8,7 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer, pipeline
 
 import hf_mrc
 from hf_mrc.hub.code import CLASSES, checkpoint_code
-from hf_mrc.hub.joining import JoiningError, joined
+from hf_mrc.hub.single_file import JoiningError, joined
 from tests.helpers import run_python
 from tests.released import as_saved_by_the_first_release, recorded_cases
 

@@ -137,7 +137,7 @@ def test_a_run_names_no_file_and_push_says_what_is_from_the_data(hub, run, tmp_p
 
     run(*train, "--vectors", "none", "--output", "c", *SMALL)
     words = len(json.loads((tmp_path / "c/tokenizer.json").read_text())["model"]["vocab"]) - 4
-    assert f"from your data come the weights, and {words} words" in run("push", "c", "ida/c")[1]
+    assert f"from your data: the weights, and {words} words" in run("push", "c", "ida/c")[1]
     run(*train, "--vectors", "none", "--output", "d", "--public-data", "Towns", *SMALL)
     assert "your data" not in run("push", "d", "ida/d")[1] and b"Trained on Towns." in hub.files["ida/d"]["README.md"]
 

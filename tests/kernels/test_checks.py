@@ -15,7 +15,7 @@ from hf_mrc.kernels.cpu import (
     word_kernel,
 )
 from hf_mrc.kernels.cpu.compiling import Kernel
-from hf_mrc.training.optimizers.adadelta import Adadelta
+from hf_mrc.training.optimizers import Adadelta
 from tests.helpers import labelled_batch, tiny_reader
 
 MODULES = (adadelta_kernel, attention_kernel, dense_kernel, gru_kernel, matching_kernel, rows_kernel)

@@ -26,7 +26,7 @@ from hf_mrc.exporting.runtime import ExportedReader
 from hf_mrc.modeling.frozen_encoder import frozen_states
 from hf_mrc.modeling.shapes import RELEVANCE_SCALE
 from hf_mrc.modeling.word_batch import split_batch
-from hf_mrc.training.building import with_encoder
+from hf_mrc.training.new_reader import with_encoder
 from tests.helpers import labelled_batch, make_examples, run_python, tiny_bert, tiny_reader, training_arguments, words
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unknown to this model")

@@ -1,6 +1,6 @@
 import torch
 
-from hf_mrc.training.optimizers.adadelta import Adadelta
+from hf_mrc.training.optimizers import Adadelta
 
 
 def test_it_takes_torchs_steps_and_keeps_torchs_state(backend):

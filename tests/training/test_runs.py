@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from transformers import Trainer, TrainingArguments
 
 import hf_mrc
-from hf_mrc.training.running import settings, stages
+from hf_mrc.training.run import settings, stages
 from tests.helpers import TINY, make_examples
 
 SETTINGS = TINY | {"use_cpu": True, "save_steps": 2, "load_best_model_at_end": False}

@@ -10,7 +10,7 @@ from hf_mrc.tokenization.text_encoder import Tokens
 from hf_mrc.training.datasets import teacher
 from hf_mrc.training.datasets.cropping import snippet
 from hf_mrc.training.datasets.window_dataset import LabelledWindow
-from hf_mrc.training.optimizers.muon import Muon, orthogonalise
+from hf_mrc.training.optimizers import Muon, orthogonalise
 from tests.helpers import (
     PEOPLE,
     PLACES,

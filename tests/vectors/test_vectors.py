@@ -9,7 +9,7 @@ import torch
 from hf_mrc import InputError, RNetConfig, build_reader
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Examples
-from hf_mrc.training.building import add_frequent_words
+from hf_mrc.training.new_reader import add_frequent_words
 from hf_mrc.vectors import sources as vector_sources
 from hf_mrc.vectors.files import read_vector_file
 from hf_mrc.vectors.vocabulary import choose_vocabulary

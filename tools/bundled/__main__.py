@@ -11,7 +11,7 @@ import torch
 
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
-from hf_mrc.training.building import with_encoder
+from hf_mrc.training.new_reader import with_encoder
 from tools.bundled.arguments import parse_folders
 from tools.bundled.mixture import SOURCES, Mixture
 from tools.bundled.packing import pack

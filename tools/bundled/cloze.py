@@ -10,7 +10,7 @@ from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.data.examples import load_examples
 from hf_mrc.data.schema import Examples
 from hf_mrc.kernels.cpu.memory import keep_freed_memory
-from hf_mrc.training.optimizers.muon import Muon
+from hf_mrc.training.optimizers import Muon
 from tools.bundled.arguments import parse_folders
 from tools.bundled.packing import pack
 

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from hf_mrc import RNetForQuestionAnswering
-from hf_mrc.answering import labels
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.windows import collate, make_windows
@@ -20,7 +19,8 @@ from hf_mrc.modeling.frozen_encoder import FrozenStates, frozen_states
 from hf_mrc.modeling.operations import products_in_integers
 from hf_mrc.modeling.word_batch import WordBatch, split_batch
 from hf_mrc.tokenization.text_encoder import TextEncoder
-from hf_mrc.training.optimizers.muon import Muon
+from hf_mrc.training.datasets import labels
+from hf_mrc.training.optimizers import Muon
 from tools.bundled.mixture import Mixture, answer_spans
 
 RATE, WEIGHT_DECAY, BATCH = 1.5e-3, 0.03, 64

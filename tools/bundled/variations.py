@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hf_mrc.answering.labels import locate
 from hf_mrc.data.schema import Example, answer_texts
+from hf_mrc.training.datasets.labels import locate
 from tools.everyday.marking import CLOSE, OPEN, as_typed, marked, sentences, to_example, unmarked
 
 _ASKING = re.compile(

@@ -17,7 +17,7 @@ from hf_mrc.data.layouts import (
     squad,
     subjqa,
 )
-from hf_mrc.data.layouts.layout import Layout, Reading
+from hf_mrc.data.layouts.layout import Cursor, Layout
 from hf_mrc.errors import InputError
 
 # The first that fits a record reads it. A record that none fits is a flat row.
@@ -43,19 +43,19 @@ LAYOUTS = (
 )
 
 
-def flatten(record: object, reading: Reading) -> Iterator[object]:
+def flatten(record: object, cursor: Cursor) -> Iterator[object]:
     """What cannot be read is given as an `InputError`."""
     if not isinstance(record, Mapping):
         yield record
         return
     try:
         for layout in _candidates(tuple(record)):
-            if layout.has_values(record, reading):
-                reading.layout = layout.name
-                for row in layout.rows(record, reading):
-                    yield from flatten(row, reading) if layout.holds_records else [row]
+            if layout.has_values(record, cursor):
+                cursor.layout = layout.name
+                for row in layout.rows(record, cursor):
+                    yield from flatten(row, cursor) if layout.holds_records else [row]
                 return
-        yield reading.renamed(record)
+        yield cursor.renamed(record)
     except InputError as error:
         yield error
 

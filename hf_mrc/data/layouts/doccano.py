@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hf_mrc.data.layouts.layout import Keys, Layout, Reading, Record, listed, references
+from hf_mrc.data.layouts.layout import Cursor, Keys, Layout, Record, listed, references
 
 _SPAN_KEYS = ("label", "labels", "entities", "annotations")  # By the project's kind and doccano's version.
 
@@ -24,23 +24,23 @@ def _span_key(record: Record) -> str | None:
     return next((key for key, entries in lists.items() if entries and all(map(_span, entries))), None)
 
 
-def _is_document(record: Record, reading: Reading) -> bool:
+def _is_document(record: Record, cursor: Cursor) -> bool:
     """Answers in a column of their own come first: beside them, spans may be entities."""
-    if reading.answer_name not in _SPAN_KEYS and (reading.answer_name or reading.answer_key(record)):
+    if cursor.answer_name not in _SPAN_KEYS and (cursor.answer_name or cursor.answer_key(record)):
         return False
     return bool(_span_key(record)) or any(listed(record.get(key)) == [] for key in _SPAN_KEYS)
 
 
-def _rows(document: Record, reading: Reading) -> Iterator[Record]:
+def _rows(document: Record, cursor: Cursor) -> Iterator[Record]:
     """doccano also exports what nobody has looked at, so a document without a span is unlabelled."""
     imported: Record = next(
         (document[key] for key in ("meta", "metadata") if isinstance(document.get(key), Mapping)), {}
     )
     own, key = {**imported, **document}, _span_key(document)
     text = document.get("text", document.get("data"))
-    row = reading.unlabelled({**own, "context": text} if key else {"text": text, **own})
+    row = cursor.unlabelled({**own, "context": text} if key else {"text": text, **own})
     if key:
-        row["answers"] = references([_span(one) or {} for one in document[key]], reading, "start_offset", "end_offset")
+        row["answers"] = references([_span(one) or {} for one in document[key]], cursor, "start_offset", "end_offset")
     yield row
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from hf_mrc.checks import is_blank
+from hf_mrc.data.checks import is_blank
 from hf_mrc.data.columns import plain_name
-from hf_mrc.data.layouts.layout import Layout, Reading, Record
+from hf_mrc.data.layouts.layout import Cursor, Layout, Record
 from hf_mrc.errors import InputError
 from hf_mrc.files.tables.cells import plain, unguarded
 
@@ -48,18 +48,18 @@ def _fields(keys: tuple[str, ...]) -> list[tuple[str, str | None, str, str]]:
     return fields
 
 
-def _rows(record: Record, reading: Reading) -> Iterator[Record]:
+def _rows(record: Record, cursor: Cursor) -> Iterator[Record]:
     own = next((plain(record[key]) for key in record if plain_name(key) == "id"), None)
     rows = []
     for field, column, text, question in _fields(tuple(record)):
         if column is None:
-            raise InputError(f"{reading.where} has a score for {field}, but no such column. Rename both, or neither.")
-        context, answer = (unguarded(plain(record.get(key))) for key in (reading.column(record, text), column))
+            raise InputError(f"{cursor.where} has a score for {field}, but no such column. Rename both, or neither.")
+        context, answer = (unguarded(plain(record.get(key))) for key in (cursor.column(record, text), column))
         context = str(context) if isinstance(context, int | float) else context
         if context is not None and not (isinstance(context, str) and is_blank(context)):
-            name = f"{reading.number if own in (None, '') else own}/{field}"
+            name = f"{cursor.number if own in (None, '') else own}/{field}"
             rows.append({"id": name, "question": question, "context": context, "answers": _references(answer)})
-    reading.textless += not rows
+    cursor.textless += not rows
     return iter(rows)
 
 

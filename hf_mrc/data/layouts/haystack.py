@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from hf_mrc.data.cells import to_offset
-from hf_mrc.data.layouts.layout import Layout, Reading, Record, having
+from hf_mrc.data.layouts.layout import Cursor, Layout, Record, having
 from hf_mrc.files.tables.cells import plain
 
 _MARGIN = 300  # The characters of the document that the context has on each side of the answer.
 
 
-def _rows(record: Record, reading: Reading) -> Iterator[Record]:
+def _rows(record: Record, cursor: Cursor) -> Iterator[Record]:
     """The offsets count from the start of the document, and the context is only a cut of it."""
-    row = reading.fields(record)
-    start, end = (to_offset(record[key], f" of {reading.where}") for key in ("answer_start", "answer_end"))
+    row = cursor.fields(record)
+    start, end = (to_offset(record[key], f" of {cursor.where}") for key in ("answer_start", "answer_end"))
     text, context = plain(row.get("answer")), row["context"]
     if start >= 0 and text not in (None, "") and isinstance(context, str):
         # Someone may have put the whole document in its place.

@@ -6,36 +6,36 @@ from typing import Any
 
 from hf_mrc.data.cells import literal
 from hf_mrc.data.columns import ANSWER_FIELDS, describe_keys, how_to_name
-from hf_mrc.data.layouts.layout import Keys, Layout, Reading, Record, answer_spans, is_flat, listed
+from hf_mrc.data.layouts.layout import Cursor, Keys, Layout, Record, answer_spans, is_flat, listed
 from hf_mrc.errors import InputError
 from hf_mrc.files.tables.cells import plain
 
 _SIGNATURE = frozenset({"annotator", "annotation_id", "lead_time"})  # What a flat export adds to each row.
 
 
-def _task_rows(task: Record, reading: Reading) -> Iterator[Record]:
+def _task_rows(task: Record, cursor: Cursor) -> Iterator[Record]:
     """A task that nobody has annotated is unlabelled, and one annotated without a span has no answer."""
     data = {"id": task.get("id"), **task["data"]}
     key = next((key for key in ("annotations", "completions") if key in task), None)
-    annotations = reading.children(task, key) if key else []
-    row = reading.fields(data)
+    annotations = cursor.children(task, key) if key else []
+    row = cursor.fields(data)
     done = [one for one in annotations if not one.get("was_cancelled") and not one.get("skipped")]
     if not done:
-        yield reading.unlabelled(data) if annotations else row
+        yield cursor.unlabelled(data) if annotations else row
         return
     controls: dict[str, list[Record]] = {}
-    for result in (result for annotation in done for result in reading.children(annotation, "result")):
+    for result in (result for annotation in done for result in cursor.children(annotation, "result")):
         is_on_question = data.get(str(result.get("to_name"))) is row["question"]
         if isinstance(value := result.get("value"), Mapping) and not (is_on_question and "start" in value):
             controls.setdefault(str(result.get("from_name")), []).append(value)
-    name = reading.answer_key(controls)
-    if reading.answer_name and name is None and row.keys() & ANSWER_FIELDS:  # The name is one of the task's data.
+    name = cursor.answer_key(controls)
+    if cursor.answer_name and name is None and row.keys() & ANSWER_FIELDS:  # The name is one of the task's data.
         yield row
         return
     own = controls.get(name, [])
-    every = own if reading.answer_name else [value for values in controls.values() for value in values]
+    every = own if cursor.answer_name else [value for values in controls.values() for value in values]
     spans = _spans(own, row["context"]) or _spans(every, row["context"])
-    yield reading.unlabelled(data) | {"answers": spans or _typed(own) or _typed(every)}
+    yield cursor.unlabelled(data) | {"answers": spans or _typed(own) or _typed(every)}
 
 
 def _spans(values: list[Record], context: object) -> list[Record]:
@@ -67,7 +67,7 @@ def _may_be_minimal(keys: Keys) -> bool:
     return keys >= _SIGNATURE or not keys & ANSWER_FIELDS
 
 
-def _is_minimal(record: Record, _: Reading) -> bool:
+def _is_minimal(record: Record, _: Cursor) -> bool:
     return record.keys() >= _SIGNATURE or any(map(_are_spans, record.values()))
 
 
@@ -77,27 +77,27 @@ def _are_spans(value: Any) -> bool:
     return is_span and all(isinstance(span, Mapping) for span in value)
 
 
-def _minimal_rows(record: Record, reading: Reading) -> Iterator[Record]:
+def _minimal_rows(record: Record, cursor: Cursor) -> Iterator[Record]:
     """A row for each annotation that was not cancelled, and for each task without any."""
-    cells = {key: plain(literal(value, f" of {reading.where}")) for key, value in record.items()}
+    cells = {key: plain(literal(value, f" of {cursor.where}")) for key, value in record.items()}
     controls = {key: value for key, value in cells.items() if _are_spans(value)}
-    name = reading.answer_key(controls)
-    if name is None and controls and not reading.answer_name:
+    name = cursor.answer_key(controls)
+    if name is None and controls and not cursor.answer_name:
         if len(controls) > 1:
-            raise InputError(f"{reading.where} has spans in {describe_keys(controls)}. {how_to_name('answer')}")
+            raise InputError(f"{cursor.where} has spans in {describe_keys(controls)}. {how_to_name('answer')}")
         (name,) = controls
     if name is not None:
-        texts = reading.unlabelled(record)
+        texts = cursor.unlabelled(record)
         yield texts | {"answers": _spans(controls[name], texts["context"])}
         return
-    row = reading.fields(record)
+    row = cursor.fields(record)
     given = [plain(row[field]) for field in row.keys() & ANSWER_FIELDS]
     if any(value not in (None, "") for value in given):  # Typed into a text area.
         yield row
     elif cells.get("annotation_id") not in (None, "") and (given or _marks_nothing(cells)):
         yield row | {"answers": []}
     else:
-        yield reading.unlabelled(record)
+        yield cursor.unlabelled(record)
 
 
 def _marks_nothing(cells: Record) -> bool:

@@ -1,4 +1,4 @@
-"""What a layout is, and what it may ask of the reading that it serves."""
+"""What a layout is, and the cursor through which it finds a record's columns."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _TEXT_FIELDS = ("id", "title", "context", "question", "candidates")
 _ANSWER_NAMES = ("answer", "answers", "answertext", "answerspan")
 
 
-class Reading:
+class Cursor:
     """One pass over a source: where it is, and the user's names for its columns."""
 
     def __init__(self, source: str, named: Named) -> None:
@@ -47,7 +47,7 @@ class Reading:
         name = dict(self.named).get("context", usual)
         if not self.number:
             self._unseen["context"] = name
-        self._saw(["context"] * (name in record), tuple(record))
+        self._saw(["context"] if name in record else [], tuple(record))
         return name
 
     def renamed(self, record: Record) -> Record:
@@ -90,8 +90,8 @@ class Reading:
 class Layout:
     name: str  # As `inspect` shows it.
     has_keys: Callable[[Keys], object]  # Asked once for all the records with these keys.
-    rows: Callable[[Record, Reading], Iterable[Any]]
-    has_values: Callable[[Record, Reading], object] = lambda record, reading: True
+    rows: Callable[[Record, Cursor], Iterable[Any]]
+    has_values: Callable[[Record, Cursor], object] = lambda record, cursor: True
     has_own_header: bool = False  # Its keys make a table's header, even without a question and a context.
     holds_records: bool = False  # What it gives may be in any layout.
 
@@ -120,12 +120,12 @@ def answer_spans(spans: list[Record]) -> list[Record]:
     return labelled or spans
 
 
-def references(spans: list[Record], reading: Reading, start: str = "start", end: str = "end") -> list[Record]:
+def references(spans: list[Record], cursor: Cursor, start: str = "start", end: str = "end") -> list[Record]:
     """References from the spans of a tool that may write no text."""
     found: list[Record] = []
     for span in answer_spans(spans):
-        first, last = (to_offset(span.get(key), f" of {reading.where}") for key in (start, end))
+        first, last = (to_offset(span.get(key), f" of {cursor.where}") for key in (start, end))
         if min(first, last) < 0:
-            raise InputError(f"{reading.where} needs {start} and {end} in each span.")
+            raise InputError(f"{cursor.where} needs {start} and {end} in each span.")
         found.append({"start": first, "end": last, **({"text": span["text"]} if span.get("text") else {})})
     return found

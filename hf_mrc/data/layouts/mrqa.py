@@ -5,31 +5,31 @@ from typing import Any
 
 from hf_mrc.data.cells import literal, to_offset
 from hf_mrc.data.layouts import squad
-from hf_mrc.data.layouts.layout import Layout, Reading, Record, having, listed
+from hf_mrc.data.layouts.layout import Cursor, Layout, Record, having, listed
 from hf_mrc.data.schema import UNKNOWN_START
 from hf_mrc.errors import InputError
 
 
-def _is_mrqa(record: Record, _: Reading) -> bool:
+def _is_mrqa(record: Record, _: Cursor) -> bool:
     paragraph = next(iter(listed(record.get("paragraphs")) or []), record)
     entry = next(iter(listed(paragraph.get("qas")) or []), None) if isinstance(paragraph, Mapping) else None
     return isinstance(entry, Mapping) and ("detected_answers" in entry or ("qid" in entry and paragraph is record))
 
 
-def _nested_rows(record: Record, reading: Reading) -> Iterator[Record]:
-    for entry in squad.questions(record, reading):
-        yield from _flat_rows(entry, reading)
+def _nested_rows(record: Record, cursor: Cursor) -> Iterator[Record]:
+    for entry in squad.questions(record, cursor):
+        yield from _flat_rows(entry, cursor)
 
 
-def _flat_rows(entry: Record, reading: Reading) -> Iterator[Record]:
-    row, where = reading.fields(entry), f" of {reading.where}"
+def _flat_rows(entry: Record, cursor: Cursor) -> Iterator[Record]:
+    row, where = cursor.fields(entry), f" of {cursor.where}"
     detected = literal(entry.get("detected_answers"), where)
     try:
-        spans = [] if reading.answer_name else _first_spans(detected)
+        spans = [] if cursor.answer_name else _first_spans(detected)
         answers = [_reference(row["context"], text, *(to_offset(at, where) for at in span)) for text, span in spans]
     except (LookupError, TypeError, ValueError, AttributeError):
         raise InputError(
-            f"{reading.where} needs a context, and a text and char_spans in each detected answer."
+            f"{cursor.where} needs a context, and a text and char_spans in each detected answer."
         ) from None
     if answers:
         texts = [answer["text"] for answer in answers]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NoReturn
 
 from hf_mrc.data.columns import ANSWER_FIELDS
-from hf_mrc.data.layouts.layout import Keys, Layout, Reading, Record, having, listed
+from hf_mrc.data.layouts.layout import Cursor, Keys, Layout, Record, having, listed
 from hf_mrc.errors import InputError
 
 _REASONS = {
@@ -18,10 +18,10 @@ _REASONS = {
 
 
 def _refused(
-    name: str, has_keys: Callable[[Keys], object], has_values: Callable[[Record, Reading], object] | None = None
+    name: str, has_keys: Callable[[Keys], object], has_values: Callable[[Record, Cursor], object] | None = None
 ) -> Layout:
-    def refuse(_: Record, reading: Reading) -> NoReturn:
-        raise InputError(f"{reading.where} looks like {name}, which cannot be read: {_REASONS[name]}.")
+    def refuse(_: Record, cursor: Cursor) -> NoReturn:
+        raise InputError(f"{cursor.where} looks like {name}, which cannot be read: {_REASONS[name]}.")
 
     return Layout(name, has_keys, refuse, has_values or (lambda *_: True), has_own_header=name == "NewsQA")
 
@@ -31,7 +31,7 @@ def _first_has(values: object, key: str) -> bool:
     return isinstance(first, Mapping) and key in first
 
 
-def _is_drop_file(record: Record, _: Reading) -> bool:
+def _is_drop_file(record: Record, _: Cursor) -> bool:
     first = next(iter(record.values()))
     return isinstance(first, dict) and "qa_pairs" in first
 
@@ -49,7 +49,7 @@ REFUSED = (
     _refused(
         "ROPES",
         lambda keys: keys >= {"background", "situation"} and "context" not in keys,
-        lambda _, reading: not reading.has_named("context"),
+        lambda _, cursor: not cursor.has_named("context"),
     ),
     _refused("ReCoRD", having("passage", "qas"), lambda record, _: isinstance(record["passage"], Mapping)),
     _refused("ReCoRD", having("passage", "query", "entities"), lambda row, _: "@placeholder" in str(row["query"])),

@@ -33,8 +33,8 @@ def read_pdf(stream: IO[bytes], path: Path) -> Document:
     if scanned and not document.text:
         raise InputError(f"{path} is scanned: its pages are pictures, without text. Run OCR on it first.")
     if scanned:
-        listed = ", ".join(map(str, scanned[:_MOST_LISTED])) + ", ..." * (len(scanned) > _MOST_LISTED)
-        document.unread = f"what is scanned (page{'s' * (len(scanned) > 1)} {listed})"
+        listed = ", ".join(map(str, scanned[:_MOST_LISTED])) + (", ..." if len(scanned) > _MOST_LISTED else "")
+        document.unread = f"what is scanned (page{'s' if len(scanned) > 1 else ''} {listed})"
     return document
 
 

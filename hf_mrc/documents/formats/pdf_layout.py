@@ -77,7 +77,7 @@ def _page_blocks(lines: list[Line], page: int) -> Iterator[tuple[Block, bool]]:
     def mended(parts: re.Match[str]) -> str:
         """The hyphen belongs to the word before a capital or a digit, or if the page spells it so elsewhere."""
         is_own = not parts[2][0].islower() or parts[1][-1:].isdigit() or (parts[1].lower(), parts[2]) in compounds
-        return parts[1] + "-" * is_own
+        return f"{parts[1]}-" if is_own else parts[1]
 
     for group in _groups(lines):
         first, margin = group[0], max(line.right for line in group)

@@ -57,7 +57,7 @@ def _spelled(words: Run) -> str:
     text = words[0].text
     for before, word in pairwise(words):
         touches = word.text[0] in ".,;:)" and abs(word.left - before.right) < 0.05 * word.size
-        text += " " * (not touches) + word.text
+        text += word.text if touches else f" {word.text}"
     return text
 
 

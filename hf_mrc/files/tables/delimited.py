@@ -124,7 +124,7 @@ def _parse(source: Iterator[str], name: str, above: int, dialect: dict[str, Any]
         except csv.Error as error:
             stray = f"{name}, line {number}, has a stray quote ({error}). Inside a quoted cell, write it twice."
             if (read_again := read_again + len(taken)) > limits.RECORD_VALUES:  # Each may reach to the file's end.
-                raise InputError(f"{stray} There are too many such quotes to read on.") from None
+                raise InputError(f"{stray} The file has too many such quotes to be read.") from None
             waiting.extendleft(reversed(taken[1:]))
             yield Line(row, typed=taken[0], problem=stray)
             number, reader = number + 1, read(feed())

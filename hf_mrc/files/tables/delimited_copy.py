@@ -23,7 +23,7 @@ def copy_delimited(
     header, mark = sheet.header, sheet.dialect["delimiter"]
     assert header is not None
     is_quoted = sheet.dialect.get("quoting") != csv.QUOTE_NONE
-    gap, point = mark + " " * sheet.dialect.get("skipinitialspace", False), _decimal_mark(rows, mark)
+    gap, point = f"{mark} " if sheet.dialect.get("skipinitialspace") else mark, _decimal_mark(rows, mark)
     cell = rf'(?: *"(?:[^"]|"")*+"(?=[{mark}]|$)|[^{mark}]*)' if is_quoted else f"[^{mark}]*"
     # Some programs end each row with a delimiter, but not the header.
     width = max(

@@ -19,9 +19,9 @@ def read_sheets(stream: IO[bytes], path: Path, packed: int) -> list[Tab]:
         book = xlrd.open_workbook(
             file_contents=stream.read(), logfile=io.StringIO(), formatting_info=True, ragged_rows=True
         )
-    except Exception as error:  # xlrd has no one error for a damaged file.
+    except Exception as error:  # xlrd has no common error class for a damaged file.
         raise InputError(
-            f"{path} is locked with a password, damaged, or no workbook ({error}). Save it as plain xlsx or CSV."
+            f"{path} is locked with a password, damaged, or not a workbook ({error}). Save it as plain xlsx or CSV."
         ) from error
     return [
         Tab(one.name, _lines(book, one), bool(one.visibility), {at for at, of in one.colinfo_map.items() if of.hidden})
@@ -42,7 +42,7 @@ def _value(book: Any, cell: Any) -> tuple[object, str | None]:
         style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
         return cell.value, shown_number(cell.value, getattr(style, "format_str", None) or "General")
     if cell.ctype == xlrd.XL_CELL_DATE:
-        with suppress(OverflowError):  # A number that is no date stays a number.
+        with suppress(OverflowError):  # A number that is not a valid date stays a number.
             moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
             return moment.time() if 0 <= cell.value < 1 else moment, None
     if cell.ctype == xlrd.XL_CELL_ERROR:

@@ -131,6 +131,6 @@ class _Values:
             code = "yyyy-mm-dd" if code in _ASIAN_DATES else BUILTIN_FORMATS.get(code, "General")
         if not is_date_format(code):
             return number, shown_number(number, code)
-        with suppress(OverflowError, ValueError):  # A number that is no date stays a number.
+        with suppress(OverflowError, ValueError):  # A number that is not a valid date stays a number.
             return from_excel(number, MAC_EPOCH if self._from_1904 else WINDOWS_EPOCH, is_timedelta_format(code)), None
         return number, None

@@ -5,9 +5,9 @@ from torch.utils.data import Dataset
 from transformers import PreTrainedModel
 
 from hf_mrc.answering.call_forms import Sample
-from hf_mrc.answering.cloze import MOST_DOCUMENT_WORDS, ClozeTask
 from hf_mrc.answering.decoding import Answer, score_window
 from hf_mrc.answering.options import Options
+from hf_mrc.answering.tasks import IDENTITY, MOST_DOCUMENT_WORDS, ClozeTask
 from hf_mrc.answering.windows import Window
 from hf_mrc.data.names import UNNAMED
 from hf_mrc.data.repairs import report, require_most_labels
@@ -56,15 +56,25 @@ class ClozeDataset(Dataset[LabelledWindow]):
     def __getitem__(self, index: int) -> LabelledWindow:
         example = self.examples[index]
         window = self._window(example)
-        return LabelledWindow(window, self.task.positions(window, example) if self.labelled else None)
+        return LabelledWindow(window, self._positions(window, example) if self.labelled else None)
 
     def _window(self, example: Example) -> Window:
         question, context, encode = example["question"], example["context"], self.task.encoder.encode
         return self.task.windows(Sample(question, context), encode(question), encode(context), self.options)[0]
 
+    def _answer_words(self, example: Example) -> list[int]:
+        """The identities of the references that are one word."""
+        return [words[0] for words in map(self.task.identities, answer_texts(example)) if len(words) == 1]
+
+    def _positions(self, window: Window, example: Example) -> tuple[int, int]:
+        """The answer's first occurrence in the model's input, as start and end, or [CLS] if the document lacks it."""
+        words = window.context.rows[:, IDENTITY]
+        found = (at + window.shift for word in self._answer_words(example) for at in np.flatnonzero(words == word))
+        return (int(next(found, window.cls_position)),) * 2
+
     def _has_word(self, example: Example) -> bool:
         """The line at the answer's offset nearly always settles it, at a fraction of the cost."""
-        context, wanted = example["context"], self.task.answer_words(example)
+        context, wanted = example["context"], self._answer_words(example)
         start = max([*(example["answers"]["answer_start"] if example["answers"] else []), 0])
         line = context[context.rfind("\n", 0, start) + 1 :].partition("\n")[0]
         return any((self.task.identities(text) == word).any() for text in (line, context) for word in wanted)

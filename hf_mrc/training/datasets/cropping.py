@@ -1,16 +1,20 @@
-"""Cuts a labelled window down to a part of its context."""
+"""Cuts a labelled window down to a part of its context, with its answer or without."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import regex
 
-from hf_mrc.answering import labels
 from hf_mrc.answering.windows import Window
+from hf_mrc.data.schema import Example, answer_texts
+from hf_mrc.tokenization.text_encoder import Tokens
+from hf_mrc.training.datasets import cropping, labels
 from hf_mrc.training.datasets.window_dataset import LabelledWindow
 
 _COMMON_SHARE, _COMMON_COUNT = 1e-3, 10  # A common token has more than both, in all questions together.
 _MOST_CUES, _MOST_MARGIN = 2, 3
+_STATEMENT_END = regex.compile(r"[.!?;,/|](?=\s)\s*+|\n\s*+|[。！？；，]")
 
 
 def moved(window: Window, start: int, stop: int) -> Window:
@@ -74,7 +78,7 @@ def _with_question(item: LabelledWindow, question: np.ndarray) -> LabelledWindow
     window = item.window
     change = len(question) - len(window.question)
     # Where the context comes first, at most a special token is before it. A question that can shrink is longer.
-    shift = window.shift + change * (window.start + window.shift >= len(window.question))
+    shift = window.shift + (change if window.start + window.shift >= len(window.question) else 0)
     cls_position = window.cls_position and window.cls_position + change
     window = replace(window, question=question, shift=shift, length=window.length + change, cls_position=cls_position)
     return replace(item, window=window, positions=labels.positions(window, answer_tokens(item)))
@@ -89,3 +93,32 @@ def answer_tokens(item: LabelledWindow) -> tuple[int, int]:
 def _around_answer(item: LabelledWindow, start: int, stop: int) -> LabelledWindow:
     window = moved(item.window, start, stop)
     return replace(item, window=window, positions=labels.positions(window, answer_tokens(item)))
+
+
+def omit(item: LabelledWindow, example: Example, random: np.random.Generator) -> list[LabelledWindow]:
+    """The window without its answer's statement, and without another, so that a gap says nothing by itself.
+
+    Where the answer would remain, or nothing would, it is the window itself twice.
+    """
+    window, text, (first, last) = item.window, example["context"], cropping.answer_tokens(item)
+    offsets = window.context.offsets[window.start : window.stop]
+    ends = np.array([found.end() for found in _STATEMENT_END.finditer(text, offsets[0, 0], offsets[-1, 1])], int)
+    statements = ends.searchsorted(offsets[:, 0], side="right")
+    own = (statements[first - window.start] <= statements) & (statements <= statements[last - window.start])
+    rest = text[offsets[0, 0] : offsets[own][0, 0]], text[offsets[own][-1, 1] : offsets[-1, 1]]
+    if own.all() or any(answer in part for answer in answer_texts(example) for part in rest):
+        return [item, item]
+    other = statements == random.choice(np.unique(statements[~own]))
+    lacking, holding = _without(item, own), _without(item, other)
+    at = holding.window.shift - window.start - int(other[: first - window.start].sum())
+    return [
+        replace(lacking, positions=(lacking.window.cls_position,) * 2),
+        replace(holding, positions=(first + at, last + at)),
+    ]
+
+
+def _without(item: LabelledWindow, dropped: np.ndarray) -> LabelledWindow:
+    window, context = item.window, item.window.context
+    kept = window.start + np.flatnonzero(~dropped)
+    tokens = Tokens(context.rows[kept], context.offsets[kept], context.word_offsets[kept])
+    return LabelledWindow(cropping.moved(replace(window, context=tokens), 0, len(kept)), None)

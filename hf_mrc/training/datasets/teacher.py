@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import ScoredWindow
-from hf_mrc.answering.spans import SpanTask
+from hf_mrc.answering.tasks import SpanTask
 from hf_mrc.data.schema import Example
 from hf_mrc.errors import InputError
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline

@@ -8,9 +8,9 @@ from torch.utils.data import Dataset
 
 from hf_mrc.data.schema import answer_texts
 from hf_mrc.training.datasets import cropping
-from hf_mrc.training.datasets.omissions import omit
+from hf_mrc.training.datasets.cropping import omit
 from hf_mrc.training.datasets.window_dataset import LabelledWindow, WindowDataset
-from hf_mrc.training.training_options import TrainingOptions
+from hf_mrc.training.options import TrainingOptions
 
 SAME_TITLE_SHARE = 0.7  # Of the negatives. They are the harder kind, and the kind that a long document has.
 _TRIES = 8

@@ -8,11 +8,10 @@ import torch
 from torch.utils.data import Dataset
 from transformers import PreTrainedModel
 
-from hf_mrc.answering import labels
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import Answer, score_window
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.spans import SpanTask
+from hf_mrc.answering.tasks import SpanTask
 from hf_mrc.answering.windows import Window, collate, make_windows
 from hf_mrc.data.names import UNNAMED
 from hf_mrc.data.repairs import report, require_most_labels
@@ -20,6 +19,7 @@ from hf_mrc.data.schema import Example, is_absent, require_answers
 from hf_mrc.engines.torch_engine import TorchEngine
 from hf_mrc.errors import InputError
 from hf_mrc.tokenization.text_encoder import TextEncoder
+from hf_mrc.training.datasets import labels
 from hf_mrc.training.datasets.token_cache import encode_texts
 
 MOST_WINDOWS_WITHOUT_ANSWER = 3  # For each training question.

@@ -11,13 +11,13 @@ from tqdm import tqdm
 
 from hf_mrc.answering.loading import open_reader
 from hf_mrc.answering.reader import Reader
-from hf_mrc.checks import is_blank
+from hf_mrc.data.checks import is_blank
 from hf_mrc.data.columns import checked_columns
 from hf_mrc.data.layouts.filled import score_header
 from hf_mrc.errors import InputError, Note, OnNote
-from hf_mrc.fields.asking import Asker, ask_all, texts_of
+from hf_mrc.fields.asker import Asker, ask_all, texts_of
 from hf_mrc.fields.journal import Found, open_journal
-from hf_mrc.fields.opening import Name, Source, open_table
+from hf_mrc.fields.sources import Name, Source, open_table
 from hf_mrc.fields.table import IN_MEMORY, Added, Write
 from hf_mrc.files.encodings import checked_encoding
 from hf_mrc.files.paths import as_path
@@ -26,7 +26,7 @@ from hf_mrc.files.tables.writers import WRITERS
 from hf_mrc.terminal import shown
 from hf_mrc.writing import new_file
 
-MOST_NAMED = 20  # Bad rows.
+MOST_NAMED = 20  # The most bad rows that are named one by one.
 _NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _PADDED_CELLS = 1_000_000  # A larger table that would be 99% empty cells is refused.
 _LONGEST_HEADER = 255  # Excel's limit, in a range that is formatted as a table.
@@ -69,7 +69,7 @@ def fill(
 
 
 def _warn(notes: list[str]) -> None:
-    """Empties the list."""
+    """Gives each note as a warning, and empties the list."""
     while notes:
         warnings.warn(shown(notes.pop(0)), stacklevel=3)
 
@@ -188,10 +188,12 @@ def _checked_fields(fields: object) -> dict[str, str]:
             raise InputError(f"A field needs a name and a question, not {name!r:.40} and {question!r:.80}.")
         name, question = " ".join(name.split()), " ".join(question.split())
         if guarded(name) != name or " score (" in name.lower():
-            raise InputError(f"{name!r:.80} cannot be a column's name. Use plain words, and start with no = + - or @.")
+            raise InputError(
+                f"{name!r:.80} cannot be a column's name. Use plain words that do not start with = + - or @."
+            )
         if _NOT_TEXT.search(name + question):
             raise InputError(
-                f"The field {name + '=' + question!a:.80} has a control character, or bytes that are no text."
+                f"The field {name + '=' + question!a:.80} has a control character, or bytes that are not text."
             )
         if name in checked:
             raise InputError(f"Two fields are called {name}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from hf_mrc.checks import is_column
+from hf_mrc.data.checks import is_column
 from hf_mrc.errors import InputError, OnNote
 from hf_mrc.fields import records
 from hf_mrc.fields.sheets import naming, read_delimited, read_workbook
@@ -17,7 +17,7 @@ from hf_mrc.files import limits, streams
 from hf_mrc.files.json_records import JsonRecords
 from hf_mrc.files.paths import as_path
 from hf_mrc.files.tables.delimited import delimited_sheet
-from hf_mrc.files.tables.reading import binary_format, json_format, start_of
+from hf_mrc.files.tables.formats import binary_format, json_format, start_of
 from hf_mrc.files.tables.sheet import Row, Sheet
 
 Name = str | os.PathLike[str]
@@ -66,7 +66,7 @@ def open_table(source: Source, column: str | None, encoding: str | None, on_note
     if len(paths) > 1 and (tables := [one for one in paths if Path(one).suffix.lower() in _TABLES]):
         raise InputError(f"{tables[0]} is a table, and must be filled by itself.")
     if column is not None and all(os.path.exists(os.path.expanduser(one)) for one in paths):
-        raise InputError(f"{paths[0]} is no table, so it has no column {column}.")
+        raise InputError(f"{paths[0]} is not a table, so it has no column {column}.")
     return _read_documents(paths, encoding, on_note)
 
 
@@ -90,7 +90,7 @@ def _read_file(
         text = streams.as_text(stream, path, encoding, on_note)
         start = start_of(text)
         if "\0" in start[:100]:
-            raise InputError(f"{name} is binary, and no table.")
+            raise InputError(f"{name} is a binary file, not a table.")
         limits.check_proportion(sum(bool(line.strip()) for line in streams.lines(text, name)), "rows", packed, name)
         text.seek(0)
         if (kind := json_format(start)) == "JSON":
@@ -112,7 +112,7 @@ def _is_regular(sheet: Sheet) -> bool:
 
 
 def _read_documents(paths: list[Name], encoding: str | None, on_note: OnNote) -> Table:
-    from hf_mrc.documents.reading import find_files, read_document
+    from hf_mrc.documents.sources import find_files, read_document
 
     rows, notes, name = list[Row](), [], "the files"
     if len(paths) == 1:

@@ -18,7 +18,6 @@ from hf_mrc.data.schema import Example, describe_ids, has_unanswerable, require_
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
 from hf_mrc.evaluation import report
-from hf_mrc.evaluation.breakdown import broken_down, worst_mistakes
 from hf_mrc.files.json_records import read_json
 
 Predictions = Mapping[str, str] | str | os.PathLike[str]
@@ -56,19 +55,19 @@ def evaluate(
         raise InputError("Give a model with its options, or predictions, not both.")
     examples = load_examples(data, strict, columns=columns, encoding=encoding)
     require_answers(examples, "Scoring")
-    task = task_of_data(examples)
+    metric = report.METRICS[task_of_data(examples)]
     texts: Sequence[str | None]
     confidence: Sequence[float | None]
     if predictions is not None:
         texts, confidence, found = _in_order(predictions, examples), [None] * len(examples), dict[str, Any]()
     else:
         texts, confidence, guesses = _answers(open_reader(model), examples, options)
-        found = dict(report.thresholds(task, guesses, examples))
+        found = dict(report.thresholds(metric, guesses, examples))
     if breakdown:
-        found["breakdown"] = broken_down(task, texts, examples)
+        found["breakdown"] = report.broken_down(metric, texts, examples)
     if mistakes:
-        found["mistakes"] = worst_mistakes(task, texts, confidence, examples)
-    return report.scores(task, texts, examples) | found
+        found["mistakes"] = report.worst_mistakes(metric, texts, confidence, examples)
+    return report.scores(metric, texts, examples) | found
 
 
 def _answers(

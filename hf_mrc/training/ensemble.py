@@ -13,7 +13,7 @@ from hf_mrc.hub.record import take_over
 from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
 from hf_mrc.modeling.modeling_ensemble import ReaderEnsemble
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
-from hf_mrc.training.building import use_vocabulary
+from hf_mrc.training.new_reader import use_vocabulary
 from hf_mrc.vectors.sources import published_source
 from hf_mrc.writing import new_folder, whole_folder
 

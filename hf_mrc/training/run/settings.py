@@ -13,7 +13,7 @@ from transformers import TrainingArguments
 
 from hf_mrc.errors import InputError
 from hf_mrc.hub.code import READERS
-from hf_mrc.training import training_options
+from hf_mrc.training import options as training_options
 
 CONFIGS = {config.model_type: config for config in READERS}
 _GROUPS = {

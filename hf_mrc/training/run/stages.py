@@ -1,13 +1,16 @@
 """The stages of a run, once its data and settings are known."""
 
 import math
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from transformers import TrainingArguments
+from torch import Tensor, nn
+from transformers import ProgressCallback, TrainingArguments
 
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.metrics import describe_scores
@@ -17,14 +20,60 @@ from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering
 from hf_mrc.modeling.reranker_file import RerankerFile
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
-from hf_mrc.training import training_options
-from hf_mrc.training.running import record, starting
-from hf_mrc.training.running.processes import Processes
-from hf_mrc.training.running.recipes import Recipe
-from hf_mrc.training.running.saving import RunTrainer
-from hf_mrc.training.running.settings import Settings
-from hf_mrc.training.running.starting import Reader
+from hf_mrc.training import options as training_options
+from hf_mrc.training.run import initial_model, record
+from hf_mrc.training.run.initial_model import ModelAndTokenizer
+from hf_mrc.training.run.processes import Processes
+from hf_mrc.training.run.recipes import Recipe
+from hf_mrc.training.run.settings import Settings
 from hf_mrc.training.tasks import TaskTraining
+from hf_mrc.training.trainer import QuestionAnsweringTrainer
+
+
+class SaveError(OSError):
+    """A model or a checkpoint could not be written."""
+
+
+class RunTrainer(QuestionAnsweringTrainer):
+    def _save(self, output_dir: str | None = None, state_dict: dict[str, Tensor] | None = None) -> None:
+        with self._writing(Path(str(output_dir or self.args.output_dir))):
+            super()._save(output_dir, state_dict)
+
+    def _save_checkpoint(self, model: nn.Module, trial: dict[str, object] | None) -> None:
+        checkpoint = Path(str(self.args.output_dir), f"checkpoint-{self.state.global_step}")
+        try:
+            with self._writing(checkpoint):
+                super()._save_checkpoint(model, trial)
+        except SaveError:
+            state = checkpoint / "trainer_state.json"  # Trainer writes it last.
+            if not state.exists() or not state.stat().st_size:
+                shutil.rmtree(checkpoint, ignore_errors=True)
+            raise
+
+    def save_state(self) -> None:
+        with self._writing(Path(str(self.args.output_dir))):
+            super().save_state()
+
+    def _end_progress_bar(self) -> None:
+        """Or it would be drawn once more, after the error."""
+        for callback in self.callback_handler.callbacks:
+            if isinstance(callback, ProgressCallback) and callback.training_bar is not None:
+                callback.training_bar.close()
+
+    @contextmanager
+    def _writing(self, folder: Path) -> Iterator[None]:
+        try:
+            yield
+        except SaveError:
+            raise
+        except Exception as error:  # torch, safetensors and tokenizers each have their own for a full disk.
+            self._end_progress_bar()
+            cause = error.__context__ if isinstance(error.__context__, OSError) else error
+            free = shutil.disk_usage(next(path for path in (folder, *folder.absolute().parents) if path.exists())).free
+            raise SaveError(
+                f"Cannot write {folder}, on a disk with {free // 10**6:,} MB free: {str(cause).partition(chr(10))[0]}. "
+                "Make room, and add --resume to go on from the last whole checkpoint."
+            ) from error
 
 
 @dataclass(frozen=True)
@@ -65,22 +114,22 @@ class Stages:
         note(f"before training: {self._describe(baseline)}")
         return baseline
 
-    def first_reader(self, start: str | None, vectors: str | None) -> Reader:
+    def first_model(self, start: str | None, vectors: str | None) -> ModelAndTokenizer:
         if start is None:
             fields = self.recipe.config | self.settings.config
-            return starting.build(self.architecture, fields, self.examples, vectors or self.recipe.vectors)
+            return initial_model.build(self.architecture, fields, self.examples, vectors or self.recipe.vectors)
         reader = self._load_start(start, False, self.processes.note)
-        reader = starting.with_encoder_settings(reader, self.settings.config)
+        reader = initial_model.with_encoder_settings(reader, self.settings.config)
         vectors = vectors or reader.model.config.vector_source or record.vectors_of(Path(start).expanduser())
-        return starting.with_frequent_words(reader, self.examples, vectors, self.processes.note)
+        return initial_model.with_frequent_words(reader, self.examples, vectors, self.processes.note)
 
-    def _load_start(self, start: str, rerank: bool, note: Callable[[str], None]) -> Reader:
-        reader = starting.load(start, self.architecture, self.settings.config, note)
+    def _load_start(self, start: str, rerank: bool, note: Callable[[str], None]) -> ModelAndTokenizer:
+        reader = initial_model.load(start, self.architecture, self.settings.config, note)
         if isinstance(reader.model, AoAForQuestionAnswering) and not rerank:
             reader.model._use_reranker(None)
         return reader
 
-    def trainer(self, reader: Reader, teacher: str | None, strict: bool) -> RunTrainer:
+    def trainer(self, reader: ModelAndTokenizer, teacher: str | None, strict: bool) -> RunTrainer:
         arguments, optimizer = self.arguments, None
         if self.recipe.optimizer and "optim" not in self.settings.arguments:
             model = reader.model.to(arguments.device)
@@ -99,7 +148,7 @@ class Stages:
         # Among several processes, a pipeline stays wherever its model is, whatever device it is given.
         return QuestionAnsweringPipeline(model.to(self.arguments.device), tokenizer, device=self.arguments.device)
 
-    def _trainer(self, reader: Reader, **options: Any) -> RunTrainer:
+    def _trainer(self, reader: ModelAndTokenizer, **options: Any) -> RunTrainer:
         try:
             return RunTrainer(
                 reader.model,
@@ -111,7 +160,7 @@ class Stages:
         except RuntimeError as error:  # How Trainer says that a setting needs a library that is not installed.
             raise InputError(f"Bad training settings: {error}") from error
 
-    def finish(self, trainer: RunTrainer, reader: Reader, rerank: bool) -> Candidate:
+    def finish(self, trainer: RunTrainer, reader: ModelAndTokenizer, rerank: bool) -> Candidate:
         """Score the trained model, with a re-ranker if it is to have one."""
         model, note = reader.model, self.processes.note
         if rerank and isinstance(model, AoAForQuestionAnswering):

@@ -40,7 +40,7 @@ def screen(staged: Path, rerank: bool | None = None) -> None:
         (staged / reranker_file.NAME).unlink(missing_ok=True)
     path.write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
     if words := _describe_words(record):
-        note(f"from your data come the weights, and {words}.")
+        note(f"the upload holds what was learned from your data: the weights, and {words}.")
 
 
 def _describe_words(record: dict[str, Any]) -> str | None:

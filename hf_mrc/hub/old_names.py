@@ -60,7 +60,7 @@ def _restore_what_gradio_asks_for() -> None:
     lookup = vars(pipelines).get("__getattr__")
 
     def attribute(name: str) -> object:
-        if name == "text2text_generation":  # Nothing is an instance of ().
+        if name == "text2text_generation":  # `isinstance(x, ())` is always False.
             return SimpleNamespace(Text2TextGenerationPipeline=(), TranslationPipeline=())
         if name in ("text_classification", "token_classification", "object_detection"):
             return import_module(f"{pipelines.__name__}.{name}")

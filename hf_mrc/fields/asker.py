@@ -1,11 +1,11 @@
-"""Asks each row's text the fields' questions, past any row that is bad."""
+"""Asks each row's text the fields' questions, in rounds. A bad row gets an error, and the rest go on."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from hf_mrc.answering.reader import Reader
-from hf_mrc.checks import is_blank
+from hf_mrc.data.checks import is_blank
 from hf_mrc.errors import InputError
 from hf_mrc.fields.journal import Found, Journal
 from hf_mrc.fields.table import Table
@@ -13,7 +13,7 @@ from hf_mrc.files import limits
 from hf_mrc.files.tables.cells import plain
 from hf_mrc.files.tables.sheet import Row
 
-# What an interruption can cost.
+# The journal is written after each round, so an interruption loses one round at most.
 ROUND_TEXTS = 128
 ROUND_CHARACTERS = 200_000
 _DIGITS = 4
@@ -37,7 +37,7 @@ class Asker:
         if reader.can_abstain:
             chosen = chosen.free_to_abstain()
         self.reader, self.questions, self.options = reader, questions, vars(chosen)
-        for question in questions:  # What the model cannot take is no row's fault.
+        for question in questions:  # Refuse a bad question now, so that it is not reported for every row.
             reader(question=question, context="a", **self.options)
 
     @property
@@ -48,7 +48,7 @@ class Asker:
         return weights, self.questions, self.options | {"batch_size": None}
 
     def ask(self, texts: list[str]) -> dict[str, Found | InputError]:
-        """Some texts are bad only for this model."""
+        """Each text's answers, or the error with which this model refuses it."""
         return dict(zip(texts, each_or_error(self._answers, texts), strict=True))
 
     def _answers(self, texts: list[str]) -> list[Found]:

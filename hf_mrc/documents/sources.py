@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from hf_mrc.checks import is_blank, is_column
+from hf_mrc.data.checks import is_blank, is_column
 from hf_mrc.documents.document import Document, assembled
 from hf_mrc.errors import InputError, OnNote
 from hf_mrc.files.archives import Archive
@@ -43,7 +43,9 @@ def find_files(paths: Paths) -> list[Path]:
         for file in _below(path, set()) if path.is_dir() else [path]:
             files.setdefault(os.path.realpath(file), file)
             if len(files) > MOST_FILES:
-                raise InputError(f"With {path} there are more files than the limit of {MOST_FILES:,}. Name fewer.")
+                raise InputError(
+                    f"With {path} there are more files than the limit of {MOST_FILES:,}. Give fewer files."
+                )
     return list(files.values())
 
 

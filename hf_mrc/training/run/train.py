@@ -16,12 +16,12 @@ from hf_mrc.data.schema import Examples, require_answers
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
 from hf_mrc.training.datasets.holdout import hold_out
-from hf_mrc.training.running import record, starting
-from hf_mrc.training.running.folder import RunFolder
-from hf_mrc.training.running.processes import Processes
-from hf_mrc.training.running.recipes import Recipe, find_recipe
-from hf_mrc.training.running.settings import CONFIGS, Settings, keep_to_one_gpu, training_arguments
-from hf_mrc.training.running.stages import Stages
+from hf_mrc.training.run import initial_model, record
+from hf_mrc.training.run.folder import RunFolder
+from hf_mrc.training.run.processes import Processes
+from hf_mrc.training.run.recipes import Recipe, find_recipe
+from hf_mrc.training.run.settings import CONFIGS, Settings, keep_to_one_gpu, training_arguments
+from hf_mrc.training.run.stages import Stages
 from hf_mrc.training.tasks import TaskTraining, training_for
 
 Name = str | os.PathLike[str]
@@ -111,9 +111,9 @@ def train(
     set_seed(arguments.seed)
     if checkpoint:
         note(f"resuming from {checkpoint}.")
-        reader = starting.load(str(checkpoint), architecture, {}, note)
+        reader = initial_model.load(str(checkpoint), architecture, {}, note)
     else:
-        reader = processes.once(partial(stages.first_reader, start, vectors))
+        reader = processes.once(partial(stages.first_model, start, vectors))
     trainer = stages.trainer(reader, teacher, strict)
     if arguments.should_save and not checkpoint:
         record.save(folder.path, this_run)

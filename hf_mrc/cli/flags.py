@@ -1,4 +1,4 @@
-"""The flags that the answering commands share, and the reader that they describe."""
+"""The flags that several commands share: the model with its options, and how to read a file."""
 
 import argparse
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,7 @@ from hf_mrc.answering.loading import open_reader, torch_engine
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.reader import Reader
 from hf_mrc.errors import InputError
+from hf_mrc.files.encodings import checked_encoding
 
 if TYPE_CHECKING:
     from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
@@ -36,7 +37,7 @@ class GivenOnce(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
-def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help="a folder, a Hub name, or a bundled reader: default, fast or cloze (default)")
     parser.add_argument("--device", help="such as cpu or cuda:0 (the CPU for our readers; else a GPU if there is one)")
     parser.add_argument("--min-score", type=float, metavar="P", help="give no answer that scores less, from 0 to 1 (0)")
@@ -56,7 +57,7 @@ def add_second_reader_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_pipeline(arguments: argparse.Namespace, **options: Any) -> Reader:
+def load_reader(arguments: argparse.Namespace, **options: Any) -> Reader:
     options |= {name: getattr(arguments, name, None) for name in ("second_reader", "second_below")}
     if options["second_reader"] is None and options["second_below"] is not None:
         raise InputError("--second-below needs --second-reader.")
@@ -72,3 +73,39 @@ def load_torch_pipeline(arguments: argparse.Namespace) -> "QuestionAnsweringPipe
 
 def _options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in (*_NUMBERS, *_SWITCHES, "min_score")}
+
+
+def add_encoding_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoding", type=_encoding, metavar="NAME", help="of text files, such as cp1250 (guessed)")
+
+
+def add_file_arguments(
+    parser: argparse.ArgumentParser,
+    form: str = "FIELD=NAME",
+    text: str = "the file's own name for a field, as in question=Frage; may be repeated",
+) -> None:
+    parser.add_argument("--column", action="append", default=[], type=_column, metavar=form, help=text)
+    add_encoding_argument(parser)
+
+
+def file_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """As `read_examples` takes them."""
+    columns: dict[str, str] = {}
+    for field, name in arguments.column:
+        if columns.setdefault(field, name) != name:
+            raise InputError(f"--column gives {field} two names, {columns[field]} and {name}.")
+    return {"columns": columns, "encoding": arguments.encoding}
+
+
+def _column(text: str) -> tuple[str, str]:
+    field, _, name = text.partition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"{text!r} is not FIELD=NAME, as in question=Frage")
+    return field.strip(), name
+
+
+def _encoding(name: str) -> str | None:
+    try:
+        return checked_encoding(name)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None

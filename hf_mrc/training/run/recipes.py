@@ -9,9 +9,8 @@ from transformers import Trainer, TrainingArguments
 
 from hf_mrc.errors import InputError
 from hf_mrc.training.datasets import holdout
-from hf_mrc.training.optimizers.adadelta import Adadelta
-from hf_mrc.training.optimizers.muon import Muon
-from hf_mrc.training.training_options import VARIATIONS, can_vary_windows
+from hf_mrc.training.optimizers import Adadelta, Muon
+from hf_mrc.training.options import VARIATIONS, can_vary_windows
 
 FEW_ROWS, LARGE_DATA = 1_000, 50_000  # Questions.
 

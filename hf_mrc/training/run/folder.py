@@ -10,7 +10,7 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from hf_mrc.errors import InputError
-from hf_mrc.training.running.record import RUN_FILE, is_record
+from hf_mrc.training.run.record import RUN_FILE, is_record
 
 _STATE = "trainer_state.json"
 _MODEL_FILES = ("config.json", "*.safetensors", "pytorch_model*.bin")
@@ -50,7 +50,7 @@ class RunFolder:
         found = []
         for path in _matching(self.path, ("checkpoint-*",)):
             if not _CHECKPOINT.fullmatch(path.name):
-                found += [path] * path.is_dir()
+                found += [path] if path.is_dir() else []
             else:
                 found += sorted({*path.iterdir()} - {*_matching(path, _CHECKPOINT_FILES)}) if path.is_dir() else [path]
         return found
@@ -65,7 +65,8 @@ class RunFolder:
     def last_whole_checkpoint(self, with_optimizer: bool, note: Callable[[str], None]) -> Path | None:
         """None where no save was ever finished."""
         needed = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
-        needed += ["optimizer.pt", "scheduler.pt"] * with_optimizer
+        if with_optimizer:
+            needed += ["optimizer.pt", "scheduler.pt"]
         damaged: list[Path] = []
         for checkpoint in self._checkpoints():
             if not _is_whole(checkpoint / _STATE):
@@ -80,7 +81,7 @@ class RunFolder:
             return checkpoint
         if damaged:
             raise InputError(
-                f"{damaged[0]} is missing or cut short, and no checkpoint is whole. If its weights are, go on with "
+                f"{damaged[0]} is missing or cut short, and no checkpoint is whole. If its weights load, go on with "
                 f"--from {damaged[0].parent} and another --output."
             )
         note(f"{self.path} has no checkpoint, so training starts from the beginning.")

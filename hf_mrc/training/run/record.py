@@ -32,7 +32,7 @@ def describe(choices: Mapping[str, object], *parts: list[Example]) -> Record:
     for number, part in enumerate(parts):
         digest.update(b", [" if number else b"[")
         for index, example in enumerate(part):
-            digest.update(b", " * bool(index) + json.dumps(example).encode())
+            digest.update((b", " if index else b"") + json.dumps(example).encode())
         digest.update(b"]")
     digest.update(b"]")
     fixed = {name: value for name, value in choices.items() if name not in _FREE_ON_RESUME}
@@ -66,7 +66,8 @@ def is_record(path: Path) -> bool:
 
 def require_same(earlier: Record, record: Record, note: Callable[[str], None]) -> None:
     unchecked = [name for name in _SOURCES if name not in earlier]
-    unchecked += ["data"] * (_REPAIRED not in earlier and earlier["data"] != record["data"])
+    if _REPAIRED not in earlier and earlier["data"] != record["data"]:
+        unchecked.append("data")
     names = [name for name in earlier | record if name not in (*unchecked, _REPAIRED)]
     changed = [name for name in names if earlier.get(name) != record.get(name)]
     if EDITION in changed and {*changed} <= {EDITION, "data"} and "--from" in unchecked:

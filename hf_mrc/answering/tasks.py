@@ -30,7 +30,7 @@ IDENTITY = 1  # The column of a token's row.
 
 
 class Task(ABC):
-    """The steps before and after the model. The pipeline, the trainer and the explainer share them."""
+    """The steps before and after the model. The Reader, the trainer and the explainer share them."""
 
     splitting: ClassVar[str]  # How a new tokenizer for this task splits words.
     abstains: ClassVar[bool]  # Whether a model may have learned to, where its config does not say.

@@ -9,7 +9,7 @@ import regex
 from hf_mrc.answering.windows import Window
 from hf_mrc.data.schema import Example, answer_texts
 from hf_mrc.tokenization.text_encoder import Tokens
-from hf_mrc.training.datasets import cropping, labels
+from hf_mrc.training.datasets import labels
 from hf_mrc.training.datasets.window_dataset import LabelledWindow
 
 _COMMON_SHARE, _COMMON_COUNT = 1e-3, 10  # A common token has more than both, in all questions together.
@@ -98,9 +98,10 @@ def _around_answer(item: LabelledWindow, start: int, stop: int) -> LabelledWindo
 def omit(item: LabelledWindow, example: Example, random: np.random.Generator) -> list[LabelledWindow]:
     """The window without its answer's statement, and without another, so that a gap says nothing by itself.
 
-    Where the answer would remain, or nothing would, it is the window itself twice.
+    Another text would not make the question unanswerable where all are of one kind, as forms are: it has the same
+    field, with another value. Where the answer would remain, or nothing would, it is the window itself twice.
     """
-    window, text, (first, last) = item.window, example["context"], cropping.answer_tokens(item)
+    window, text, (first, last) = item.window, example["context"], answer_tokens(item)
     offsets = window.context.offsets[window.start : window.stop]
     ends = np.array([found.end() for found in _STATEMENT_END.finditer(text, offsets[0, 0], offsets[-1, 1])], int)
     statements = ends.searchsorted(offsets[:, 0], side="right")
@@ -121,4 +122,4 @@ def _without(item: LabelledWindow, dropped: np.ndarray) -> LabelledWindow:
     window, context = item.window, item.window.context
     kept = window.start + np.flatnonzero(~dropped)
     tokens = Tokens(context.rows[kept], context.offsets[kept], context.word_offsets[kept])
-    return LabelledWindow(cropping.moved(replace(window, context=tokens), 0, len(kept)), None)
+    return LabelledWindow(moved(replace(window, context=tokens), 0, len(kept)), None)

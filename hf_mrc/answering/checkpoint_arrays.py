@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from xxhash import xxh3_128
 
 from hf_mrc.engines.cpu_engine import CpuEngine
-from hf_mrc.modeling.shapes import FORMAT_VERSION, Weights, weight_shapes
+from hf_mrc.modeling.shapes import FORMAT_VERSION, RERANKER_FILES, Weights, weight_shapes
 from hf_mrc.tokenization.text_encoder import check_spellings
 from hf_mrc.tokenization.words import PlainTokenizer
 
@@ -68,4 +68,5 @@ def _tokenizer(folder: Path) -> PlainTokenizer | None:
 def _reranker(folder: Path) -> Any:
     from hf_mrc.reranking.reranker import Reranker  # It imports Numba.
 
-    return Reranker.from_bytes((folder / "reranker.safetensors").read_bytes())
+    usual, private = (folder / name for name in RERANKER_FILES)
+    return Reranker.from_bytes((usual if usual.exists() else private).read_bytes())

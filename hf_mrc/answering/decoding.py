@@ -71,12 +71,15 @@ def sure_enough(answers: list[Answer], windows: Sequence[ScoredWindow], min_scor
 
 
 def doubtful_windows(windows: Sequence[ScoredWindow], below: float, options: Options) -> list[int]:
-    """Which of a question's windows are less sure than `below`, of their best span or that they have none."""
+    """Which of a question's windows the contextual encoder should read, after a reading without it.
+
+    That reading takes near misses with high scores, so where the reader may abstain, only its "no answer" can stand.
+    """
     spans = [next(_token_spans(scored, options.max_answer_len))[0] for scored in windows]
+    if below and (options.handle_impossible_answer or options.min_score):
+        return [at for at, scored in enumerate(windows) if scored.no_answer < max(spans[at], below)]
     doubtful = [at for at, scored in enumerate(windows) if max(spans[at], scored.no_answer) < below]
-    if not doubtful and not options.handle_impossible_answer and max(spans) < below:
-        return [spans.index(max(spans))]
-    return doubtful
+    return doubtful or ([spans.index(max(spans))] if max(spans) < below else [])
 
 
 def _spans(text: str, scored: ScoredWindow, options: Options) -> Iterator[tuple[float, int, int]]:

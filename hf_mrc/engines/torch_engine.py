@@ -27,7 +27,7 @@ class TorchEngine(Engine):
         return {name: torch.from_numpy(one).to(self.device) for name, one in inputs.items()}
 
     def logits(self, inputs: Arrays, contextual: bool) -> np.ndarray:
-        if self.device.type == "cpu" and (quicker := engine_for(self.model, inputs)):
+        if self.device.type == "cpu" and (quicker := engine_for(self.model, inputs, contextual)):
             return quicker.logits(inputs, contextual)
         switch = {} if contextual else {"contextual": False}
         with torch.inference_mode():

@@ -1,6 +1,7 @@
 """Scores a model, or its saved predictions, on questions with known answers."""
 
 import os
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -77,8 +78,10 @@ def _answers(
     chosen = pipeline.options.updated(**options)
     if has_unanswerable(examples):
         chosen = chosen.free_to_abstain()
-    # If the best is the empty answer, the next is the best span.
-    results = pipeline(iter(examples), **vars(chosen) | {"top_k": 2, "min_score": 0})
+    # If the best is the empty answer, the next is the best span. Any `min_score` above 0 is read for alike.
+    results = pipeline(
+        iter(examples), **vars(chosen) | {"top_k": 2, "min_score": min(chosen.min_score, sys.float_info.min)}
+    )
     ranked = list(tqdm(results, total=len(examples), unit=" questions", disable=None))
     texts = [best["answer"] if best["score"] >= chosen.min_score else "" for best, *_ in ranked]
     confidence = [best["score"] for best, *_ in ranked]

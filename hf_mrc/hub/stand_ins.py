@@ -14,7 +14,7 @@ def run_reader_batches(calls: Iterable[Callable[[], None]], tokens: int) -> None
         call()
 
 
-def engine_for(model: "PreTrainedModel", inputs: object) -> None:
+def engine_for(model: "PreTrainedModel", inputs: object, contextual: bool) -> None:
     return None
 
 

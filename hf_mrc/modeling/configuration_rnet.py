@@ -35,8 +35,8 @@ class RNetConfig(ReaderConfig):
         contextual_encoder: A BERT, such as `cross-encoder/ms-marco-MiniLM-L6-v2`, whose frozen states R-Net reads
             beside its words. `build_reader` copies it into the model.
         contextual_shape: That encoder's sizes, which `build_reader` sets.
-        contextual_below: Below 1, answering first reads a window without the encoder, and again with it only if that
-            reading is less sure than this. The training loss is then that of both readings.
+        contextual_below: Below 1, answering first reads a window without the encoder, and again with it if that
+            reading is less sure than this, or gives a span where it may abstain. Training then trains both readings.
         guided_matching: Help gated matching learn which words are in the question, with first weights from
             `build_reader` and a second loss in training. It changes no layer and no input.
         integer_products: Let the CPU kernels answer and train with products of 16-bit integers, which is faster and

@@ -8,11 +8,11 @@ from typing import Any
 from transformers import PreTrainedConfig
 from transformers.utils import cached_file
 
+from hf_mrc.modeling.shapes import RERANKER_FILES
 from hf_mrc.writing import whole_binary_file
 
-NAME = "reranker.safetensors"
-# Trainer uploads its output folder, but no file there whose name starts with `_`.
-PRIVATE_NAME, UNUSED_NAME = f"_private_{NAME}", f"_unused_{NAME}"
+NAME, PRIVATE_NAME = RERANKER_FILES
+UNUSED_NAME = f"_unused_{NAME}"
 _HUB_OPTIONS = ("cache_dir", "force_download", "proxies", "token", "revision", "local_files_only", "subfolder")
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from hf_mrc.tokenization.words import MOST_PIECES
 
 FORMAT_VERSION = 1
+# Trainer uploads its output folder, but no file there whose name starts with `_`.
+RERANKER_FILES = "reranker.safetensors", "_private_reranker.safetensors"
 BYTE_VALUES = 256  # 0 is padding. UTF-8 never uses the byte 255, so "byte plus 1" fits too.
 MASKED_LOGIT = float(np.finfo(np.float32).min / 2)  # Half the lowest, so that a start's plus an end's is finite.
 

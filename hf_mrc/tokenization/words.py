@@ -44,7 +44,7 @@ class WordReading:
     ) -> None:
         self.splitting, self.max_word_bytes, self.blank, self.stems = splitting, max_word_bytes, blank, stems
         self.split_pattern, self._splitter = pattern, regex.compile(f"({pattern})")
-        self.pieces, self._piece_splitter = pieces, pieces and _word_piece(pieces)
+        self.pieces, self._piece_splitter = pieces, pieces and _PieceSplitter(pieces)
         self._spelling_columns = (max_word_bytes + 7) // 8
         self._records: dict[str, bytes] = {}
 
@@ -88,7 +88,7 @@ class WordReading:
         record = _HEAD.pack(self._id_of(typed, word), int.from_bytes(identity, "little", signed=True) or 1)
         record += spelling.ljust(8 * self._spelling_columns, b"\0")
         if self._piece_splitter:
-            ids = [] if word in BREAK_WORDS else self._piece_splitter.encode(word[:_LONGEST_CACHED_WORD]).ids
+            ids = [] if word in BREAK_WORDS else self._piece_splitter(word[:_LONGEST_CACHED_WORD])
             record += _PIECES.pack(*([index + 1 for index in ids] + [0] * MOST_PIECES)[:MOST_PIECES])
         if len(typed) <= _LONGEST_CACHED_WORD:
             if len(self._records) >= _MOST_CACHED_WORDS:
@@ -139,11 +139,20 @@ class PlainTokenizer(WordReading):
         return [words[index] for index in ids]
 
 
-def _word_piece(pieces: Mapping[str, Any]) -> Any:
-    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers  # An export without pieces lacks it.
+class _PieceSplitter:
+    def __init__(self, pieces: Mapping[str, Any]) -> None:
+        from tokenizers import Tokenizer, models, normalizers, pre_tokenizers  # An export without pieces lacks it.
 
-    vocabulary = {piece: index for index, piece in enumerate(pieces["vocabulary"].split("\n"))}
-    splitter = Tokenizer(models.WordPiece(vocabulary, unk_token=pieces["unknown"]))
-    splitter.normalizer = normalizers.BertNormalizer(**pieces["normalizer"])
-    splitter.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    return splitter
+        vocabulary = {piece: index for index, piece in enumerate(pieces["vocabulary"].split("\n"))}
+        self._splitter = Tokenizer(models.WordPiece(vocabulary, unk_token=pieces["unknown"]))
+        self._splitter.normalizer = normalizers.BertNormalizer(**pieces["normalizer"])
+        self._splitter.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        self._is_uncased = pieces["normalizer"]["lowercase"]
+
+    def __call__(self, word: str) -> list[int]:
+        """Most words are one piece, which is far quicker to look up than to encode."""
+        if word.isascii() and word.isalnum():
+            whole = self._splitter.token_to_id(word.lower() if self._is_uncased else word)
+            if whole is not None:
+                return [whole]
+        return self._splitter.encode(word).ids

@@ -115,6 +115,14 @@ def test_adding_an_encoder_changes_no_answer_and_the_papers_model_has_none(bert,
     assert bert not in json.dumps(model.config.to_dict())
 
 
+@pytest.mark.parametrize("name", ["mixes", "projections.1.weight", "encoder.layers.0.out.bias"])
+def test_a_changed_weight_shows_in_the_next_answer(bert, name):
+    ask = hf_mrc.QuestionAnsweringPipeline(*contextual_reader(bert))
+    before = ask(ROWS[0])["score"]
+    ask.model.rnet.contextual.state_dict()[name].normal_(std=2)
+    assert ask(ROWS[0])["score"] != pytest.approx(before, rel=1e-3)
+
+
 def test_input_ids_alone_are_enough_for_known_words(saved):
     model, tokenizer = (
         AutoModel.from_pretrained(saved),
@@ -138,7 +146,8 @@ def test_a_trace_follows_other_lengths(bert, monkeypatch):
     ("scores", "free", "again"),
     [
         ([(0.9, 0.0)], False, []),
-        ([(0.2, 0.1)], True, [0]),
+        ([(0.2, 0.1)], False, [0]),
+        ([(0.99, 0.0), (0.0, 0.9), (0.1, 0.3)], True, [0, 2]),
         ([(0.9, 0.0), (0.0, 0.9), (0.3, 0.3)], False, [2]),
         ([(0.01, 0.9), (0.02, 0.8)], True, []),
         ([(0.01, 0.9), (0.02, 0.8)], False, [1]),

@@ -22,7 +22,8 @@ ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # For each round, the share of the rate at its start and at its end. The fast reader repeats the last rounds.
 DEFAULT_RATES = [(1, 1)] * 3 + [(left / 5, (left - 1) / 5) for left in (5, 4, 3, 2, 1)]
 FAST_RATES = [(left / 8, (left - 1) / 8) for left in (6, 5, 4, 3, 2, 1)]
-CONTEXTUAL_BELOW = 0.35
+CAUTIOUS_RATES = 0.08, 0
+CONTEXTUAL_BELOW = 0.25
 
 
 def fetch_first_reader(_: Path, output: Path) -> None:
@@ -59,13 +60,15 @@ def main() -> None:
     fast, mixture = run("first", fetch_first_reader, arguments.output), Mixture(arguments.data)
     default = [run("joined", add_encoder, fast)]
     for number, rates in enumerate(DEFAULT_RATES):
-        stage = partial(train_default, number=number, rates=rates, mixture=mixture)
+        stage = partial(train_default, draw=partial(mixture.round, number), rates=rates)
         default.append(run(f"default-{number + 1}", stage, default[-1]))
+    stage = partial(train_default, draw=partial(mixture.cautious_round, len(DEFAULT_RATES)), rates=CAUTIOUS_RATES)
+    cautious = run("cautious", stage, default[-1])
     for number, (teacher, rates) in enumerate(zip(default[-len(FAST_RATES) :], FAST_RATES, strict=True)):
         fast = run(f"fast-{number + 1}", partial(train_fast, teacher=teacher, rates=rates), fast)
     record = {"data": SOURCES, "screened": True}
     pack(
-        default[-1],
+        cautious,
         arguments.output / "packed/rnet-contextual",
         training_record=record,
         contextual_below=CONTEXTUAL_BELOW,

@@ -42,6 +42,7 @@ ELSEWHERE, BESIDE_THEIR_KIND = 250, 250  # SQuAD's questions, asked of another p
 PLAIN, LOOK_ALIKES, COMMON_FIELDS, DOCUMENTS = (700, 500), (1_300, 1_000), (700, 600), (9_000, 7_500)  # Generated.
 EARLY_ROUNDS = 3
 NOTES, ROUNDS_WITHOUT_NOTES = 3_500, 4
+CAUTIOUS_QUESTIONS, CAUTIOUS_ANSWERS = 9_600, 0.6  # The second is the share of the answerable ones that it keeps.
 SHORT_SHARE = 0.2  # Of the prose. Shortness must not give a text's source away.
 TEXTS = ("health-faq", "manuals", "news", "policies", "stories", "workplace-handbook")
 # For the config. Only the first reader's training had the paraphrases.
@@ -95,6 +96,12 @@ class Mixture:
             examples += [notes.example() for _ in range(NOTES)]
         chance.shuffle(examples)
         return examples
+
+    def cautious_round(self, number: int) -> list[Example]:
+        """A short one, in which more questions lack an answer. Abstaining more readily gains on the tuning sets."""
+        chance = random.Random(number)
+        kept = [one for one in self.round(number) if not answer_spans(one) or chance.random() < CAUTIOUS_ANSWERS]
+        return kept[:CAUTIOUS_QUESTIONS]
 
 
 def answer_spans(example: Example) -> list[tuple[int, int]]:

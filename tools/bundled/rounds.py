@@ -21,7 +21,7 @@ from hf_mrc.modeling.word_batch import WordBatch, split_batch
 from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training.datasets import labels
 from hf_mrc.training.optimizers import Muon
-from tools.bundled.mixture import Mixture, answer_spans
+from tools.bundled.mixture import answer_spans
 
 RATE, WEIGHT_DECAY, BATCH = 1.5e-3, 0.03, 64
 TEACHER_SHARE, TEMPERATURE = 0.5, 1.5
@@ -39,8 +39,8 @@ class Batch(NamedTuple):
     counts: Tensor  # (batch,): how many answers each row has
 
 
-def train_default(start: Path, output: Path, *, number: int, rates: Rates, mixture: Mixture) -> None:
-    examples, kept = mixture.round(number), []
+def train_default(start: Path, output: Path, *, draw: Callable[[], list[Example]], rates: Rates) -> None:
+    examples, kept = draw(), []
 
     def loss(model: RNetForQuestionAnswering, step: int, batch: Batch) -> list[Tensor]:
         logits = _logits(model, batch.words, batch.frozen)

@@ -13,6 +13,9 @@ from hf_mrc.answering.windows import Window
 from hf_mrc.errors import InputError
 
 
+SURE_OF_NO_ANSWER = 0.6  # From this score, "no answer" stands without the contextual encoder.
+
+
 class Answer(TypedDict):
     score: float
     start: int
@@ -73,11 +76,11 @@ def sure_enough(answers: list[Answer], windows: Sequence[ScoredWindow], min_scor
 def doubtful_windows(windows: Sequence[ScoredWindow], below: float, options: Options) -> list[int]:
     """Which of a question's windows the contextual encoder should read, after a reading without it.
 
-    That reading takes near misses with high scores, so where the reader may abstain, only its "no answer" can stand.
+    That reading takes near misses with high scores, so where the reader may abstain, only a sure "no answer" stands.
     """
     spans = [next(_token_spans(scored, options.max_answer_len))[0] for scored in windows]
     if below and (options.handle_impossible_answer or options.min_score):
-        return [at for at, scored in enumerate(windows) if scored.no_answer < max(spans[at], below)]
+        return [at for at, scored in enumerate(windows) if scored.no_answer < SURE_OF_NO_ANSWER]
     doubtful = [at for at, scored in enumerate(windows) if max(spans[at], scored.no_answer) < below]
     return doubtful or ([spans.index(max(spans))] if max(spans) < below else [])
 

@@ -15,7 +15,7 @@ from hf_mrc.training.new_reader import with_encoder
 from tools.bundled.arguments import parse_folders
 from tools.bundled.mixture import SOURCES, Mixture
 from tools.bundled.packing import pack
-from tools.bundled.rounds import train_default, train_fast
+from tools.bundled.rounds import average, train_default, train_fast
 
 FIRST_READER = "5d25c9a:hf_mrc/pretrained/rnet-everyday"  # That commit also has the code that trained it.
 ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -23,7 +23,7 @@ ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_RATES = [(1, 1)] * 3 + [(left / 5, (left - 1) / 5) for left in (5, 4, 3, 2, 1)]
 FAST_RATES = [(left / 8, (left - 1) / 8) for left in (6, 5, 4, 3, 2, 1)]
 CAUTIOUS_RATES = 0.08, 0
-CONTEXTUAL_BELOW = 0.25
+CONTEXTUAL_BELOW = 0.27
 
 
 def fetch_first_reader(_: Path, output: Path) -> None:
@@ -63,12 +63,13 @@ def main() -> None:
         stage = partial(train_default, draw=partial(mixture.round, number), rates=rates)
         default.append(run(f"default-{number + 1}", stage, default[-1]))
     stage = partial(train_default, draw=partial(mixture.cautious_round, len(DEFAULT_RATES)), rates=CAUTIOUS_RATES)
-    cautious = run("cautious", stage, default[-1])
+    # The cautious reader does best where many questions lack an answer, and the one before it where few do.
+    mean = run("mean", partial(average, other=default[-1]), run("cautious", stage, default[-1]))
     for number, (teacher, rates) in enumerate(zip(default[-len(FAST_RATES) :], FAST_RATES, strict=True)):
         fast = run(f"fast-{number + 1}", partial(train_fast, teacher=teacher, rates=rates), fast)
     record = {"data": SOURCES, "screened": True}
     pack(
-        cautious,
+        mean,
         arguments.output / "packed/rnet-contextual",
         training_record=record,
         contextual_below=CONTEXTUAL_BELOW,

@@ -98,7 +98,7 @@ class Mixture:
         return examples
 
     def cautious_round(self, number: int) -> list[Example]:
-        """A short one, in which more questions lack an answer. Abstaining more readily gains on the tuning sets."""
+        """A short one, in which more questions lack an answer."""
         chance = random.Random(number)
         kept = [one for one in self.round(number) if not answer_spans(one) or chance.random() < CAUTIOUS_ANSWERS]
         return kept[:CAUTIOUS_QUESTIONS]

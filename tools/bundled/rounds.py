@@ -61,6 +61,14 @@ def train_fast(start: Path, output: Path, *, teacher: Path, rates: Rates) -> Non
     _train(start, output, examples, rates, lambda model, step, batch: [_student_loss(model, batch, kept[step])])
 
 
+def average(start: Path, output: Path, *, other: Path) -> None:
+    model, tokenizer = load_checkpoint(start)
+    for own, theirs in zip(model.parameters(), load_checkpoint(other)[0].parameters(), strict=True):
+        own.data.lerp_(theirs.data, 0.5)
+    model.save_pretrained(output)
+    tokenizer.save_pretrained(output)
+
+
 def _train(
     start: Path,
     output: Path,

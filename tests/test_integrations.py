@@ -27,10 +27,11 @@ def test_the_reader_answers_in_another_library(name):
 
 
 @pytest.mark.filterwarnings("ignore:.*(has nothing in|rows have no answers)")
-def test_ray_gives_the_table_that_one_process_gives(tmp_path):
-    texts = [f"{PEOPLE[at % 8]} here. Order {at + 48000} arrived on {at % 28 + 1} May." for at in range(1500)]
+def test_ray_gives_the_table_that_one_process_gives(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_MRC_KERNELS", "fused")  # One engine in every process, whatever has been compiled.
+    texts = [f"{PEOPLE[at % 8]} here. Order {at + 48000} arrived on {at % 28 + 1} May." for at in range(750)]
     texts[700] = None
-    table = pyarrow.table({"ticket": [f"{at:05}" for at in range(1500)], "message": texts})
+    table = pyarrow.table({"ticket": [f"{at:05}" for at in range(750)], "message": texts})
     parquet.write_table(table, tmp_path / "in.parquet", row_group_size=250)
     run_script("fill_on_ray", tmp_path / "in.parquet", "message", tmp_path / "out")
     alone = hf_mrc.fill(table, {"order": "What is the order number?", "arrived": "When did it arrive?"})

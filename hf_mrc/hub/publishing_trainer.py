@@ -17,6 +17,7 @@ from hf_mrc.hub import card, record
 from hf_mrc.hub.privacy import screen
 from hf_mrc.hub.upload import describe_failure, explained_failure, upload
 from hf_mrc.modeling.reader_config import ReaderConfig
+from hf_mrc.modeling.reranker_file import NAME, rename_reranker_file
 
 
 class PublishingTrainer(Trainer):
@@ -42,6 +43,8 @@ class PublishingTrainer(Trainer):
 
     def _save(self, output_dir: str | None = None, state_dict: dict[str, Tensor] | None = None) -> None:
         super()._save(output_dir, state_dict)
+        # This trainer screens what it uploads, so a private re-ranker need not hide under another name.
+        rename_reranker_file(output_dir or self.args.output_dir or "", NAME)
         give_weights_the_usual_mode(output_dir or str(self.args.output_dir))  # For models of any kind.
 
     def _load_best_model(self) -> None:

@@ -131,7 +131,7 @@ def test_a_file_that_is_no_sound_index_is_refused_and_left_alone(tmp_path):
     sound = index.read_bytes()
     for data in (b"My notes", sound[:-99], sound.replace(b"printer", b"pointer")):
         index.write_bytes(data)
-        with pytest.raises(InputError, match="no index of documents, or is damaged"):
+        with pytest.raises(InputError, match="not an index of documents, or is damaged"):
             Documents(folder, index=index)
         assert index.read_bytes() == data
     with pytest.raises(InputError, match="folder that exists"):

@@ -33,7 +33,7 @@ def test_a_built_wheel_answers_from_another_folder(tmp_path):
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
     )
     (built,) = source.glob("dist/*.whl")
-    assert built.stat().st_size < 60_000_000
+    assert built.stat().st_size < 80_000_000
     with zipfile.ZipFile(built) as wheel:
         data = {"hf_mrc/py.typed", "hf_mrc/hub/card.md.jinja", "hf_mrc/explaining/page.html.jinja"}
         data |= {"hf_mrc/app/parts.html.jinja", "hf_mrc/pretrained/aoa-stories/reranker.safetensors"}

@@ -12,7 +12,6 @@ from hf_mrc.answering.options import Options
 from hf_mrc.answering.windows import Window
 from hf_mrc.errors import InputError
 
-
 SURE_OF_NO_ANSWER = 0.6  # From this score, "no answer" stands without the contextual encoder.
 
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-DEFAULT_MODEL = str(Path(__file__).with_name("rnet-everyday"))
+DEFAULT_MODEL = str(Path(__file__).with_name("rnet-contextual"))
 FAST_MODEL = str(Path(__file__).with_name("rnet-everyday"))
 CLOZE_MODEL = str(Path(__file__).with_name("aoa-stories"))
 BUNDLED = {"default": DEFAULT_MODEL, "fast": FAST_MODEL, "cloze": CLOZE_MODEL}

@@ -64,7 +64,7 @@ class _Entry:
     def __init__(self, model: RNetForQuestionAnswering) -> None:
         # First, so that a change meanwhile shows. The engine reads the table of words in place.
         encoder = [] if model.rnet.contextual is None else list(model.rnet.contextual.modules())
-        others, table = [one for one in model.modules() if one not in (model, *encoder)], model.get_input_embeddings()
+        others, table = [one for one in model.modules() if one not in (model, *encoder)], model.rnet.embeddings.words
         self.settings, self.layers = _settings(model), _Watched(others, table.weight)
         self.encoder, self.frozen = _Watched(encoder), [one for module in encoder for one in module.buffers(False)]
         self.versions = self._versions()

@@ -77,9 +77,9 @@ def doubtful_windows(windows: Sequence[ScoredWindow], below: float, options: Opt
 
     That reading takes near misses with high scores, so where the reader may abstain, only a sure "no answer" stands.
     """
-    spans = [next(_token_spans(scored, options.max_answer_len))[0] for scored in windows]
     if below and (options.handle_impossible_answer or options.min_score):
         return [at for at, scored in enumerate(windows) if scored.no_answer < SURE_OF_NO_ANSWER]
+    spans = [next(_token_spans(scored, options.max_answer_len))[0] for scored in windows]
     doubtful = [at for at, scored in enumerate(windows) if max(spans[at], scored.no_answer) < below]
     return doubtful or ([spans.index(max(spans))] if max(spans) < below else [])
 

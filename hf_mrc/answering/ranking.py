@@ -17,6 +17,7 @@ _NO_ANSWER_FLOOR = 1e-4
 class CitedAnswer(Answer):
     file: NotRequired[str | None]
     page: NotRequired[int | None]
+    place: NotRequired[str | None]
     sentence: NotRequired[str]
     reader: NotRequired[str]
 
@@ -60,8 +61,10 @@ def rank_answers(
         taken = [(one["start"], one["end"]) for one in answers if end and one["file"] == passage.file]
         if (start, end) in taken or (not options.allow_overlap and any(start < b and a < end for a, b in taken)):
             continue  # A file's title is part of each of its passages.
-        sentence, page = passage.sentence_around(start, end), passage.page_at(start)
-        answers.append({**span, "score": score, "file": passage.file, "page": page, "sentence": sentence})
+        page, place, sentence = passage.page_at(start), passage.place_at(start), passage.sentence_around(start, end)
+        answers.append(
+            {**span, "score": score, "file": passage.file, "page": page, "place": place, "sentence": sentence}
+        )
         if len(answers) == options.top_k:
             break
     return answers

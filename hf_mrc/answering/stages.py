@@ -103,7 +103,7 @@ def _on_passages(
 
 
 def _no_citation(score: float) -> CitedAnswer:
-    return CitedAnswer(score=score, start=0, end=0, answer="", file=None, page=None, sentence="")
+    return CitedAnswer(score=score, start=0, end=0, answer="", file=None, page=None, place=None, sentence="")
 
 
 def _read_excerpts(reader: WindowScorer, pairs: Sequence[tuple[Sample, Excerpt]], options: Options) -> list[Prediction]:

@@ -94,7 +94,7 @@ class Documents(Searchable):
         title = [
             (first, last) for first, last, _ in document.headings[:1] if last <= min(start, first + _LONGEST_TITLE)
         ]
-        return Passage(document.text, [*title, (start, end)], self._names[file], document.pages, match)
+        return Passage(document.text, [*title, (start, end)], self._names[file], document.pages, match, document.places)
 
     def _read(
         self, files: list[Path], encoding: str | None, known: dict[str, Document], on_note: OnNote

@@ -15,6 +15,11 @@ class Document:
     headings: list[tuple[int, int, int]] = field(default_factory=list)  # Start, end and level, from 1 at the top.
     pages: list[int] = field(default_factory=list)  # Where each starts, if the format has pages.
     unread: str = ""  # What a person sees and the text lacks, such as "its attachment a.pdf".
+    places: list[tuple[int, str]] = field(default_factory=list)  # Where each starts, with a name such as "slide 3".
+
+
+class NotADocument(InputError):
+    """A file that plainly holds no text, such as a video. A folder counts these, and does not name each."""
 
 
 @dataclass

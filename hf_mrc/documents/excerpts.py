@@ -1,6 +1,7 @@
 """Sentences, excerpts and passages of a text: all that the Reader needs of a collection. It imports no file format."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import regex
@@ -60,9 +61,14 @@ class Passage(Excerpt):
     file: str
     pages: list[int]  # Where each of the file's starts.
     match: float = 0.0  # How well the search thinks that it fits the question, as a logit.
+    places: Sequence[tuple[int, str]] = ()  # As in `Document`.
 
     def page_at(self, offset: int) -> int | None:
         return bisect_right(self.pages, offset) or None
+
+    def place_at(self, offset: int) -> str | None:
+        at = bisect_right(self.places, offset, key=lambda place: place[0])
+        return self.places[at - 1][1] or None if at else None
 
     def sentence_around(self, start: int, end: int) -> str:
         spans = (span for part in self.parts for span in sentence_spans(self.source, *part))

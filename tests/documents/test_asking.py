@@ -95,7 +95,7 @@ def test_the_folder_abstains_though_an_unrelated_file_would_not(tmp_path):
     for options in ({"handle_impossible_answer": True}, {"min_score": 0.3}):
         found = ask(KEY, documents, **options)
         assert found.pop("score") > 0.5
-        assert found == {"start": 0, "end": 0, "answer": "", "file": None, "page": None, "sentence": ""}
+        assert found == {"start": 0, "end": 0, "answer": "", "file": None, "page": None, "place": None, "sentence": ""}
         assert ask("Where did heavy rain fall?", documents, **options)["answer"] == "Lund"
 
 

@@ -82,8 +82,9 @@ def save_code(folder: str | os.PathLike[str], model_type: str | None = None) -> 
         with suppress(OSError, ValueError, LookupError, TypeError):
             model_type = str(json.loads(Path(folder, "config.json").read_bytes())["model_type"])
     os.makedirs(folder, exist_ok=True)
+    code = HOOKS.checkpoint_code(model_type)  # First, since it may be read from the file that it replaces.
     with whole_file(Path(folder, f"{CODE_MODULE}.py")) as file:
-        file.write(HOOKS.checkpoint_code(model_type))
+        file.write(code)
 
 
 def give_weights_the_usual_mode(folder: str | os.PathLike[str], variant: str | None = None) -> None:

@@ -20,7 +20,7 @@ from hf_mrc.exporting import runtime
 from hf_mrc.graphs.graph import OPSET, external_tensor
 from hf_mrc.graphs.readers import graph_of
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
-from hf_mrc.hub.single_file import SOURCE_ROOT, joined
+from hf_mrc.hub.single_file import code_for
 from hf_mrc.modeling.shapes import Weights
 from hf_mrc.version import EXPORT_REQUIREMENTS, OLDEST_PYTHON, PIECES_REQUIREMENT, __version__
 from hf_mrc.writing import new_folder, whole_folder
@@ -30,7 +30,7 @@ _RULES = "splitting", "max_word_bytes", "split_pattern", "blank", "stems", "piec
 _TOKENS = "unk_token", "pad_token", "cls_token", "sep_token"
 _HEADING = f'''"""Answers questions with the model in this folder: see README.md, and `ExportedReader` near the end.
 
-hf-mrc {__version__} wrote this file by joining its modules, each under a heading of its name.
+hf-mrc {__version__} wrote this file from the parts of its modules that answering needs, each under a heading.
 """'''
 _TABLES_FILE, _ALIGNMENT = "model.onnx.data", 64
 _LENGTHS = 1, 5, 30, 150, 900  # Words. The last takes several windows.
@@ -73,10 +73,11 @@ def write_files(source: QuestionAnsweringPipeline, folder: Path) -> None:
     }
     requirements = [*EXPORT_REQUIREMENTS, PIECES_REQUIREMENT] if tokenizer.pieces else EXPORT_REQUIREMENTS
     readme = Template(Path(__file__).with_name("README.md.jinja").read_text(encoding="utf-8"), trim_blocks=True)
+    code = code_for([runtime.ExportedReader, runtime.answer, type(source.reader_task)])
     texts = {
         runtime.SETTINGS_FILE: json.dumps(settings, indent=2),
         runtime.VOCABULARY_FILE: json.dumps(dict(sorted(tokenizer.get_vocab().items(), key=lambda pair: pair[1]))),
-        "answer.py": f"{_HEADING}\n\n{joined(SOURCE_ROOT, [runtime.__name__])}\n\nReader = ExportedReader",
+        "answer.py": f"{_HEADING}\n\n{code}\n\nReader = ExportedReader",
         "requirements.txt": "\n".join(requirements),
         "README.md": readme.render(config=config, python=OLDEST_PYTHON, opset=OPSET, version=__version__),
     }

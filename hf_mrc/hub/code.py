@@ -3,8 +3,10 @@
 from functools import cache
 from itertools import chain
 
+from hf_mrc.answering.stages import answer_in_stages
+from hf_mrc.answering.tasks import ClozeTask, task_of
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
-from hf_mrc.hub.single_file import SOURCE_ROOT, joined
+from hf_mrc.hub.single_file import code_for
 from hf_mrc.modeling.configuration_aoa import AoAConfig
 from hf_mrc.modeling.configuration_ensemble import ReaderEnsembleConfig
 from hf_mrc.modeling.configuration_rnet import RNetConfig
@@ -30,7 +32,7 @@ _BY_MODEL_TYPE: dict[str | None, tuple[type, ...]] = {
 CLASSES = {one.__name__: one for one in chain(_SHARED, *_BY_MODEL_TYPE.values())}
 _DOCSTRING = f'''"""The reader, the tokenizer and the pipeline of hf-mrc {__version__}, for `trust_remote_code=True`.
 
-A save writes this file by joining the package's modules, each under a heading of its name.
+A save writes this file from the parts of the package's modules that loading and answering need, each under a heading.
 """'''
 _ENDING = """\
 # Where the package is installed, its classes serve instead. They run on fused kernels, and can re-rank.
@@ -46,7 +48,9 @@ except ImportError:
 def checkpoint_code(model_type: str | None) -> str:
     """Without a known model type, as when a tokenizer is pushed alone, the code serves every reader."""
     classes = _SHARED + _BY_MODEL_TYPE[model_type] if model_type in _BY_MODEL_TYPE else CLASSES.values()
-    names = [one.__name__ for one in classes]
-    code = joined(SOURCE_ROOT, [one.__module__ for one in classes], names)
-    ending = _ENDING.format("".join(f"        {name},\n" for name in names))
+    configs = [config for config in READERS if config in classes] or READERS  # An ensemble may hold any reader.
+    tasks = dict.fromkeys(map(task_of, configs))
+    stages = [] if list(tasks) == [ClozeTask] else [answer_in_stages]  # Only spans get a second reader.
+    code = code_for([*classes, *tasks, *stages])
+    ending = _ENDING.format("".join(f"        {one.__name__},\n" for one in classes))
     return f"{_DOCSTRING}\n\n{code}\n\n\n{ending}"

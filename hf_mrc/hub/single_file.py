@@ -1,19 +1,18 @@
-"""Joins some of the package's modules into one file, which can travel without it.
+"""Joins the definitions that some of the package's names lead to into one file, which can travel without it.
 
-The modules are found by following imports. They come to share one namespace, so each must import from the package
-only as `from hf_mrc.x import Name` at its top level, and no two may use one name differently.
+They come to share one namespace. So what they use of the package must be imported as `from hf_mrc.x import Name` at a
+module's top level, and no two may use one name differently. Code that they do not lead to is free of these rules.
 """
 
 import ast
 import builtins
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-SOURCE_ROOT = Path(__file__).parents[2]
-# What is imported from these comes from the stand-ins.
-_STAYING = ("hf_mrc.engines.cpu_engine", "hf_mrc.engines.weight_cache", "hf_mrc.reranking", "hf_mrc.answering.loading")
+_Import = ast.Import | ast.ImportFrom
 _STAND_INS = "hf_mrc.hub.stand_ins"
 
 
@@ -21,110 +20,106 @@ class JoiningError(RuntimeError):
     """A module of the package is written in a way that cannot travel in a checkpoint."""
 
 
+def code_for(wanted: Iterable[Any]) -> str:
+    """For these classes and functions of the package, with `hub/stand_ins.py` in place of what stays behind."""
+    return joined(Path(__file__).parents[2], {one.__name__: one.__module__ for one in wanted}, _STAND_INS)
+
+
+def joined(root: Path, wanted: Mapping[str, str], stand_ins: str | None = None) -> str:
+    """The libraries' imports, then each module's share under a heading, after the modules that it uses.
+
+    Args:
+        wanted: Names, each with its module under `root`.
+        stand_ins: A module whose definitions replace those of the same name, unless that name is wanted.
+    """
+    replaced = dict.fromkeys(_parsed(root, stand_ins).defined - set(wanted), stand_ins) if stand_ins else {}
+    joiner = _Joiner(root, replaced)
+    for name, module in wanted.items():
+        joiner.take(module, name)
+    return "\n\n\n".join([joiner.imports(), *joiner.bodies(wanted.values(), set())])
+
+
 class _Piece(NamedTuple):
     """A statement at a module's top level, with the comments and blank lines before it."""
 
+    statement: ast.stmt
     text: str
     binds: set[str]
-    uses: set[str]
 
 
-def joined(root: Path, modules: list[str], wanted: Collection[str] | None = None) -> str:
-    """The libraries' imports, then the modules under `root`, each after those that it imports from.
+class _Module:
+    def __init__(self, source: str) -> None:
+        tree, lines, start = ast.parse(source), source.split("\n"), 0
+        self.about = ast.get_docstring(tree) or ""
+        self.imported: dict[str, tuple[_Import, ast.alias]] = {}
+        self.pieces: list[_Piece] = []
+        for statement in tree.body:
+            if isinstance(statement, _Import):
+                self.imported |= {_bound_by(alias): (statement, alias) for alias in statement.names}
+            elif not _is_for_type_checkers(statement) and not (self.about and statement is tree.body[0]):
+                text = "\n".join(lines[start : statement.end_lineno])
+                self.pieces.append(_Piece(statement, text, set(_bound_names(statement))))
+            start = statement.end_lineno or 0
+        self.defined = {name for piece in self.pieces for name in piece.binds}
 
-    With `wanted`, the definitions and imports that those names do not lead to are left out.
-    """
-    joiner = _Joiner(root)
-    for module in modules:
-        joiner.add(module)
-    needed = set(joiner.meanings) if wanted is None else joiner.needed_for(wanted)
-    return "\n\n\n".join([joiner.imports(needed), *joiner.bodies(needed)])
+
+@cache
+def _parsed(root: Path, module: str) -> _Module:
+    path = root.joinpath(*module.split("."))
+    return _Module((path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text(encoding="utf-8"))
 
 
 class _Joiner:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.modules: dict[str, tuple[str, list[_Piece]]] = {}  # Each with its docstring.
+    def __init__(self, root: Path, replaced: Mapping[str, str]) -> None:
+        self.root, self.replaced = root, replaced
+        self.kept: dict[str, set[ast.stmt]] = {}
+        self.origins: dict[str, set[str]] = {}  # The modules that each one uses.
         self.meanings = dict.fromkeys(dir(builtins), "Python's built-in")
-        self.names: dict[str, set[str]] = {}  # All that each module has at its top level.
-        self.libraries: set[tuple[str, str, str]] = set()  # Such as ("from os import", "path as p", "p").
+        self.libraries: set[tuple[str, str]] = set()  # Such as ("from os import", "path as p").
 
-    def add(self, module: str) -> None:
-        if module in self.names:
-            if module not in self.modules:
-                raise JoiningError(f"{module} is part of a cycle of imports.")
+    def take(self, module: str, name: str) -> None:
+        """Keeps whatever `name` means in `module`, and all that it uses. A local name means nothing there."""
+        parsed = _parsed(self.root, module)
+        if name in parsed.imported:
+            self._take_import(module, *parsed.imported[name])
+        elif name in parsed.defined and self.replaced.get(name, module) != module:
+            self._take_from(module, self.replaced[name], name)
+        elif name in parsed.defined:
+            for piece in parsed.pieces:
+                if name in piece.binds or not piece.binds:  # A statement that defines nothing is there for its effect.
+                    self._keep(module, piece)
+
+    def _keep(self, module: str, piece: _Piece) -> None:
+        if piece.statement in self.kept.setdefault(module, set()):
             return
-        self.names[module] = set()
-        path = self.root.joinpath(*module.split("."))
-        source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text(encoding="utf-8")
-        tree, lines = ast.parse(source), source.split("\n")
-        about, pieces, start = ast.get_docstring(tree), [], 0
-        for statement in tree.body:
-            if isinstance(statement, ast.Import | ast.ImportFrom):
-                self._add_import(module, statement)
-            elif not _is_for_type_checkers(statement) and not (about is not None and statement is tree.body[0]):
-                self._add_definitions(module, statement)
-                uses = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
-                pieces.append(_Piece("\n".join(lines[start : statement.end_lineno]), {*_bound_names(statement)}, uses))
-            start = statement.end_lineno or 0
-        self.modules[module] = about or "", pieces
-
-    def needed_for(self, wanted: Collection[str]) -> set[str]:
-        needed, pieces = set(wanted), [piece for _, own in self.modules.values() for piece in own]
-        while more := {name for piece in _kept(pieces, needed) for name in piece.uses} - needed:
-            needed |= more
-        return needed
-
-    def bodies(self, needed: set[str]) -> Iterator[str]:
-        for module, (about, pieces) in self.modules.items():
-            if body := "\n".join(piece.text for piece in _kept(pieces, needed)).strip():
-                heading = [f"# {f' {module} ':=^118}", *(f"# {line}".rstrip() for line in about.splitlines())]
-                yield "\n".join([*heading, "", body])
-
-    def imports(self, needed: set[str]) -> str:
-        """Python's own modules first."""
-        statements: dict[str, list[str]] = {}
-        for start, item, name in sorted(self.libraries, key=lambda one: (bool(one[1]), one)):
-            if name in needed:
-                statements.setdefault(start, []).append(item)
-        groups: tuple[list[str], list[str]] = ([], [])
-        for start, items in statements.items():
-            is_other = start.split()[1].partition(".")[0] not in sys.stdlib_module_names
-            groups[is_other].append(f"{start} {', '.join(items)}".rstrip())
-        return "\n\n".join("\n".join(group) for group in groups if group)
-
-    def _add_import(self, module: str, statement: ast.Import | ast.ImportFrom) -> None:
-        if _is_own(statement):
-            if isinstance(statement, ast.Import) or statement.level or statement.module in ("hf_mrc", "__future__"):
-                raise _misshapen(module, statement)
-            origin = _STAND_INS if str(statement.module).startswith(_STAYING) else str(statement.module)
-            self.add(origin)
-            for alias in statement.names:
-                if alias.asname:
-                    raise _misshapen(module, statement)
-                if alias.name not in self.names[origin]:
-                    raise JoiningError(
-                        f"{module} imports {alias.name}, which {origin} does not define. Import names, not modules."
-                    )
-                self.names[module].add(alias.name)
-            return
-        for alias in statement.names:
-            if alias.name == "*":
-                raise _misshapen(module, statement)
-            if isinstance(statement, ast.ImportFrom):
-                self.libraries.add((f"from {statement.module} import", ast.unparse(alias), alias.asname or alias.name))
-                self._bind(module, alias.asname or alias.name, f"{statement.module}.{alias.name}")
-            else:
-                meaning = alias.name if alias.asname else alias.name.partition(".")[0]
-                self.libraries.add((f"import {ast.unparse(alias)}", "", alias.asname or meaning))
-                self._bind(module, alias.asname or meaning, meaning)
-
-    def _add_definitions(self, module: str, statement: ast.stmt) -> None:
-        for node in ast.walk(statement):
-            if isinstance(node, ast.Import | ast.ImportFrom) and _is_own(node):
-                raise _misshapen(module, node)
-        for name in _bound_names(statement):
+        self.kept[module].add(piece.statement)
+        for name in piece.binds:
             self._bind(module, name, f"{module}.{name}")
+        for node in ast.walk(piece.statement):
+            if isinstance(node, _Import) and _is_own(node):
+                raise _misshapen(module, node)
+            if isinstance(node, ast.Name):
+                self.take(module, node.id)
+
+    def _take_from(self, module: str, origin: str, name: str) -> None:
+        self.origins.setdefault(module, set()).add(origin)
+        self.take(origin, name)
+
+    def _take_import(self, module: str, statement: _Import, alias: ast.alias) -> None:
+        name = _bound_by(alias)
+        if _is_own(statement):
+            if isinstance(statement, ast.Import) or statement.level or statement.module == "hf_mrc" or alias.asname:
+                raise _misshapen(module, statement)
+            origin = _parsed(self.root, str(statement.module))
+            if name not in origin.defined and name not in origin.imported:
+                raise _misshapen(module, statement)
+            self._take_from(module, str(statement.module), name)
+        elif isinstance(statement, ast.ImportFrom):
+            self.libraries.add((f"from {statement.module} import", ast.unparse(alias)))
+            self._bind(module, name, f"{statement.module}.{alias.name}")
+        else:
+            self.libraries.add((f"import {ast.unparse(alias)}", ""))
+            self._bind(module, name, alias.name if alias.asname else name)
 
     def _bind(self, module: str, name: str, meaning: str) -> None:
         if name != "_" and self.meanings.setdefault(name, meaning) != meaning:
@@ -132,30 +127,49 @@ class _Joiner:
                 f"`{name}` is {meaning} in {module}, and {self.meanings[name]} elsewhere. "
                 "A checkpoint holds both in one file, so rename one."
             )
-        self.names[module].add(name)
 
+    def imports(self) -> str:
+        """Python's own modules first."""
+        statements: dict[str, list[str]] = {}
+        for start, item in sorted(self.libraries, key=lambda one: (bool(one[1]), one)):
+            statements.setdefault(start, []).append(item)
+        groups: tuple[list[str], list[str]] = ([], [])
+        for start, items in statements.items():
+            is_other = start.split()[1].partition(".")[0] not in sys.stdlib_module_names
+            groups[is_other].append(f"{start} {', '.join(items)}".rstrip())
+        return "\n\n".join("\n".join(group) for group in groups if group)
 
-def _kept(pieces: list[_Piece], needed: set[str]) -> list[_Piece]:
-    """A statement that defines nothing is there for what it does."""
-    return [piece for piece in pieces if not piece.binds or piece.binds & needed]
+    def bodies(self, modules: Iterable[str], done: set[str]) -> Iterator[str]:
+        for module in modules:
+            if module in done:
+                continue
+            done.add(module)
+            yield from self.bodies(sorted(self.origins.get(module, ())), done)
+            parsed, kept = _parsed(self.root, module), self.kept.get(module, set())
+            if body := "\n".join(piece.text for piece in parsed.pieces if piece.statement in kept).strip():
+                heading = [f"# {f' {module} ':=^118}", *(f"# {line}".rstrip() for line in parsed.about.splitlines())]
+                yield "\n".join([*heading, "", body])
 
 
 def _is_for_type_checkers(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and ast.unparse(statement.test) == "TYPE_CHECKING" and not statement.orelse
 
 
-def _is_own(statement: ast.Import | ast.ImportFrom) -> bool:
-    """Whether it cannot be copied as it stands."""
+def _is_own(statement: _Import) -> bool:
     if isinstance(statement, ast.Import):
         return any(alias.name.partition(".")[0] == "hf_mrc" for alias in statement.names)
-    return statement.level > 0 or str(statement.module).partition(".")[0] in ("hf_mrc", "__future__")
+    return statement.level > 0 or str(statement.module).partition(".")[0] == "hf_mrc"
 
 
 def _misshapen(module: str, statement: ast.stmt) -> JoiningError:
     return JoiningError(
-        f"{module}, line {statement.lineno}: `{ast.unparse(statement)}` cannot travel in a checkpoint. "
-        "Write `from hf_mrc.x import Name`, at the top level."
+        f"{module}, line {statement.lineno}: `{ast.unparse(statement)}` cannot travel in a checkpoint. Write "
+        f"`from hf_mrc.x import Name` at the top level, or give what uses it a stand-in in {_STAND_INS}."
     )
+
+
+def _bound_by(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
 
 
 def _bound_names(node: ast.AST) -> Iterator[str]:
@@ -165,7 +179,7 @@ def _bound_names(node: ast.AST) -> Iterator[str]:
     elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
         yield node.id
     elif isinstance(node, ast.alias):
-        yield node.asname or node.name.partition(".")[0]
+        yield _bound_by(node)
     elif not isinstance(node, ast.comprehension):
         for child in ast.iter_child_nodes(node):
             yield from _bound_names(child)

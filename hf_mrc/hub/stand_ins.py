@@ -1,12 +1,34 @@
-"""What a checkpoint's copy of the code has in place of the parts that stay in the package."""
+"""What this file has in place of the package's definitions of the same names."""
 
 import os
 import warnings
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
+
+from hf_mrc.errors import InputError
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+
+class LeftOut:
+    """A class or function that this reader does not need in order to answer from a text."""
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise InputError("This needs the hf-mrc package. Install it, and `import hf_mrc` before loading the model.")
+
+
+Searchable = LeftOut  # `Documents` as a context.
+_from_documents = LeftOut
+answer_in_stages = LeftOut  # A second reader.
+SpanTask = LeftOut
+ClozeTask = LeftOut
+old_outputs = LeftOut  # A subclass of the pipeline with its own `postprocess`.
+from_old_output = LeftOut
+
+
+def whole_file(path: os.PathLike[str]) -> IO[str]:
+    return open(path, "w", encoding="utf-8", newline="")
 
 
 def run_reader_batches(calls: Iterable[Callable[[], None]], tokens: int) -> None:

@@ -23,10 +23,17 @@ def test_a_save_writes_one_file_of_code(checkpoint):
 
 
 @pytest.mark.parametrize(
-    ("kind", "readers"), [("rnet", ["RNet"]), ("aoa", ["AoA"]), ("reader-ensemble", ["AoA", "RNet"])]
+    ("kind", "own"),
+    [
+        ("rnet", {"RNetModel", "SpanTask", "answer_in_stages"}),
+        ("aoa", {"AoAModel", "ClozeTask", "RerankerFile"}),
+        ("reader-ensemble", {"RNetModel", "SpanTask", "answer_in_stages", "AoAModel", "ClozeTask", "RerankerFile"}),
+    ],
 )
-def test_the_code_has_only_its_own_readers(kind, readers):
-    assert sorted(re.findall(r"^class (\w+)ForQuestionAnswering", checkpoint_code(kind), re.MULTILINE)) == readers
+def test_the_code_has_only_what_its_readers_need(kind, own):
+    defined = set(re.findall(r"^(?:class|def) (\w+)", checkpoint_code(kind), re.MULTILINE))
+    some = {"RNetModel", "SpanTask", "answer_in_stages", "AoAModel", "ClozeTask", "RerankerFile"}
+    assert defined & {*some, "Reranker", "Passage", "Searchable", "old_outputs"} == own
 
 
 def test_a_tokenizer_saved_alone_has_the_code_of_every_reader(reader, tmp_path):
@@ -41,37 +48,38 @@ def write_modules(root, **sources):
         (root / f"hf_mrc/{name}.py").write_text(source)
 
 
-def test_modules_are_joined_in_the_order_of_their_imports(tmp_path):
-    top = '"""Top."""\nfrom math import floor\nfrom hf_mrc.base import (\n    HALF,\n)\nRESULT = floor(HALF * 9)'
+def test_what_the_wanted_names_lead_to_is_joined_in_order(tmp_path):
+    top = '"""Top."""\nfrom math import floor\nfrom hf_mrc.base import (\n    ONE, ZERO\n)\nRESULT = floor(ONE[0])'
     top += "\nif TYPE_CHECKING:\n    from hf_mrc.unused import RESULT"
-    write_modules(tmp_path, top=top, base="from math import cos, floor\nHALF = cos(0) / 2", unused="RESULT = 0")
-    exec(joined(tmp_path, ["hf_mrc.top"]), names := {})
-    assert names["RESULT"] == 4
-
-
-def test_what_the_wanted_names_do_not_lead_to_is_left_out(tmp_path):
     base = "from math import cos, sin\nONE = [cos(0)]\n# Unused.\nZERO = sin(0)\nTWO = 2\nONE.append(TWO)"
-    write_modules(tmp_path, top="from hf_mrc.base import ONE, ZERO\nRESULT = ONE", base=base)
-    exec(code := joined(tmp_path, ["hf_mrc.top"], ["RESULT"]), names := {})
-    assert names["RESULT"] == [1, 2] and not {"ZERO", "sin"} & set(names) and "Unused" not in code
+    write_modules(tmp_path, top=top, base=base, unused="RESULT = 0")
+    exec(code := joined(tmp_path, {"RESULT": "hf_mrc.top"}), names := {})
+    assert (names["RESULT"], names["ONE"]) == (1, [1, 2]) and not {"ZERO", "sin"} & set(names) and "Unused" not in code
+
+
+def test_a_stand_in_replaces_an_unwanted_definition_whose_code_need_keep_no_rule(tmp_path):
+    top = "from hf_mrc import absent\ndef far():\n    return absent\ndef near():\n    return 1\nRESULT = far() + near()"
+    write_modules(tmp_path, top=top, others="def far():\n    return 10\ndef near():\n    return 100")
+    exec(joined(tmp_path, dict.fromkeys(["RESULT", "near"], "hf_mrc.top"), "hf_mrc.others"), names := {})
+    assert names["RESULT"] == 11
 
 
 @pytest.mark.parametrize(
     ("top", "message"),
     [
-        ("from hf_mrc.base import ONE\n_LIMIT = 3", "`_LIMIT` is hf_mrc.top._LIMIT"),
-        ("from hf_mrc.base import ONE\nfrom cmath import cos", "`cos` is cmath.cos"),
-        ("def open(): ...", "built-in"),
-        ("from hf_mrc.base import ONE as UNIT", "cannot travel"),
-        ("from hf_mrc import base", "cannot travel"),
-        ("def late():\n    from hf_mrc.base import ONE", "line 2"),
-        ("from hf_mrc.top import ONE", "cycle"),
+        ("from hf_mrc.base import ONE\n_LIMIT = 3\nRESULT = ONE, _LIMIT", "`_LIMIT` is hf_mrc.top._LIMIT"),
+        ("from hf_mrc.base import ONE\nfrom cmath import cos\nRESULT = ONE, cos", "`cos` is cmath.cos"),
+        ("def open(): ...\nRESULT = open", "built-in"),
+        ("from hf_mrc.base import ONE as UNIT\nRESULT = UNIT", "cannot travel"),
+        ("from hf_mrc import base\nRESULT = base", "cannot travel"),
+        ("from hf_mrc.base import TWO\nRESULT = TWO", "cannot travel"),
+        ("def RESULT():\n    from hf_mrc.base import ONE", "line 2"),
     ],
 )
 def test_code_whose_meaning_joining_would_change_is_refused(tmp_path, top, message):
-    write_modules(tmp_path, top=top, base="from math import cos\nONE = 1\n_LIMIT = 2")
+    write_modules(tmp_path, top=top, base="from math import cos\n_LIMIT = 0\nONE = cos(_LIMIT)")
     with pytest.raises(JoiningError, match=message):
-        joined(tmp_path, ["hf_mrc.top"])
+        joined(tmp_path, {"RESULT": "hf_mrc.top"})
 
 
 @pytest.mark.parametrize("trust", [None, True])

@@ -1,4 +1,8 @@
-"""How fast R-Net could be if it did nothing but its arithmetic, at the speed of the core's best product."""
+"""How fast R-Net could be if it did nothing but its arithmetic, at the speed of the core's best product.
+
+One question falls furthest below it. No other shares the cost of the Python around the kernels or of checking that the
+weights have not changed, and a lone sequence loads every recurrent weight at every step.
+"""
 
 from statistics import mean
 from typing import Any

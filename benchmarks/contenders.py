@@ -1,4 +1,7 @@
-"""The models that are compared. All answer through the same pipeline."""
+"""The models that are compared. All answer through the same pipeline.
+
+It gives a transformer batches of 8, which for float32 DistilBERT on a Xeon was faster than 1 or 32.
+"""
 
 import os
 import tempfile

@@ -162,7 +162,8 @@ class _MatchingScan(torch.autograd.Function):
         arguments = (*kept, d_out.contiguous(), *outputs, tokens, len(questions))
         _launch(triton_matching.backward, (len(ctx.layout), 2), *arguments, **ctx.constants)
 
-        d_mixed = torch.cat([d_inputs[..., -2 * units :], *[d_gates] * gated], dim=2)
+        d_context = d_inputs[..., -2 * units :]
+        d_mixed = torch.cat([d_context, d_gates], dim=2) if gated else d_context.contiguous()
         d_values = _unmix(weights, d_mixed, ctx.layout, ctx.question)
         return (
             *(None, None, None),

@@ -17,7 +17,14 @@ _LOWEST = {
     "num_workers": 0,
     "passages": 1,
 }
-_SWITCHES = ("handle_impossible_answer", "align_to_words", "allow_overlap", "rerank", "show_features")
+_SWITCHES = (
+    "handle_impossible_answer",
+    "whole_sentences",
+    "align_to_words",
+    "allow_overlap",
+    "rerank",
+    "show_features",
+)
 _OLD_NAMES = {"topk": "top_k"}
 # What callers took over from tokenizers and training scripts, and the removed pipeline let pass. Each has the option
 # that does what it seems to do.
@@ -41,7 +48,7 @@ class Options:
     max_seq_len: int | None = None
     doc_stride: int | None = None
     max_question_len: int = 64
-    handle_impossible_answer: bool | None = None  # None where nobody has said, which for the pipeline is no.
+    handle_impossible_answer: bool | None = None  # None where nobody has said, which is yes for documents alone.
     align_to_words: bool = True
     allow_overlap: bool = True
     batch_size: int | None = None
@@ -51,6 +58,7 @@ class Options:
     min_score: float = 0.0
     passages: int = 12
     second_below: float = 0.25
+    whole_sentences: bool | None = None  # None as for `handle_impossible_answer`.
 
     def __post_init__(self) -> None:
         for name, lowest in _LOWEST.items():

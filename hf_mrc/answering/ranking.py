@@ -1,7 +1,7 @@
 """One ranked list of answers from several passages, by both the search and the reader."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NotRequired
 
@@ -9,9 +9,19 @@ from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.options import Options
 from hf_mrc.documents.excerpts import Passage
 
-# A passage's logit is raised by -weight * log(its no-answer score + floor).
-_READER_WEIGHT = 0.65
+# All of these were chosen on the tuning folders.
+# A rated passage's logit is its relevance plus this share of the search's logit.
+_SEARCH_WEIGHT = 0.3
+MOST_READ = 3  # Of the rated passages, and only those whose logit is within the next of the best.
+_FURTHEST_BEHIND = 5
+_HIGH_RELEVANCE = 9  # A passage that would need more to be the best is not rated.
+# Reading raises a passage's logit by -weight * log(its no-answer score + floor).
+_READER_WEIGHT, _RATED_READER_WEIGHT = 0.65, 0.3
 _NO_ANSWER_FLOOR = 1e-4
+# What is added to the logit of "no answer". People word a question unlike their documents, which makes the reader doubt
+# a span more than it should. It has too little doubt where a sentence is wanted.
+_SPAN_BIAS, _SENTENCE_BIAS = -3.0, 0.25
+_RELEVANCE_BIAS, _USUAL_RELEVANCE = -0.15, -5  # For each point of relevance above the usual.
 
 
 class CitedAnswer(Answer):
@@ -30,12 +40,37 @@ class Prediction:
     no_answer: float
 
 
+def most_relevant(passages: Sequence[Passage], rate: Callable[[Passage], float | None]) -> list[Passage]:
+    """The few that are worth reading, from the search's best. All of them if the model cannot rate a passage."""
+    rated: list[Passage] = []
+    for passage in passages:
+        prior = _SEARCH_WEIGHT * passage.match
+        if len(rated) >= MOST_READ and prior + _HIGH_RELEVANCE < max(one.match for one in rated):
+            break
+        if (relevance := rate(passage)) is None:
+            return list(passages)
+        rated.append(replace(passage, match=prior + relevance, relevance=relevance))
+    rated.sort(key=lambda passage: -passage.match)
+    return [passage for passage in rated[:MOST_READ] if passage.match >= rated[0].match - _FURTHEST_BEHIND]
+
+
 def reweighed(passages: Sequence[Passage], predictions: Sequence[Prediction]) -> list[Passage]:
-    """The passages, with the reader's no-answer score added to the search's logit."""
+    """The passages, with the reader's no-answer score added to their logits."""
+    weight = _READER_WEIGHT if passages[0].relevance is None else _RATED_READER_WEIGHT
     return [
-        replace(passage, match=passage.match - _READER_WEIGHT * math.log(prediction.no_answer + _NO_ANSWER_FLOOR))
+        replace(passage, match=passage.match - weight * math.log(prediction.no_answer + _NO_ANSWER_FLOOR))
         for passage, prediction in zip(passages, predictions, strict=True)
     ]
+
+
+def no_answer_score(passages: Sequence[Passage], predictions: Sequence[Prediction], wants_sentence: bool) -> float:
+    """The share-weighted mean of the passages' no-answer scores, with the biases above."""
+    shares, bias = passage_shares(passages), _SENTENCE_BIAS if wants_sentence else _SPAN_BIAS
+    for share, passage in zip(shares, passages, strict=True):
+        if passage.relevance is not None:
+            bias += _RELEVANCE_BIAS * share * (passage.relevance - _USUAL_RELEVANCE)
+    mean = min(sum(share * one.no_answer for share, one in zip(shares, predictions, strict=True)), 1.0)
+    return mean * math.exp(bias) / (mean * math.exp(bias) + 1 - mean)
 
 
 def passage_shares(passages: Sequence[Passage]) -> list[float]:

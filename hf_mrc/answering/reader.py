@@ -62,7 +62,11 @@ class Reader(WindowScorer):
 
     def answer(self, samples: list[Sample], options: Options) -> list[Any]:
         """For each sample its answer, or a list of them if `top_k` is above 1."""
-        if self.second_reader is None and not any(sample.documents for sample in samples):
+        if (
+            self.second_reader is None
+            and not options.whole_sentences
+            and not any(sample.documents for sample in samples)
+        ):
             return [self.decode(sample, windows, options) for sample, windows in self.read(samples, options)]
         found = answer_in_stages(self, self.second_reader, samples, options)
         return [own[0] if options.top_k == 1 else own for own in found]

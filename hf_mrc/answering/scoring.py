@@ -43,16 +43,22 @@ class WindowScorer:
     def can_abstain(self) -> bool:
         return getattr(self.engine.config, "trained_no_answer", self.reader_task.abstains)
 
+    def free_to_abstain(self, options: Options) -> Options:
+        return options.free_to_abstain() if self.can_abstain else options
+
     @property
     def first_reading_below(self) -> float:
         """The score below which a window is read a second time, with the contextual encoder. 1 if it is read once."""
         config = self.engine.config
         return config.contextual_below if getattr(config, "contextual_shape", None) else 1
 
-    def read(self, samples: list[Sample], options: Options | None = None) -> list[Scored]:
-        """Each sample's windows with their probabilities. A contextual encoder reads only the doubtful ones."""
+    def read(self, samples: list[Sample], options: Options | None = None, closely: bool = False) -> list[Scored]:
+        """Each sample's windows with their probabilities.
+
+        A contextual encoder reads only the doubtful windows, or all of them with `closely`.
+        """
         options, engine = options or self.options, self.engine
-        windows, below = self.windows(samples, options), self.first_reading_below
+        windows, below = self.windows(samples, options), 1 if closely else self.first_reading_below
         flat = iter(self._score(engine, [one for own in windows for one in own], options, contextual=below == 1))
         scored = [list(islice(flat, len(own))) for own in windows]
         if below < 1 and (again := [(own, at) for own in scored for at in doubtful_windows(own, below, options)]):
@@ -60,6 +66,13 @@ class WindowScorer:
             for (own, at), one in zip(again, second, strict=True):
                 own[at] = one
         return list(zip(samples, scored, strict=True))
+
+    def relevance(self, sample: Sample, options: Options) -> float | None:
+        """The contextual encoder's logit for the context's best window. None if there is no such encoder in use."""
+        if not getattr(self.engine.config, "contextual_shape", None) or not self.first_reading_below:
+            return None
+        logits = [self.engine.relevance(collate(self.encoder, [one])) for one in self.windows([sample], options)[0]]
+        return max((logit for logit in logits if logit is not None), default=None)
 
     def windows(self, samples: list[Sample], options: Options) -> list[list[Window]]:
         """Equal texts are tokenized once."""

@@ -8,8 +8,17 @@ import numpy as np
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.decoding import ScoredWindow
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.ranking import CitedAnswer, Prediction, passage_shares, rank_answers, reweighed
+from hf_mrc.answering.ranking import (
+    CitedAnswer,
+    Prediction,
+    most_relevant,
+    no_answer_score,
+    passage_shares,
+    rank_answers,
+    reweighed,
+)
 from hf_mrc.answering.scoring import WindowScorer
+from hf_mrc.answering.sentences import kind_of, sentence_answers, sentence_likelihoods
 from hf_mrc.answering.tasks import ClozeTask
 from hf_mrc.documents.excerpts import Excerpt, Passage, Searchable, sentence_spans
 
@@ -60,7 +69,11 @@ def _from_texts(
     first: WindowScorer, second: WindowScorer | None, samples: list[Sample], options: Options
 ) -> list[tuple[_Verdict, _Verdict | None]]:
     scored = first.read(samples, options)
-    ours, theirs = [_on_text(_prediction(first, *pair, options), options) for pair in scored], {}
+    wholes = [Excerpt(sample.context_text, [(0, len(sample.context_text))]) for sample in samples]
+    ours = [
+        _on_text(_prediction(first, *pair, whole, options), options) for pair, whole in zip(scored, wholes, strict=True)
+    ]
+    theirs = {}
     if second is not None:
         doubtful = [at for at, verdict in enumerate(ours) if verdict.is_doubtful(options)]
         crops = [(samples[at], cropped(samples[at].context_text, scored[at][1])) for at in doubtful]
@@ -77,7 +90,11 @@ def _from_documents(
         predictions = _read_excerpts(first, [(sample, file) for file in files], options)
         nothing = _no_citation(min(prediction.no_answer for prediction in predictions))
         return _Verdict.of(rank_answers(files, predictions, [1.0] * len(files), options), nothing, options), None
-    ours, passages = _on_passages(first, sample, documents.search(sample.question_text, options.passages), options)
+    options = replace(first.free_to_abstain(options), whole_sentences=options.whole_sentences is not False)
+    question = sample.question_text
+    found = documents.search(question, options.passages)
+    found = most_relevant(found, lambda passage: first.relevance(Sample(question, passage.text), options))
+    ours, passages = _on_passages(first, sample, found, options)
     if second is None or not ours.is_doubtful(options):
         return ours, None
     best = sorted(passages, key=lambda passage: -passage.match)[:SECOND_PASSAGES]
@@ -92,13 +109,13 @@ def _on_text(prediction: Prediction, options: Options) -> _Verdict:
 def _on_passages(
     reader: WindowScorer, sample: Sample, passages: list[Passage], options: Options
 ) -> tuple[_Verdict, list[Passage]]:
-    """Also the passages as this reader weighs them. The no-answer score is their share-weighted mean."""
-    # Most passages lack the answer, so one that is sure of that is not read again with the contextual encoder.
-    free = replace(options, handle_impossible_answer=True)
-    predictions = _read_excerpts(reader, [(sample, passage) for passage in passages], free)
+    """Also the passages as this reader weighs them."""
+    # Most unrated passages lack the answer, so one that is sure of that is not read again with a contextual encoder.
+    free, are_rated = replace(options, handle_impossible_answer=True), passages[0].relevance is not None
+    predictions = _read_excerpts(reader, [(sample, passage) for passage in passages], free, closely=are_rated)
     passages = reweighed(passages, predictions) if reader.can_abstain else passages
-    shares = passage_shares(passages)
-    nothing = _no_citation(sum(share * one.no_answer for share, one in zip(shares, predictions, strict=True)))
+    shares, wants_sentence = passage_shares(passages), bool(options.whole_sentences and kind_of(sample.question_text))
+    nothing = _no_citation(no_answer_score(passages, predictions, wants_sentence))
     return _Verdict.of(rank_answers(passages, predictions, shares, options), nothing, options), passages
 
 
@@ -106,22 +123,28 @@ def _no_citation(score: float) -> CitedAnswer:
     return CitedAnswer(score=score, start=0, end=0, answer="", file=None, page=None, place=None, sentence="")
 
 
-def _read_excerpts(reader: WindowScorer, pairs: Sequence[tuple[Sample, Excerpt]], options: Options) -> list[Prediction]:
+def _read_excerpts(
+    reader: WindowScorer, pairs: Sequence[tuple[Sample, Excerpt]], options: Options, closely: bool = False
+) -> list[Prediction]:
     samples = [Sample(sample.question_text, excerpt.text, sample.candidates) for sample, excerpt in pairs]
-    predictions = [_prediction(reader, *pair, options) for pair in reader.read(samples, options)]
-    for (_, excerpt), prediction in zip(pairs, predictions, strict=True):
-        for span in prediction.spans:
-            if span["end"]:  # A candidate that the text lacks stays at 0:0.
-                span["start"], span["end"] = excerpt.locate(span["start"], span["end"])
-                span["answer"] = excerpt.source[span["start"] : span["end"]]
-    return predictions
+    scored = reader.read(samples, options, closely)
+    return [_prediction(reader, *own, excerpt, options) for own, (_, excerpt) in zip(scored, pairs, strict=True)]
 
 
-def _prediction(reader: WindowScorer, sample: Sample, windows: list[ScoredWindow], options: Options) -> Prediction:
-    if options.handle_impossible_answer:
-        options = replace(options, handle_impossible_answer=False)
-    spans = reader.reader_task.decode(reader.engine, sample, windows, options)
-    return Prediction(spans, min(scored.no_answer for scored in windows))
+def _prediction(
+    reader: WindowScorer, sample: Sample, windows: list[ScoredWindow], excerpt: Excerpt, options: Options
+) -> Prediction:
+    """The sample's context is the excerpt's text."""
+    no_answer = min(scored.no_answer for scored in windows)
+    may_widen = options.whole_sentences and not isinstance(reader.reader_task, ClozeTask)
+    if may_widen and (kind := kind_of(sample.question_text)):
+        return Prediction(sentence_answers(kind, excerpt, windows, options.top_k), no_answer)
+    spans = reader.reader_task.decode(reader.engine, sample, windows, replace(options, handle_impossible_answer=False))
+    for span in spans:
+        if span["end"]:  # A candidate that the text lacks stays at 0:0.
+            span["start"], span["end"] = excerpt.locate(span["start"], span["end"])
+            span["answer"] = excerpt.source[span["start"] : span["end"]]
+    return Prediction(spans, no_answer)
 
 
 def _for_second(second: WindowScorer, options: Options) -> Options:
@@ -132,11 +155,7 @@ def _for_second(second: WindowScorer, options: Options) -> Options:
 
 def cropped(text: str, windows: Sequence[ScoredWindow]) -> Excerpt:
     sentences = sentence_spans(text)
-    firsts, likelihood = np.array([start for start, _ in sentences]), np.zeros(len(sentences))
-    for scored in windows:
-        window = scored.window
-        owners = firsts.searchsorted(window.context.offsets[window.start : window.stop, 1]) - 1
-        likelihood = np.maximum(likelihood, np.bincount(owners.clip(0), scored.starts, len(sentences)))
+    likelihood = sentence_likelihoods(sentences, windows)
     kept, characters, missing = [], 0, CROP_SHARE * likelihood.sum()
     for at in np.argsort(-likelihood, kind="stable").tolist():
         kept.append(at)

@@ -5,8 +5,10 @@ import json
 import os
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hf_mrc.answering.options import Options
+from hf_mrc.answering.reader import Reader
 from hf_mrc.cli import answer_files, answer_input
 from hf_mrc.cli.flags import (
     GivenOnce,
@@ -29,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--context-file", nargs="+", action="extend", type=Path, metavar="PATH", help="documents, or folders of them"
     )
     parser.add_argument("--index", type=Path, metavar="FILE", help="keep the documents' index here between runs")
-    parser.add_argument("--passages", type=int, metavar="N", help=f"read so many of the best ({Options.passages})")
+    parser.add_argument("--passages", type=int, metavar="N", help=f"consider so many of the best ({Options.passages})")
     parser.add_argument(
         "--input", action=GivenOnce, metavar="FILE", help="questions, with contexts unless --context-file is given"
     )
@@ -38,6 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show-features", action="store_true", help="show what an AoA model ranked each answer by")
     parser.add_argument("--top-k", type=int, default=1, metavar="N", help="how many answers to print (1)")
     parser.add_argument("--allow-overlap", action="store_true", help="let a runner-up overlap a better answer")
+    parser.add_argument(
+        "--whole-sentences",
+        action=argparse.BooleanOptionalAction,
+        help="answer a yes-or-no, how-to or why question with its sentence or steps (on, but not for a .json output)",
+    )
     add_file_arguments(parser)
     add_model_arguments(parser)
     add_second_reader_arguments(parser)
@@ -47,16 +54,27 @@ def run(arguments: argparse.Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("top_k", "passages", "allow_overlap", "show_features")}
     Options().updated(**options)  # Before any file is read.
     _check(arguments)
+    load = partial(_reader, arguments, options)
     if arguments.input is not None:
-        return answer_input.run(arguments, partial(_documents, arguments), **options)
+        return answer_input.run(arguments, load, partial(_documents, arguments))
     context = _documents(arguments) or arguments.context
-    reader, several = load_reader(arguments, **options), len(arguments.question) > 1
+    reader, several = load(), len(arguments.question) > 1
     for question in arguments.question:
         result = reader(question=question, context=context, candidates=arguments.candidates)
         for answer in result if isinstance(result, list) else [result]:
             record = {**answer, **({"question": question} if several else {})}
             line = (f"{shown(question)} " if several else "") + answer_files.describe(record)
             print(json.dumps(record) if arguments.json else line)
+
+
+def _reader(arguments: argparse.Namespace, options: dict[str, Any]) -> Reader:
+    """SQuAD's predictions, as a .json output holds them, are scored as spans."""
+    whole_sentences = arguments.whole_sentences
+    if whole_sentences is None:
+        whole_sentences = arguments.output is None or arguments.output.suffix.lower() != ".json"
+    reader = load_reader(arguments, **options, whole_sentences=whole_sentences)
+    reader.options = reader.free_to_abstain(reader.options)
+    return reader
 
 
 def _check(arguments: argparse.Namespace) -> None:

@@ -21,7 +21,7 @@ _STARTS = {
     ".jsonl": re.compile(rf'{{"id": (?:{_STRING}|-?\d+|null), .*"(?:score|error)": '),
     ".json": re.compile(rf"{{\n(?:{_STRING}: {_STRING},?\n|}}\n)"),
 }
-CITATION = ("file", "page", "sentence")
+CITATION = ("file", "page", "sentence", "place")
 
 
 def describe(record: Record) -> str:
@@ -29,10 +29,11 @@ def describe(record: Record) -> str:
     text = " ".join(record["answer"].split()) or "(no answer)"
     place = f"characters {record['start']}:{record['end']}"
     if record.get("file"):
-        page = f"page {record['page']}, " if record["page"] else ""
-        place = f"{record['file']} {page}{place}"
+        within = [record["place"], record["page"] and f"page {record['page']}", place]
+        place = f"{record['file']} {', '.join(filter(None, within))}"
     reader = ", second reader" if record.get("reader") == "second" else ""
-    sentence = "  " + " ".join(record["sentence"].split()) if record.get("sentence") else ""
+    sentence = " ".join(record.get("sentence", "").split())
+    sentence = f"  {sentence}" if sentence and sentence != text else ""
     features = "".join(f", {name} {value:.2f}" for name, value in record.get("features", {}).items())
     return shown(f"{text}  (score {record['score']:.3f}, {place}{features}{reader}){sentence}")
 

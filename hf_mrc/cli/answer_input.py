@@ -15,7 +15,7 @@ from hf_mrc.answering.reader import ROUND_CHARACTERS, ROUND_SAMPLES, Reader
 from hf_mrc.answering.tasks import FEATURES
 from hf_mrc.cli import answer_files
 from hf_mrc.cli.answer_files import Record
-from hf_mrc.cli.flags import file_options, load_reader
+from hf_mrc.cli.flags import file_options
 from hf_mrc.data.columns import NO_COLUMN, is_header
 from hf_mrc.data.rows import fields_of, id_of, to_example
 from hf_mrc.data.schema import Example, describe_ids
@@ -29,7 +29,9 @@ Item = tuple[object, Example | InputError]
 _MOST_ERRORS_SHOWN = 5
 
 
-def run(arguments: argparse.Namespace, read_documents: Callable[[], Searchable | None], **options: object) -> None:
+def run(
+    arguments: argparse.Namespace, load_reader: Callable[[], Reader], read_documents: Callable[[], Searchable | None]
+) -> None:
     output = arguments.output
     if output is not None:
         answer_files.check_output(output)
@@ -45,7 +47,7 @@ def run(arguments: argparse.Namespace, read_documents: Callable[[], Searchable |
         reading["columns"]["context"] = NO_COLUMN
     rounds = _rounds(Rows(arguments.input, **reading), arguments.candidates)
     first = next(rounds)  # A file of the wrong kind is refused before the model is loaded.
-    reader, failed = load_reader(arguments, **options), []
+    reader, failed = load_reader(), []
     reader([], candidates=arguments.candidates)  # Refuse bad options now, not once for every row.
     documents = read_documents()
 

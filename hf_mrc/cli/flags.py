@@ -20,7 +20,7 @@ _NUMBERS = {
     "batch_size": "windows in each call of the model",
 }
 _SWITCHES = {
-    "handle_impossible_answer": "let the empty answer compete",
+    "handle_impossible_answer": "let the empty answer compete (on, if the model can abstain)",
     "align_to_words": "widen answers to whole words (on)",
     "rerank": "use an AoA model's re-ranker (on)",
 }

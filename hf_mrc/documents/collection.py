@@ -2,13 +2,15 @@
 
 import os
 import warnings
+from bisect import bisect_right
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from hf_mrc.documents.document import Document
+from hf_mrc.documents.document import Document, NotADocument
 from hf_mrc.documents.excerpts import Passage, Searchable
+from hf_mrc.documents.formats.scans import GET_OCR
 from hf_mrc.documents.passages import cut_passages
 from hf_mrc.documents.saved_index import Index, load_index, save_index, stamp
 from hf_mrc.documents.search import SHORTLIST, Search
@@ -24,7 +26,7 @@ _LONGEST_TITLE = 200  # Characters.
 
 
 class Documents(Searchable):
-    """Text, Markdown, PDF, DOCX, HTML and email files, to be given to the pipeline as a `context`.
+    """Files such as PDFs, Office documents, emails and texts, to be given to the pipeline as a `context`.
 
     Args:
         paths: A file or a folder, or several.
@@ -51,8 +53,10 @@ class Documents(Searchable):
             files = [file for file in files if file.name != kept.name or not file.samefile(kept)]
         self.skipped: dict[str, str] = {}
         self._documents: dict[str, Document] = {}
+        self._textless: dict[str, str] = {}  # Of the skipped files, the stamps of those that are no documents.
+        self._broken: list[Note] = []  # Why each of the others was skipped.
         notes: list[str] = []
-        stamped = self._read(files, checked_encoding(encoding), saved.documents if saved else {}, notes.append)
+        stamped = self._read(files, checked_encoding(encoding), saved, notes.append)
         if not stamped:
             raise self._nothing_read()
         for text in notes + self._omissions():
@@ -62,11 +66,12 @@ class Documents(Searchable):
                 warnings.warn(shown(text), stacklevel=2)
         self.texts = {name: document.text for name, document in self._documents.items()}
         self._names = list(self.texts)
-        if saved is None or list(saved.documents) != list(stamped):
+        is_current = saved is not None and list(saved.documents) == list(stamped) and saved.textless == self._textless
+        if saved is None or not is_current:
             saved = self._indexed(stamped)
             if kept is not None:
                 save_index(kept, saved)
-        self._spans, self._search = saved.spans, Search(saved.terms, saved.spans[:, 0])
+        self._spans, self._search = saved.spans, saved.search
 
     def __repr__(self) -> str:
         return f"<Documents: {len(self.texts):,} read, {len(self.skipped):,} skipped>"
@@ -77,7 +82,7 @@ class Documents(Searchable):
         while True:
             passages: dict[str, Passage] = {}
             for at, match in self._search.best(question, shortlist):
-                passage = self._passage(*self._spans[at].tolist(), match=match)
+                passage = self._passage(int(self._search.owners[at]), *self._spans[at].tolist(), match=match)
                 passages.setdefault(passage.text, passage)
                 if len(passages) == count:
                     break
@@ -89,24 +94,39 @@ class Documents(Searchable):
         return [self._passage(at, 0, len(text), match=0.0) for at, text in enumerate(self.texts.values())]
 
     def _passage(self, file: int, start: int, end: int, *, match: float) -> Passage:
-        """After its file's title, which often says what the passage is about."""
-        document = self._documents[self._names[file]]
-        title = [
-            (first, last) for first, last, _ in document.headings[:1] if last <= min(start, first + _LONGEST_TITLE)
-        ]
-        return Passage(document.text, [*title, (start, end)], self._names[file], document.pages, match, document.places)
+        """After its file's title and its section's heading, which often say what the passage is about."""
+        name = self._names[file]
+        document = self._documents[name]
+        passed = bisect_right(document.headings, start, key=lambda heading: heading[0])
+        above = [document.headings[at] for at in sorted({0, passed - 1})] if passed else []
+        parts = [(first, last) for first, last, _ in above if last <= min(start, first + _LONGEST_TITLE)]
+        return Passage(
+            document.text,
+            [*parts, (start, end)],
+            name,
+            document.pages,
+            match,
+            document.places,
+            headings=document.headings,
+        )
 
     def _read(
-        self, files: list[Path], encoding: str | None, known: dict[str, Document], on_note: OnNote
+        self, files: list[Path], encoding: str | None, saved: Index | None, on_note: OnNote
     ) -> dict[str, Document]:
         """Returns the documents by their stamps."""
         stamped, characters = {}, 0
+        known, textless = (saved.documents, saved.textless) if saved else ({}, {})
         for file in tqdm(files, unit=" files", disable=None, delay=1, leave=False):
             try:
-                key = stamp(file, encoding)
+                if (key := stamp(file, encoding)) in textless:
+                    raise NotADocument(textless[key])
                 stamped[key] = self._documents[str(file)] = known.get(key) or read_document(file, encoding, on_note)
+            except NotADocument as error:
+                self.skipped[str(file)] = self._textless[key] = error.note
+                continue
             except InputError as error:
                 self.skipped[str(file)] = error.note
+                self._broken.append(error.note)
                 continue
             if (characters := characters + len(stamped[key].text)) > MOST_CHARACTERS:
                 raise InputError(
@@ -121,7 +141,8 @@ class Documents(Searchable):
         documents = list(stamped.values())
         cuts = [(at, *cut) for at, document in enumerate(documents) for cut in cut_passages(document)]
         texts = (f"{paths[at][shared:]}\n{above}\n{documents[at].text[start:end]}" for at, start, end, above in cuts)
-        return Index(stamped, np.array([cut[:3] for cut in cuts]), find_terms(texts))
+        places = np.array([cut[:3] for cut in cuts])
+        return Index(stamped, self._textless, places[:, 1:], Search.of(find_terms(texts), places[:, 0]))
 
     def _nothing_read(self) -> InputError:
         if not (notes := [Note.of(text) for text in self.skipped.values()]):
@@ -133,8 +154,11 @@ class Documents(Searchable):
         return InputError(next((note for note in named if note.advice), named[0]).with_cause(shown(cause)))
 
     def _omissions(self) -> list[str]:
-        notes: list[str] = [one.with_cause(f"skipped: {one.cause}") for one in map(Note.of, self.skipped.values())]
+        notes: list[str] = [one.with_cause(f"skipped: {one.cause}") for one in self._broken]
         notes += [f"{name} was read without {one.unread}." for name, one in self._documents.items() if one.unread]
-        if count := len(self.skipped):
+        if count := len(self._broken):
             notes.append(f"{count:,} of {count + len(self._documents):,} files could not be read.")
-        return notes
+        if len(reasons := list(self._textless.values())) > 1:
+            advice = f" To read the text in pictures: {GET_OCR}." if any(GET_OCR in one for one in reasons) else ""
+            return [*notes, f"skipped: {len(reasons):,} pictures or other files that are no documents.{advice}"]
+        return notes + [f"skipped: {reason}" for reason in reasons]

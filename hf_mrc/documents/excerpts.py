@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import regex
 
@@ -42,6 +42,7 @@ class Excerpt:
 
     source: str
     parts: list[tuple[int, int]]
+    headings: Sequence[tuple[int, int, int]] = field(default=(), kw_only=True)  # The source's, as in `Document`.
 
     @property
     def text(self) -> str:
@@ -62,6 +63,7 @@ class Passage(Excerpt):
     pages: list[int]  # Where each of the file's starts.
     match: float = 0.0  # How well the search thinks that it fits the question, as a logit.
     places: Sequence[tuple[int, str]] = ()  # As in `Document`.
+    relevance: float | None = None  # A contextual encoder's logit, once it has rated the passage.
 
     def page_at(self, offset: int) -> int | None:
         return bisect_right(self.pages, offset) or None
@@ -72,8 +74,8 @@ class Passage(Excerpt):
 
     def sentence_around(self, start: int, end: int) -> str:
         spans = (span for part in self.parts for span in sentence_spans(self.source, *part))
-        touched = [span for span in spans if start < span[1] and span[0] < end]
-        return self.source[touched[0][0] : touched[-1][1]] if touched else ""
+        touched = [(start, end), *(span for span in spans if start < span[1] and span[0] < end)]
+        return self.source[min(first for first, _ in touched) : max(last for _, last in touched)]
 
 
 class Searchable:

@@ -1,29 +1,32 @@
-"""The file that keeps a collection's texts and terms between runs: NumPy's zip of plain arrays, one of them JSON."""
+"""The file that keeps a collection's texts and its search: NumPy's zip of plain arrays, one of them JSON."""
 
 import hashlib
 import json
 import os
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
 
 from hf_mrc.documents.document import Document
-from hf_mrc.documents.terms import Terms, word_table
+from hf_mrc.documents.formats.scans import can_read_scans
+from hf_mrc.documents.search import Search
+from hf_mrc.documents.terms import word_table
 from hf_mrc.errors import InputError
 from hf_mrc.version import __version__
 from hf_mrc.writing import whole_binary_file
 
 _CONTENTS = "hf_mrc_index"
-_ARRAYS = ("ids", "rows", "bounds")
+_ARRAYS = [field.name for field in fields(Search) if field.name != "stems"]
 
 
 @dataclass
 class Index:
     documents: dict[str, Document]  # By their stamps.
-    spans: np.ndarray  # Each passage's file, start and end.
-    terms: Terms
+    textless: dict[str, str]  # The stamps of files that are no documents, with why. OCR takes seconds to tell.
+    spans: np.ndarray  # Each passage's start and end.
+    search: Search
 
 
 def stamp(file: Path, encoding: str | None) -> str:
@@ -36,8 +39,11 @@ def stamp(file: Path, encoding: str | None) -> str:
 
 
 def _version() -> str:
-    """Changes with the release, and with the word table, whose rows the index holds."""
-    return f"{__version__} {hashlib.sha256(json.dumps(word_table()[0]).encode()).hexdigest()[:16]}"
+    """Changes with the code that reads files, with OCR, and with the word table, whose rows the index holds."""
+    digest = hashlib.sha256(json.dumps(word_table()[0]).encode())
+    for module in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(module.read_bytes())
+    return f"{__version__} {can_read_scans()} {digest.hexdigest()[:16]}"
 
 
 def load_index(path: Path) -> Index | None:
@@ -51,8 +57,9 @@ def load_index(path: Path) -> Index | None:
             contents = json.loads(arrays[_CONTENTS].tobytes())
             if contents["version"] != _version():
                 return None
-            documents = {key: Document(**fields) for key, fields in contents["documents"].items()}
-            return Index(documents, arrays["spans"], Terms(contents["stems"], *(arrays[name] for name in _ARRAYS)))
+            documents = {key: Document(**values) for key, values in contents["documents"].items()}
+            search = Search(contents["stems"], *(arrays[name] for name in _ARRAYS))
+            return Index(documents, contents["textless"], arrays["spans"], search)
     except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError, NotImplementedError) as error:
         raise InputError(
             f"{path} is not an index of documents, or is damaged. Choose another name, or delete it."
@@ -60,9 +67,10 @@ def load_index(path: Path) -> Index | None:
 
 
 def save_index(path: Path, index: Index) -> None:
-    fields = {key: vars(document) for key, document in index.documents.items()}
-    contents = json.dumps({"version": _version(), "documents": fields, "stems": index.terms.stems}).encode()
-    arrays = {_CONTENTS: np.frombuffer(contents, np.uint8)} | {name: getattr(index.terms, name) for name in _ARRAYS}
+    documents = {key: vars(document) for key, document in index.documents.items()}
+    contents = {"version": _version(), "documents": documents, "textless": index.textless, "stems": index.search.stems}
+    arrays = {name: getattr(index.search, name) for name in _ARRAYS}
+    arrays[_CONTENTS] = np.frombuffer(json.dumps(contents).encode(), np.uint8)
     try:
         with whole_binary_file(path, private=True) as stream:
             np.savez(stream, allow_pickle=False, spans=index.spans, **arrays)

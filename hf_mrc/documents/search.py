@@ -1,5 +1,7 @@
 """Ranks passages for a question, by its words (BM25) and by their meaning."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -20,30 +22,46 @@ _COMMON_ROWS = 500  # The table starts with the commonest words of English.
 _K1, _B = 1.5, 0.75  # BM25's: how soon a word's repeats stop counting, and how much a passage's length matters.
 
 
+@dataclass
 class Search:
-    def __init__(self, terms: Terms, owners: np.ndarray) -> None:
-        """`owners` numbers the file of each passage, from 0 and in order."""
-        self.terms, self.owners = terms, owners
-        self.numbers = {stem: number for number, stem in enumerate(terms.stems)}
+    """All but the stems are arrays, which a saved index holds as they are."""
 
-        # Each stem's passages, and its score in each, lie between two of `stem_bounds`.
+    stems: list[str]
+    ids: np.ndarray  # These three are the passages' `Terms`.
+    rows: np.ndarray
+    bounds: np.ndarray
+    owners: np.ndarray  # The file of each passage, from 0 and in order.
+    rarity: np.ndarray  # Of each stem. The last is for a word that no passage has.
+    stem_bounds: np.ndarray  # Each stem's `passages`, and its BM25 `scores` in them, lie between two of these.
+    passages: np.ndarray
+    scores: np.ndarray
+    gists: np.ndarray  # The mean word vector of each passage.
+    file_gists: np.ndarray
+
+    @classmethod
+    def of(cls, terms: Terms, owners: np.ndarray) -> "Search":
         lengths, total = np.diff(terms.bounds), len(owners)
         pairs, repeats = np.unique(terms.ids * np.int64(total) + np.arange(total).repeat(lengths), return_counts=True)
-        stems, self.passages = np.divmod(pairs, total)
-        self.stem_bounds = stems.searchsorted(np.arange(len(terms.stems) + 1))
-        counts = np.append(np.diff(self.stem_bounds), 0)  # The last is for a word that no passage has.
-        self.rarity = np.log(1 + (total - counts + 0.5) / (counts + 0.5)).astype(np.float32)
+        stems, passages = np.divmod(pairs, total)
+        stem_bounds = stems.searchsorted(np.arange(len(terms.stems) + 1))
+        counts = np.append(np.diff(stem_bounds), 0)
+        rarity = np.log(1 + (total - counts + 0.5) / (counts + 0.5)).astype(np.float32)
         damping = _K1 * (1 - _B + _B * lengths / lengths.mean())
-        self.scores = (self.rarity[stems] * repeats / (repeats + damping[self.passages])).astype(np.float32)
+        scores = (rarity[stems] * repeats / (repeats + damping[passages])).astype(np.float32)
+        bm25 = rarity, stem_bounds, passages.astype(np.int32), scores
 
-        # Only the vectors of these files' words are kept, and `rows` has each word's place among them.
         used = np.bincount(terms.rows) > 0
-        self.vectors, self.rows = word_vectors(np.flatnonzero(used)), (used.cumsum(dtype=np.int32) - 1)[terms.rows]
-        weights, sums = self._weights(terms.ids, terms.rows), np.empty((total, self.vectors.shape[1]), np.float32)
+        vectors, places = word_vectors(np.flatnonzero(used)), (used.cumsum(dtype=np.int32) - 1)[terms.rows]
+        weights, sums = _weights(rarity[terms.ids], terms.rows), np.empty((total, vectors.shape[1]), np.float32)
         for number, (start, end) in enumerate(pairwise(terms.bounds.tolist())):
-            sums[number] = weights[start:end] @ self.vectors.take(self.rows[start:end], 0)
+            sums[number] = weights[start:end] @ vectors.take(places[start:end], 0)
         files = np.split(sums, owners.searchsorted(np.arange(1, owners[-1] + 1)))
-        self.gists, self.file_gists = unit_rows(sums), unit_rows(np.stack([file.sum(0) for file in files]))
+        gists = unit_rows(sums), unit_rows(np.stack([file.sum(0) for file in files]))
+        return cls(terms.stems, terms.ids, terms.rows, terms.bounds, owners, *bm25, *gists)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {stem: number for number, stem in enumerate(self.stems)}
 
     def _bm25(self, ids: np.ndarray) -> np.ndarray:
         """Each passage's score for these stems, by Lucene's formula."""
@@ -52,27 +70,22 @@ class Search:
             np.add.at(scores, self.passages[start:end], self.scores[start:end])
         return scores
 
-    def _weights(self, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """A word counts for as much as it is rare, both in these files and in English."""
-        ranks = np.where(rows > 0, rows, len(word_table()[1])).astype(np.float32)
-        return np.sqrt(self.rarity[ids] * np.log1p(ranks / _COMMON_ROWS))
-
     def evidence(self, question: str, size: int = SHORTLIST) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the shortlist's passages, and for each a row of what WEIGHTS names."""
-        asked, terms = question_terms(question), self.terms
-        ids = np.array([self.numbers.get(stem, -1) for stem in asked.stems])[asked.ids]
-        weights, vectors = self._weights(ids, asked.rows), word_vectors(asked.rows)
+        asked = question_terms(question)
+        ids = np.array([self._numbers.get(stem, -1) for stem in asked.stems])[asked.ids]
+        weights, vectors = _weights(self.rarity[ids], asked.rows), word_vectors(asked.rows)
         gist = unit_rows(weights @ vectors)
         words, gists = self._bm25(ids[ids >= 0]) / self.rarity[ids].sum(), self.gists @ gist
         files = (self.file_gists @ gist)[self.owners]
         best = np.sort(np.argpartition(-words - gists - files / 2, min(size, len(gists) - 1))[:size])
 
-        lengths = terms.bounds[best + 1] - terms.bounds[best]
+        lengths = self.bounds[best + 1] - self.bounds[best]
         firsts = lengths.cumsum() - lengths
-        places = np.repeat(terms.bounds[best] - firsts, lengths) + np.arange(lengths.sum())
+        places = np.repeat(self.bounds[best] - firsts, lengths) + np.arange(lengths.sum())
         rows, again = np.unique(self.rows[places], return_inverse=True)
-        cosines = (vectors @ self.vectors[rows].T).take(again, axis=1)  # (question words, words of the shortlist)
-        cosines[ids[:, None] == terms.ids[places]] = 1  # Also for names and numbers, which have no vector.
+        cosines = (vectors @ word_vectors(rows).T).take(again, axis=1)  # (question words, words of the shortlist)
+        cosines[ids[:, None] == self.ids[places]] = 1  # Also for names and numbers, which have no vector.
         nearest = np.maximum.reduceat(cosines, firsts, axis=1)  # (question words, passages)
         _, file_firsts, owners = np.unique(self.owners[best], return_index=True, return_inverse=True)
         in_file = np.maximum.reduceat(nearest, file_firsts, axis=1)[:, owners]
@@ -84,3 +97,9 @@ class Search:
         shortlist, evidence = self.evidence(question, size)
         logits = evidence @ np.array([*WEIGHTS.values()])
         return [(int(shortlist[at]), float(logits[at])) for at in np.argsort(-logits, kind="stable")]
+
+
+def _weights(rarities: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A word counts for as much as it is rare, both in these files and in English."""
+    ranks = np.where(rows > 0, rows, len(word_table()[1])).astype(np.float32)
+    return np.sqrt(rarities * np.log1p(ranks / _COMMON_ROWS))

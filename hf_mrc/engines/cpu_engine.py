@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from hf_mrc.engines.onnx_engine import OnnxEngine
 from hf_mrc.graphs.session import Arrays, Session
 from hf_mrc.kernels import backend_for, is_chosen
 from hf_mrc.kernels.threads import run_side_by_side
-from hf_mrc.modeling.shapes import Weights
+from hf_mrc.modeling.shapes import EncoderShape, Weights
 
 if TYPE_CHECKING:
     from hf_mrc.engines.kernel_engine import KernelEngine
@@ -63,6 +63,22 @@ class CpuEngine(Engine):
         except NotCached:
             self._tokens_to_load = TOKENS_TO_COMPILE
             return None
+
+    def relevance(self, inputs: Arrays) -> float | None:
+        if "piece_ids" not in inputs or (rater := self._rater) is None:
+            return None
+        pieces, boundary = inputs["piece_ids"][0], (inputs["input_ids"][0] == self.config.sep_token_id).argmax()
+        texts = {"question": pieces[1:boundary], "passage": pieces[boundary + 1 : -1]}
+        return float(rater({name: one.astype(np.int32) for name, one in texts.items()})[0])
+
+    @cached_property
+    def _rater(self) -> Session | None:
+        from hf_mrc.graphs.encoder import relevance_graph
+
+        encoder = self.weights / "rnet.contextual.encoder"
+        if "relevance" not in encoder or not encoder["relevance.weight"].any():
+            return None
+        return relevance_graph(encoder, EncoderShape(**self.config.contextual_shape)).session()
 
     def run_batches(self, calls: Sequence[Callable[[], None]], tokens: int) -> None:
         run_reader_batches(calls, tokens)

@@ -19,6 +19,10 @@ class Engine(ABC):
     def logits(self, inputs: Arrays, contextual: bool) -> np.ndarray:
         """The start's and the end's, as (2, batch, length). `contextual=False` leaves out a contextual encoder."""
 
+    def relevance(self, inputs: Arrays) -> float | None:
+        """How well one window's passage suits its question, as a logit. None without an encoder that rates passages."""
+        return None
+
     def run_batches(self, calls: Sequence[Callable[[], None]], tokens: int) -> None:
         """Each call asks for the logits of one batch. Together they read so many tokens."""
         for call in calls:

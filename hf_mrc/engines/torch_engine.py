@@ -34,6 +34,15 @@ class TorchEngine(Engine):
             output = self.model(**self.tensors(inputs), **switch, return_dict=True)
         return torch.stack([output.start_logits, output.end_logits]).cpu().double().numpy()
 
+    def relevance(self, inputs: Arrays) -> float | None:
+        rnet = getattr(self.model, "rnet", None)
+        if rnet is None or rnet.contextual is None or not rnet.contextual.encoder.relevance.weight.any():
+            return None
+        if self.device.type == "cpu" and (quicker := engine_for(self.model, inputs, True)):
+            return quicker.relevance(inputs)
+        with torch.inference_mode():
+            return float(rnet.relevance(**self.tensors(inputs)))
+
     def run_batches(self, calls: Sequence[Callable[[], None]], tokens: int) -> None:
         if isinstance(self.config, ReaderConfig) and self.device.type == "cpu" and not torch.is_autocast_enabled("cpu"):
             run_reader_batches(calls, tokens)

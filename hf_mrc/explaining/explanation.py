@@ -72,7 +72,7 @@ def _answering_passage(
     pipeline: QuestionAnsweringPipeline, question: str, documents: Searchable, candidates: Any, options: dict[str, Any]
 ) -> str:
     """The passage of the best span, or for a model that reads files whole, its file."""
-    forced = {"top_k": 1, "min_score": 0, "handle_impossible_answer": False}
+    forced = {"top_k": 1, "min_score": 0, "handle_impossible_answer": False, "whole_sentences": False}
     best = pipeline(question=question, context=documents, candidates=candidates, **options | forced)
     is_cloze, count = isinstance(pipeline.reader_task, ClozeTask), pipeline.options.updated(**options).passages
     passages = documents.whole_files() if is_cloze else documents.search(question, count)

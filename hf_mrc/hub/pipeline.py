@@ -38,7 +38,9 @@ class QuestionAnsweringPipeline(Reader, Uploadable, Pipeline):
         max_seq_len: The length of a window with its question, in tokens. 384 by default.
         doc_stride: The overlap between windows. By default 128, or half a window if that is less.
         max_question_len: Longer questions are cut.
-        handle_impossible_answer: Let the empty answer at 0:0 compete.
+        handle_impossible_answer: Let the empty answer at 0:0 compete. By default it does only for `Documents`.
+        whole_sentences: Answer a yes-or-no, how-to or why question with its sentence or its steps. By default that
+            holds only for `Documents`.
         min_score: Leave out answers that score less. If none is left, give the empty answer.
         align_to_words: Widen answers to whole words.
         allow_overlap: Let a runner-up overlap a better answer.
@@ -46,7 +48,7 @@ class QuestionAnsweringPipeline(Reader, Uploadable, Pipeline):
         num_workers: Accepted for compatibility. Tokenizing is too quick to gain from workers.
         rerank: Use an AoA model's re-ranker, if it has one.
         show_features: Give each answer of an AoA model its `features`, the log-probabilities that ranked it.
-        passages: How many of the best passages of `Documents` to read.
+        passages: How many of the best passages of `Documents` to consider.
         second_below: The second reader gets the questions whose best answer scores less, from 0 (none) to 1 (all).
 
     A context may be `Documents`. Answers then also have `file`, `page` and `sentence`.

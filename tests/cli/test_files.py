@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hf_mrc.cli import answer_input
+from hf_mrc.cli import answer, answer_input
 from tests.data.writers import json_lines
 from tests.helpers import pointing
 
@@ -19,7 +19,7 @@ LINES = (
 
 @pytest.fixture(autouse=True)
 def stand_in(monkeypatch, tmp_path):
-    monkeypatch.setattr(answer_input, "load_reader", lambda _, **options: pointing({"Lund": 9.0}, **options))
+    monkeypatch.setattr(answer, "load_reader", lambda _, **options: pointing({"Lund": 9.0}, **options))
     (tmp_path / "in").write_bytes(LINES)
 
 
@@ -51,7 +51,7 @@ def test_broken_quoting_costs_only_its_own_row(run, tmp_path, text, ids):
 def test_a_row_that_only_the_model_refuses_does_not_stop_the_rest(run, tmp_path, monkeypatch):
     rows = [GOOD, GOOD | {"question": "so " * 9, "context": "so " * 50}, GOOD]
     (tmp_path / "in").write_bytes(json_lines(rows))
-    monkeypatch.setattr(answer_input, "load_reader", lambda *_, **__: pointing({"Lund": 9.0}, max_seq_len=12))
+    monkeypatch.setattr(answer, "load_reader", lambda *_, **__: pointing({"Lund": 9.0}, max_seq_len=12))
     assert ["error" in line for line in run("answer", "--input", "in", "--json", status=2)[0]] == [False, True, False]
 
 

@@ -25,7 +25,7 @@ def test_each_question_is_answered_and_other_input_is_not_dropped(run, checkpoin
 
 
 def test_control_characters_reach_the_terminal_as_text(run, monkeypatch, tmp_path):
-    monkeypatch.setattr("hf_mrc.cli.answer_input.load_reader", lambda *_, **__: pointing({"Ida": 9.0}, {"Bo": 9.0}))
+    monkeypatch.setattr("hf_mrc.cli.answer.load_reader", lambda *_, **__: pointing({"Ida": 9.0}, {"Bo": 9.0}))
     good = {"id": "a\x1b[2J\nb", "question": "Who?", "context": "Ida \x1b[31m\x9b Bo", "answer": "Zoe"}
     rows = write_json(tmp_path / "rows.json", [good, good | {"id": "c\x1b\n", "question": ""}])
     out, err = run("answer", "--input", rows, status=2)

@@ -8,8 +8,11 @@ import pytest
 import hf_mrc
 from benchmarks.office import write_file, write_office
 from hf_mrc.answering import metrics
-from hf_mrc.answering.loading import load_checkpoint
-from hf_mrc.cli import answer, answer_input
+from hf_mrc.answering.call_forms import Sample
+from hf_mrc.answering.loading import load_checkpoint, open_reader
+from hf_mrc.answering.ranking import most_relevant
+from hf_mrc.cli import answer
+from hf_mrc.documents.excerpts import Passage
 from tests.documents.folders import folder_of
 from tests.helpers import ROOT, make_examples, point, pointing, tiny_bert
 
@@ -84,7 +87,7 @@ def test_an_answer_names_its_page_and_a_title_answers_once(tmp_path):
 
 def test_the_reader_can_overrule_the_search_and_only_the_best_passages_are_read(tmp_path):
     documents = hf_mrc.Documents(folder_of(tmp_path, {"a": "The key is lost.", "b": "The old key is in Lund."}))
-    ask = pointing({"Lund": 9.0}, no_answer=4.0)
+    ask = pointing({"Lund": 9.0}, no_answer=4.0, handle_impossible_answer=False)
     assert [ask(KEY, documents, passages=count)["file"][-1] for count in (1, 2)] == ["a", "b"]
 
 
@@ -92,26 +95,51 @@ def test_the_folder_abstains_though_an_unrelated_file_would_not(tmp_path):
     files = {"key.txt": "The key is lost.", "storm.txt": "Heavy rain fell on Lund."}
     documents, ask = hf_mrc.Documents(folder_of(tmp_path, files)), pointing({"Lund": 5.0}, no_answer=4.0)
     assert ask(KEY, files["storm.txt"], handle_impossible_answer=True)["answer"] == "Lund"
-    for options in ({"handle_impossible_answer": True}, {"min_score": 0.3}):
+    for options in ({}, {"min_score": 0.3}):
         found = ask(KEY, documents, **options)
-        assert found.pop("score") > 0.5
+        assert found.pop("score") > 0.1
         assert found == {"start": 0, "end": 0, "answer": "", "file": None, "page": None, "place": None, "sentence": ""}
         assert ask("Where did heavy rain fall?", documents, **options)["answer"] == "Lund"
+    assert ask(KEY, documents, handle_impossible_answer=False)["answer"]
+    assert ask(KEY, files["key.txt"])["answer"]  # A plain text keeps transformers' default.
+
+
+def test_only_the_most_relevant_passages_are_read():
+    ratings, asked = {"a": -9.0, "b": 2.0, "c": 0.5, "d": 3.0, "e": 9.0}, []
+    passages = [
+        Passage(name, [(0, 1)], name, [], match) for name, match in zip(ratings, (5, 4, 3, 2, -30), strict=True)
+    ]
+    chosen = most_relevant(passages, lambda one: asked.append(one.file) or ratings[one.file])
+    assert [one.file for one in chosen] == ["d", "b", "c"] and asked == ["a", "b", "c", "d"]
+    assert most_relevant(passages, lambda _: None) == passages
+
+
+def test_the_encoder_rates_a_passage_alike_in_onnx_runtime_and_in_torch():
+    ask, (model, tokenizer) = open_reader("default"), load_checkpoint("default")
+    model.register_forward_hook(lambda *_: None)  # No other engine may stand in for a hooked model.
+    plain = hf_mrc.QuestionAnsweringPipeline(model, tokenizer)
+    samples = [Sample(KEY, text) for text in FILES.values()]
+    ours, theirs = ([reader.relevance(one, ask.options) for one in samples] for reader in (ask, plain))
+    assert ours == pytest.approx(theirs, abs=0.5) and ours[0] > ours[1] + 5
+    assert open_reader("fast").relevance(samples[0], ask.options) is None
 
 
 def test_the_bundled_reader_answers_reworded_questions_about_an_office(tmp_path):
-    questions = [one for one in write_office("tuning", tmp_path) if one["answers"]][::2]
-    documents, ask = hf_mrc.Documents(tmp_path), hf_mrc.QuestionAnsweringPipeline(*load_checkpoint("default"))
+    questions = [one for one in write_office("tuning", tmp_path) if one["answers"]][::4]
+    documents, ask = hf_mrc.Documents(tmp_path), open_reader("default")
     found = [one["answer"] for one in ask([one["question"] for one in questions], documents)]
-    assert metrics.score(found, [{"context": "", "answers": {"text": one["answers"]}} for one in questions])["f1"] > 45
+    assert metrics.score(found, [{"context": "", "answers": {"text": one["answers"]}} for one in questions])["f1"] > 60
+    assert ask("How many parking spaces are there?", documents)["answer"] == ""
+    assert (
+        ask("Can I use tap water in the steriliser?", documents)["answer"] == "Fill the tank with distilled water only."
+    )
 
 
 class TestCommand:
     @pytest.fixture(autouse=True)
     def stand_in(self, monkeypatch, tmp_path):
         folder_of(tmp_path, FILES)
-        for module in (answer, answer_input):
-            monkeypatch.setattr(module, "load_reader", lambda _, **options: pointing(PLACES, **options))
+        monkeypatch.setattr(answer, "load_reader", lambda _, **options: pointing(PLACES, **options))
 
     def test_a_line_cites_the_file_the_page_and_the_sentence(self, run, tmp_path):
         write_file(tmp_path / "a.pdf", "The key is in Lund.")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hf_mrc import Documents, InputError
 from hf_mrc.documents import collection, saved_index
-from hf_mrc.documents.document import Document
+from hf_mrc.documents.document import Document, NotADocument
 from hf_mrc.documents.excerpts import sentence_spans
 from hf_mrc.documents.passages import LONGEST_PASSAGE, cut_passages
 from tests.documents.folders import folder_of
@@ -100,7 +100,8 @@ def test_with_an_index_only_changed_files_are_read_again(tmp_path, monkeypatch):
         read.clear()
         documents = Documents(folder, index=folder / "index", **options)
         names, fresh = list(read), Documents(list(documents.texts))
-        assert documents.search("How heavy?", 9) == fresh.search("How heavy?", 9) and not documents.skipped
+        found = [[(one.file, one.text, one.match) for one in own.search("How heavy?", 9)] for own in (documents, fresh)]
+        assert found[0] == found[1] and not documents.skipped
         return names
 
     assert (len(opened()), opened()) == (len(FILES), [])
@@ -116,6 +117,35 @@ def test_with_an_index_only_changed_files_are_read_again(tmp_path, monkeypatch):
     rows, table = saved_index.word_table()
     monkeypatch.setattr(saved_index, "word_table", lambda: (rows | {"printer": 7}, table))
     assert len(opened(encoding="utf-8")) == len(FILES)
+
+
+def test_a_saved_index_is_searched_as_it_is(tmp_path, monkeypatch):
+    folder = folder_of(tmp_path, FILES)
+    Documents(folder, index=tmp_path / "index")
+    monkeypatch.delattr(collection.Search, "of")
+    assert Documents(folder, index=tmp_path / "index").search("How heavy is it?", 1)[0].file.endswith("a.txt")
+
+
+def test_files_that_are_no_documents_are_counted_in_one_line_and_looked_at_once(tmp_path, monkeypatch):
+    folder, seen = folder_of(tmp_path, {f"{number}.png": "" for number in range(9)} | {"a.txt": "Ida sang."}), []
+
+    def read_document(file, *_):
+        seen.append(file)
+        if file.suffix == ".png":
+            raise NotADocument(f"{file} is a picture. To read it: {collection.GET_OCR}.")
+        return Document("Ida sang.")
+
+    monkeypatch.setattr(collection, "read_document", read_document)
+    for _ in range(2):
+        notes = []
+        assert len(Documents(folder, index=tmp_path / "index", on_note=notes.append).skipped) == 9
+        assert len(notes) == 1 and "9 pictures" in notes[0] and "hf-mrc[ocr]" in notes[0] and len(seen) == 10
+
+
+def test_a_passage_comes_with_its_title_and_its_heading(tmp_path):
+    text = f"<h1>Blorp</h1><h2>Rain</h2>{'Rain fell. ' * 70}<h2>Hours</h2>{'Snow fell. ' * 70}It opens at nine."
+    (best,) = Documents(folder_of(tmp_path, {"a.html": text})).search("When does it open?", 1)
+    assert best.text.startswith("Blorp\n\nHours\n\nSnow") and best.text.endswith("nine.")
 
 
 def test_any_number_of_passages_is_found_even_among_copies(tmp_path):

@@ -7,10 +7,10 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from hf_mrc.answering.addresses import with_whole_addresses
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.windows import Window
 from hf_mrc.errors import InputError
+from hf_mrc.tokenization.addresses import with_whole_addresses
 
 SURE_OF_NO_ANSWER = 0.6  # From this score, "no answer" stands without the contextual encoder.
 

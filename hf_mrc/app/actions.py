@@ -14,7 +14,8 @@ from hf_mrc.answering.reader import Reader
 from hf_mrc.data.checks import is_blank
 from hf_mrc.documents.collection import Documents
 from hf_mrc.errors import InputError, Note
-from hf_mrc.fields.fill import MOST_NAMED, Job, parse_fields
+from hf_mrc.fields.job import MOST_NAMED, Job
+from hf_mrc.fields.spelling import parse_fields
 from hf_mrc.files.paths import labelled
 from hf_mrc.files.tables.writers import WRITERS
 
@@ -53,11 +54,14 @@ class Actions:
         notes: list[str] = []
         try:
             job = self._job(files or [], fields or "", (column or "").strip(), ending, notes)
-            added = job.run(self._reader.noting(notes.append), {}, lambda done: progress((done, job.size), unit="rows"))
+            job.run(self._reader.noting(notes.append), {}, lambda done: progress((done, job.size), unit="rows"))
         except (InputError, OSError) as error:
             return _html(notes, _problem(error)), None
         header = [job.table.column, *(name for field in job.fields for name in (field, "score"))]
-        columns = [[row.cells.get(job.table.column) for row in job.table.rows[:_ROWS_SHOWN]], *added.values()]
+        columns = [
+            [row.cells.get(job.table.column) for row in job.table.rows[:_ROWS_SHOWN]],
+            *(one.values for one in [*job.added().values()][:-1]),
+        ]
         body = PARTS.table(header, [map(_spelled, row) for row in zip(*columns, strict=False)])
         return _html(_summary(job) + notes, body), os.fspath(job.output) if job.output else None
 

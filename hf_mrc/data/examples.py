@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from hf_mrc.data.names import public_name
 from hf_mrc.data.repairs import Repairs
 from hf_mrc.data.rows import to_example
-from hf_mrc.data.schema import Examples, NothingAsked, Rejected
+from hf_mrc.data.schema import Examples, NothingAsked, Rejected, Unchecked
 from hf_mrc.data.sources import Rows, Source
 from hf_mrc.errors import InputError
 from hf_mrc.files import limits
@@ -69,7 +69,7 @@ def collect(rows: Rows, errors: list[str] | None = None) -> tuple[Examples, Repa
         try:
             if isinstance(row, InputError):
                 raise row
-            example = to_example(row, index, rows.name)
+            example = to_example(row, index, rows.name, labelled=not isinstance(row, Unchecked))
         except InputError as error:
             if isinstance(error, NothingAsked):
                 repairs.empty.append(str(error.name))
@@ -86,7 +86,7 @@ def collect(rows: Rows, errors: list[str] | None = None) -> tuple[Examples, Repa
             continue
         failures.clear()
         if isinstance(row, Rejected):
-            repairs.rejected.append(example["id"])
+            (repairs.unchecked if isinstance(row, Unchecked) else repairs.rejected).append(example["id"])
             continue
         example["context"] = contexts.setdefault(example["context"], example["context"])
         repairs.repair(example)

@@ -33,6 +33,7 @@ class Repairs:
     ambiguous: list[str] = field(default_factory=list)  # There was no offset, and the text occurs several times.
     absent: list[str] = field(default_factory=list)  # No reference is in the context.
     rejected: list[str] = field(default_factory=list)  # Left out, as the annotation tool's verdict asks.
+    unchecked: list[str] = field(default_factory=list)  # Left out, since others in its table are marked as checked.
     empty: list[str] = field(default_factory=list)  # Left out, for want of a question or a context.
 
     def repair(self, example: Example) -> None:
@@ -53,7 +54,9 @@ class Repairs:
                 found = _occurrences(context, text)
                 # A cloze answer is a word, and any occurrence stands for all.
                 guess = len(found) > 1 and "candidates" not in example
-                start = _near_question(example, found, len(text)) if guess else next(iter(found), UNKNOWN_START)
+                start = next(iter(found), UNKNOWN_START)
+                if guess:
+                    start = near_question(example["question"], context, found, len(text))
                 doubt = _GUESSED if guess else _SURE
             texts.append(text)
             starts.append(start)
@@ -76,6 +79,7 @@ class Repairs:
         report(self.absent, "The answer is not in the context", "They are scored, but not trained on.", strict)
         report(self.empty, "The question or the context is empty", "They are left out.", strict)
         report(self.rejected, "The annotation was rejected, ignored or not submitted", "They are left out.", False)
+        report(self.unchecked, "The answer is not marked as checked", "They are left out.", False)
 
 
 def report(ids: list[str], problem: str, remedy: str, strict: bool) -> None:
@@ -150,10 +154,9 @@ def _occurrences(context: str, text: str) -> list[int]:
     return whole or found
 
 
-def _near_question(example: Example, starts: list[int], length: int) -> int:
+def near_question(question: str, context: str, starts: list[int], length: int) -> int:
     """Each word of the question pulls by its nearness to an occurrence, and a common word pulls less."""
-    context = example["context"]
-    asked = {word.casefold() for word in islice(_WORD.findall(example["question"]), 100)}
+    asked = {word.casefold() for word in islice(_WORD.findall(question), 100)}
     places = defaultdict(list)
     for word in _WORD.finditer(context):
         if word[0].casefold() in asked:

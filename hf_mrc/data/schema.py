@@ -29,6 +29,10 @@ class Rejected(dict[str, object]):
     """A row whose annotation was rejected or never submitted. It can be answered, but is no example."""
 
 
+class Unchecked(Rejected):
+    """A filled table's cell that nobody has marked as checked."""
+
+
 class Answers(TypedDict):
     text: list[str]
     answer_start: list[int]

@@ -9,6 +9,7 @@ from typing import IO
 
 from hf_mrc.data import cloze_files, layouts
 from hf_mrc.data.columns import checked_columns, expected, how_to_name, lacks_columns
+from hf_mrc.data.layouts.filled import with_unmarked_as_checked
 from hf_mrc.data.layouts.frames import is_split
 from hf_mrc.data.layouts.layout import Cursor
 from hf_mrc.data.schema import Row
@@ -51,13 +52,16 @@ class Rows:
         self._packed = limits.UNPACKED_BYTES  # The size of the file, once there is one.
 
     def __iter__(self) -> Iterator[object]:
-        for count, row in enumerate(self._flat_rows(), start=1):
+        cursor = Cursor(self.name, self._named)
+        return with_unmarked_as_checked(self._counted(self._flat_rows(cursor)), cursor)
+
+    def _counted(self, rows: Iterator[object]) -> Iterator[object]:
+        for count, row in enumerate(rows, start=1):
             if count > self._packed:
                 limits.check_proportion(count, "rows", self._packed, self.name)
             yield row
 
-    def _flat_rows(self) -> Iterator[object]:
-        cursor = Cursor(self.name, self._named)
+    def _flat_rows(self, cursor: Cursor) -> Iterator[object]:
         for cursor.number, record in enumerate(self._records()):
             for row in layouts.flatten(record, cursor):
                 self.format = cursor.layout or self.format

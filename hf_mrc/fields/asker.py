@@ -2,21 +2,30 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from hf_mrc.answering.decoding import Answer
+from hf_mrc.answering.options import Options
 from hf_mrc.answering.reader import Reader
 from hf_mrc.data.checks import is_blank
+from hf_mrc.data.field import Field
+from hf_mrc.data.layouts.filled import MOST_ITEMS
+from hf_mrc.data.values import mentions, places, without
+from hf_mrc.data.values.mention import Mention
 from hf_mrc.errors import InputError
+from hf_mrc.fields.choosing import TOP_SPANS, Choice, choose_text, choose_value, is_next_item
 from hf_mrc.fields.journal import Found, Journal
 from hf_mrc.fields.table import Table
 from hf_mrc.files import limits
 from hf_mrc.files.tables.cells import plain
 from hf_mrc.files.tables.sheet import Row
+from hf_mrc.version import __version__
 
 # The journal is written after each round, so an interruption loses one round at most.
 ROUND_TEXTS = 128
 ROUND_CHARACTERS = 200_000
-_DIGITS = 4
+STOPPABLE_ROUND_TEXTS = 8
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -30,35 +39,67 @@ def each_or_error(answer: Callable[[list[Item]], list[Result]], items: list[Item
         return each_or_error(answer, items[:half]) + each_or_error(answer, items[half:]) if half else [error]
 
 
-class Asker:
-    def __init__(self, reader: Reader, questions: list[str], options: dict[str, Any]) -> None:
-        """A model that can abstain may do so, unless the options or its own say how."""
-        chosen = reader.options.updated(**options).updated(top_k=1)
-        if reader.can_abstain:
-            chosen = chosen.free_to_abstain()
-        self.reader, self.questions, self.options = reader, questions, vars(chosen)
-        for question in questions:  # Refuse a bad question now, so that it is not reported for every row.
-            reader(question=question, context="a", **self.options)
+@dataclass
+class _Asking:
+    """One field of one text. A list is asked again without each answer, until the reader finds no more."""
+
+    field: Field
+    context: str
+    mentions: list[Mention]  # Those of its type that are left.
+    choices: list[Choice]
 
     @property
-    def job(self) -> object:
+    def is_open(self) -> bool:
+        if self.choices and not (self.field.is_list and self.choices[-1].end and len(self.choices) < MOST_ITEMS):
+            return False
+        return not is_blank(self.context) if self.field.type == "text" else bool(self.mentions)
+
+    def take(self, answers: list[Answer], options: Options) -> None:
+        is_text, is_list = self.field.type == "text", self.field.is_list
+        choice = choose_text(answers) if is_text else choose_value(answers, self.mentions, options, is_list)
+        words = self.context[choice.start : choice.end]
+        if is_list and self.choices and choice.end and not is_next_item(choice, words, self.choices):
+            choice = Choice(0, 0, 1 - choice.score, *choice[:3])
+        self.choices.append(choice)
+        if is_list and choice.end:
+            self.context = without(self.context, [choice[:2], *places(self.field, words, self.context)])
+            self.mentions = [one for one in self.mentions if self.context[one.start : one.end].strip()]
+
+
+class Asker:
+    def __init__(self, reader: Reader, fields: list[Field], options: dict[str, Any]) -> None:
+        """A model that can abstain may do so, unless the options or its own say how."""
+        chosen = reader.options.updated(**options).updated(top_k=TOP_SPANS, allow_overlap=True)
+        self.reader, self.fields = reader, fields
+        self.options = chosen.free_to_abstain() if reader.can_abstain else chosen
+        for field in fields:  # Refuse a bad question now, so that it is not reported for every row.
+            reader(question=field.question, context="a", **vars(self.options))
+
+    @property
+    def job(self) -> str:
         """All that an answer depends on, apart from its text."""
         readers = filter(None, [self.reader, self.reader.second_reader])
         weights = [(one.engine.fingerprint(), one.first_reading_below) for one in readers]
-        return weights, self.questions, self.options | {"batch_size": None}
+        return repr((__version__, weights, self.fields, replace(self.options, batch_size=None)))
 
     def ask(self, texts: list[str]) -> dict[str, Found | InputError]:
         """Each text's answers, or the error with which this model refuses it."""
         return dict(zip(texts, each_or_error(self._answers, texts), strict=True))
 
     def _answers(self, texts: list[str]) -> list[Found]:
-        items = [{"question": question, "context": text} for text in texts for question in self.questions]
-        answers = iter(self.reader(items, **self.options))
-        return [[_kept(next(answers)) for _ in self.questions] for _ in texts]
-
-
-def _kept(answer: dict[str, Any]) -> tuple[str, float]:
-    return answer["answer"], round(answer["score"], _DIGITS)
+        rows = [
+            [_Asking(one, text, [] if one.type == "text" else mentions(one.type, text), []) for one in self.fields]
+            for text in texts
+        ]
+        # A value's score is a sum over spans, so `min_score` must not drop those.
+        for_values = replace(self.options, min_score=min(self.options.min_score, 1e-9))
+        while waiting := [one for row in rows for one in row if one.is_open]:
+            for options, is_text in ((self.options, True), (for_values, False)):
+                if own := [one for one in waiting if (one.field.type == "text") == is_text]:
+                    items = [{"question": one.field.question, "context": one.context} for one in own]
+                    for one, answers in zip(own, self.reader(items, **vars(options)), strict=True):
+                        one.take(answers, self.options)
+        return [[one.choices or [Choice(0, 0, 1.0)] for one in row] for row in rows]
 
 
 def texts_of(table: Table) -> list[str | None]:
@@ -87,24 +128,33 @@ def _text(row: Row, column: str) -> str:
 
 
 def ask_all(
-    asker: Asker, texts: list[str | None], journal: Journal | None, on_progress: Callable[[int], None]
+    asker: Asker,
+    texts: list[str | None],
+    journal: Journal,
+    on_progress: Callable[[int], None],
+    should_stop: Callable[[], bool] | None,
 ) -> dict[str, Found | InputError]:
-    """Equal texts are read once. `on_progress` is told how many rows are done: first by the journal, then in all."""
-    counts = Counter(text for text in texts if text is not None)
-    found: dict[str, Found | InputError] = {text: own for text in counts if journal and (own := journal.get(text))}
+    """Equal texts are read once. `on_progress` is told how many rows are done: first by the journal, then in all.
+
+    `should_stop` is asked before each round, and the rounds are then short.
+    """
+    counts, job = Counter(text for text in texts if text is not None), asker.job
+    found: dict[str, Found | InputError] = {text: own for text in counts if (own := journal.get(job, text))}
     on_progress(done := sum(counts[text] for text in found))
-    for batch in _rounds([text for text in counts if text not in found]):
+    waiting = [text for text in counts if text not in found]
+    for batch in _rounds(waiting, STOPPABLE_ROUND_TEXTS if should_stop else ROUND_TEXTS):
+        if should_stop and should_stop():
+            break
         found |= (new := asker.ask(batch))
-        if journal:
-            journal.add({text: own for text, own in new.items() if not isinstance(own, InputError)})
+        journal.add(job, {text: own for text, own in new.items() if not isinstance(own, InputError)})
         on_progress(done := done + sum(counts[text] for text in batch))
     return found
 
 
-def _rounds(texts: list[str]) -> Iterator[list[str]]:
+def _rounds(texts: list[str], most: int) -> Iterator[list[str]]:
     first = characters = 0
     for after, text in enumerate(texts, start=1):
         characters += len(text)
-        if after - first >= ROUND_TEXTS or characters >= ROUND_CHARACTERS or after == len(texts):
+        if after - first >= most or characters >= ROUND_CHARACTERS or after == len(texts):
             yield texts[first:after]
             first, characters = after, 0

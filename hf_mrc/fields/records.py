@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from hf_mrc.errors import InputError
-from hf_mrc.fields.table import IN_MEMORY, Added, Table, Write, text_column
+from hf_mrc.fields.table import IN_MEMORY, Table, Write, text_column
 from hf_mrc.files.streams import parsing
 from hf_mrc.files.tables.cells import plain
+from hf_mrc.files.tables.columns import Added, Headers, merged
 from hf_mrc.files.tables.parquet import open_parquet, parquet_rows
 from hf_mrc.files.tables.sheet import UNREAD, Row
 from hf_mrc.files.tables.writers import to_json
@@ -29,13 +30,13 @@ def read_records(records: Iterable[object], name: str, column: str | None) -> Ta
     rows = [_row(record, f"{name}, item {number}") for number, record in enumerate(records)]
     table = Table(name, rows, text_column(name, rows, column))
 
-    def write(path: Path, added: Added, private: bool) -> None:
+    def write(headers: Headers, path: Path, added: Added, private: bool) -> None:
         """Each row keeps its own keys."""
         with whole_file(path, new=True, private=private) as stream:
-            for record in table.records(added):
+            for record in table.records(headers, added):
                 stream.write(to_json({str(key): plain(value) for key, value in record.items()}) + "\n")
 
-    table.copiers[".jsonl"] = lambda _: write
+    table.copiers[".jsonl"] = lambda headers: partial(write, headers)
     return table
 
 
@@ -49,18 +50,39 @@ def read_json_lines(lines: list[str], name: str, column: str | None) -> Table:
             except (ValueError, RecursionError) as error:
                 rows[at] = Row(place, {UNREAD: line}, f"{place}, is not JSON: {getattr(error, 'msg', error)}.")
 
-    def copy(path: Path, added: Added, private: bool) -> None:
-        """Each line stays as it was typed, with all the digits of its numbers."""
+    def copy(headers: Headers, path: Path, added: Added, private: bool) -> None:
+        """Every other value stays as it was typed, with all the digits of its numbers."""
         written = list(lines)
         for number, (at, row) in enumerate(rows.items()):
             if UNREAD not in row.cells:
-                new = json.dumps({key: values[number] for key, values in added.items()}, ensure_ascii=False)
-                start, _, end = lines[at].rpartition("}")
-                written[at] = start + (", " if row.cells else "") + new[1:] + end
+                new = {key: f"{to_json(key)}: {to_json(one.values[number])}" for key, one in added.items()}
+                written[at] = _with_members(lines[at], headers, new)
         with whole_file(path, new=True, private=private) as stream:
             stream.writelines(written)
 
-    return Table(name, [*rows.values()], text_column(name, [*rows.values()], column), {".jsonl": lambda _: copy})
+    return Table(
+        name,
+        [*rows.values()],
+        text_column(name, [*rows.values()], column),
+        {".jsonl": lambda headers: partial(copy, headers)},
+    )
+
+
+def _with_members(line: str, headers: Headers, new: dict[str, str]) -> str:
+    """A line that holds a JSON object, with these members in the place of those they replace, or at its end."""
+    renamed, decode = {old: name for name, old in headers.items() if old is not None}, json.JSONDecoder().raw_decode
+    pieces, done, at, waiting = [], 0, 0, dict(new)
+    while renamed and (start := line.find('"', at)) >= 0:
+        key, at = decode(line, start)
+        at = line.index(":", at) + 1
+        at = decode(line, at + len(line[at:]) - len(line[at:].lstrip()))[1]
+        if key in renamed:
+            pieces += [line[done:start], new[renamed[key]]]
+            done = at
+            waiting.pop(renamed[key], None)
+    before, _, end = "".join([*pieces, line[done:]]).rpartition("}")
+    members = ", ".join(waiting.values())
+    return before + (", " if members and '"' in before else "") + members + "}" + end
 
 
 def read_parquet(stream: IO[bytes], path: Path, packed: int, column: str | None) -> Table:
@@ -78,7 +100,7 @@ def read_in_memory(source: Any, column: str | None) -> Table:
         table = read_records(source.astype(object).where(source.notna(), None).to_dict("records"), IN_MEMORY, column)
         if any(source.index.names) or source.index.dtype.kind not in "iu":  # More than the rows' numbers.
             _add_index(table, source)
-        table.extend = lambda added: source.assign(**{key: _series(new, source) for key, new in _arrays(added).items()})
+        table.extend = partial(_frame_with_columns, source)
     elif hasattr(source, "append_column"):
         table = read_records(source.to_pylist(), IN_MEMORY, column)
         table.extend, table.copiers[".parquet"] = partial(_with_columns, source), partial(_arrow_copier, source)
@@ -101,33 +123,31 @@ def _add_index(table: Table, frame: Any) -> None:
             row.cells = {name: None if is_missing else label} | row.cells
 
 
-def _arrays(added: Added) -> dict[str, "pyarrow.Array"]:
-    """With their types, which a column of None would not show."""
-    import pyarrow
-
-    return {
-        name: pyarrow.array(values, pyarrow.string() if place % 2 == 0 else pyarrow.float64())
-        for place, (name, values) in enumerate(added.items())
-    }
+def _frame_with_columns(frame: Any, headers: Headers, added: Added) -> Any:
+    new = {name: column.array().to_pandas().set_axis(frame.index) for name, column in added.items()}
+    for name in (name for name, column in added.items() if column.is_list):  # pandas would make them arrays.
+        new[name] = type(new[name])(added[name].values, frame.index, object)
+    return frame.rename(columns={old: name for name, old in headers.items() if old is not None}).assign(**new)
 
 
-def _series(array: "pyarrow.Array", frame: Any) -> Any:
-    return array.to_pandas().set_axis(frame.index)
+def _with_columns(table: Any, headers: Headers, added: Added) -> Any:
+    """Of an Arrow table or a `datasets.Dataset`."""
+    is_arrow, replaced = hasattr(table, "append_column"), [old for old in headers.values() if old is not None]
+    order = list(merged(dict.fromkeys(table.column_names), headers, added))
+    if replaced:
+        table = table.drop_columns(replaced) if is_arrow else table.remove_columns(replaced)
+    for name, column in added.items():
+        table = table.append_column(name, column.array()) if is_arrow else table.add_column(name, column.array())
+    return table if not replaced else table.select(order) if is_arrow else table.select_columns(order)
 
 
-def _with_columns(table: Any, added: Added) -> Any:
-    for name, array in _arrays(added).items():
-        table = table.append_column(name, array) if hasattr(table, "append_column") else table.add_column(name, array)
-    return table
-
-
-def _arrow_copier(table: "pyarrow.Table", names: list[str]) -> Write:
+def _arrow_copier(table: "pyarrow.Table", headers: Headers) -> Write:
     import pyarrow
     from pyarrow import parquet
 
     def write(path: Path, added: Added, private: bool) -> None:
         with whole_binary_file(path, new=True, private=private) as stream:
-            parquet.write_table(_with_columns(table, added), stream)
+            parquet.write_table(_with_columns(table, headers, added), stream)
 
     try:
         parquet.write_table(table.slice(0, 0), pyarrow.BufferOutputStream())

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from hf_mrc.data.columns import describe_keys, how_to_name, plain_name
 from hf_mrc.errors import InputError, Note
-from hf_mrc.fields.table import Table, Words, Write, could_be_the_text, lacks, matching, text_column
+from hf_mrc.fields.table import Table, Words, Write, could_be_the_text, filled_from, lacks, matching, text_column
 from hf_mrc.files.tables.cells import UNCALCULATED
+from hf_mrc.files.tables.columns import Headers
 from hf_mrc.files.tables.delimited_copy import copy_delimited
 from hf_mrc.files.tables.formats import workbook_sheets
-from hf_mrc.files.tables.header import PROSE_WORDS, Wanted, count_words
+from hf_mrc.files.tables.header import MOST_ROWS_ABOVE_HEADER, PROSE_WORDS, Wanted, count_words
 from hf_mrc.files.tables.sheet import Line, Row, Sheet
 
 _USUAL = ("context", "text", "message", "body")  # In the first sheet of texts, these need no asking.
@@ -48,7 +49,9 @@ def read_delimited(sheet: Sheet, column: str | None, encoding: str) -> Table:
     endings = [".csv"] if sheet.dialect["delimiter"] != "\t" else [".tsv"]
     if sheet.name.lower().endswith(".csv"):
         endings.append(".csv")
-    table.copiers = dict.fromkeys(endings, lambda _: partial(copy_delimited, sheet, _lines(rows), encoding))
+    table.copiers = dict.fromkeys(
+        endings, lambda headers: partial(copy_delimited, sheet, _lines(rows), encoding, headers)
+    )
     if _has_title(sheet):
         table.conversion_notes.append("but not its title")
     return table
@@ -58,6 +61,9 @@ def read_workbook(kind: str, content: bytes, path: Path, packed: int, column: st
     opened = workbook_sheets(kind, io.BytesIO(content), path, packed, naming(column))
     sheets = {sheet: list(sheet.rows(keep_others=True)) if sheet.header else [] for sheet in opened}
     visible = [sheet for sheet in sheets if not sheet.is_hidden] or list(sheets)
+    tops = (line.cells.values() for sheet in visible for line in sheet.top[:MOST_ROWS_ABOVE_HEADER])
+    if column is None and (named := next(filter(None, map(filled_from, tops)), None)):
+        return read_workbook(kind, content, path, packed, named)
     if column is None:
         column = _choose_column(str(path), {sheet: sheets[sheet] for sheet in visible})
         without = (sheet for sheet in visible if not matching(column, sheet.names.values()))
@@ -83,10 +89,10 @@ def read_workbook(kind: str, content: bytes, path: Path, packed: int, column: st
             }
     _add_notes(table, list(own_names), [sheet for sheet in sheets if sheet not in own_names and sheet.top], lost)
 
-    def prepare(names: list[str]) -> Write:
+    def prepare(headers: Headers) -> Write:
         from hf_mrc.files.tables.xlsx_copy import WorkbookCopy
 
-        copy = WorkbookCopy(content, path, packed, filled, names)
+        copy = WorkbookCopy(content, path, packed, filled, headers)
         table.notes += copy.notes
         return copy.write
 

@@ -1,6 +1,7 @@
 """Finds out what a source is, and reads it as a table."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from hf_mrc.data.checks import is_column
+from hf_mrc.data.layouts.filled import is_filled
 from hf_mrc.errors import InputError, OnNote
 from hf_mrc.fields import records
 from hf_mrc.fields.sheets import naming, read_delimited, read_workbook
@@ -41,6 +43,9 @@ _TABLES = {
 _HOLD_TABLES = {".json", ".zip", ".tar", ".tgz"}
 _PACKINGS = {".gz", ".xz", ".bz2"}
 _EITHER = {"", ".txt", ".dat"}
+_NO_TABLE = re.compile(
+    rb"(?s)(?P<picture>\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM....\0{4}|RIFF....WEBP|....ftyp(?:hei|avi|mif))|(?P<PDF>%PDF-)"
+)
 
 
 def open_table(source: Source, column: str | None, encoding: str | None, on_note: OnNote) -> Table:
@@ -86,6 +91,10 @@ def _read_file(
                     return records.read_parquet(copy, path, packed, column)
                 copy.seek(0)
                 return read_workbook(kind, copy.read(), path, packed, column)
+        if found := _NO_TABLE.match(streams.peek(stream, 16)):
+            if not is_table:
+                return None
+            raise InputError(f"{name} is a {found.lastgroup}, not a table. Give it as a document, without a column.")
         has_mark = streams.peek(stream, 3) == b"\xef\xbb\xbf"
         text = streams.as_text(stream, path, encoding, on_note)
         start = start_of(text)
@@ -97,7 +106,11 @@ def _read_file(
             return records.read_records(JsonRecords(text, name), name, column)
         if kind:
             return records.read_json_lines(list(streams.lines(text, name)), name, column)
-        sheet = delimited_sheet(text, name, naming(column), packed)
+        sheet = delimited_sheet(text, name, is_filled, packed) if " score" in start.lower() else None
+        if sheet and sheet.header:
+            is_table = True
+        else:
+            sheet = delimited_sheet(text, name, naming(column), packed)
         if not is_table and not _is_regular(sheet):
             return None
         return read_delimited(sheet, column, text.encoding if has_mark else text.encoding.removesuffix("-sig"))

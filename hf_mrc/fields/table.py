@@ -1,17 +1,18 @@
 """The user's table, in one shape for every format, and the choice of its column of text."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hf_mrc.data.columns import describe_keys, how_to_name, plain_name
+from hf_mrc.data.layouts.filled import filled_fields
 from hf_mrc.errors import InputError, Note
+from hf_mrc.files.tables.columns import Added, Headers, merged
 from hf_mrc.files.tables.header import PROSE_WORDS, count_words
 from hf_mrc.files.tables.sheet import Row
 
-Added = Mapping[str, list[Any]]  # The new columns, with a value for each row: an answer and a score by turns.
 Write = Callable[[Path, Added, bool], str | None]  # The flag keeps the file private. It may return a note.
 IN_MEMORY = "the data"  # The name of a table that is in memory.
 _USUAL = ("context", "text")
@@ -23,9 +24,9 @@ class Table:
     rows: list[Row]
     column: str  # That holds the text.
     # By the output's ending, what prepares a copy of the original for the new columns' names. It may refuse.
-    copiers: dict[str, Callable[[list[str]], Write]] = field(default_factory=dict)
+    copiers: dict[str, Callable[[Headers], Write]] = field(default_factory=dict)
     # For a table in memory that is more than its rows, what gives one of its own type with the new columns.
-    extend: Callable[[Added], Any] | None = None
+    extend: Callable[[Headers, Added], Any] | None = None
     is_of_files: bool = False  # Each row is a document.
     is_private: bool = False  # Not everyone may read its files.
     notes: list[str] = field(default_factory=list)
@@ -40,8 +41,18 @@ class Table:
         rows = [row.cells | row.shown if as_shown else row.cells for row in self.rows]
         return {str(name): [cells.get(name) for cells in rows] for name in self.columns}
 
-    def records(self, added: Added) -> list[dict[str, Any]]:
-        return [row.cells | {name: values[at] for name, values in added.items()} for at, row in enumerate(self.rows)]
+    def records(self, headers: Headers, added: Added) -> list[dict[str, Any]]:
+        return [
+            merged(row.cells, headers, {name: column.values[at] for name, column in added.items()})
+            for at, row in enumerate(self.rows)
+        ]
+
+
+def filled_from(names: Iterable[object]) -> str | None:
+    """The column of text that a filled table's headers name, if they agree and it is there."""
+    names = list(names)
+    texts = {one.text for one in filled_fields(names)}
+    return texts.pop() if len(texts) == 1 and texts.issubset(names) else None
 
 
 def column_names(rows: Iterable[Row]) -> list[str]:
@@ -80,12 +91,12 @@ class Words:
 
 
 def text_column(name: str, rows: list[Row], column: str | None, words: Words | None = None) -> str:
-    """The one named, or else one called context or text, or else one with twice the words of any other."""
+    """The one named, also by a filled table, or else one called context or text, or else one with far more words."""
     if not rows:
         raise InputError(f"{name} has no rows.")
     if not (columns := column_names(row for row in rows if not row.problem)) and rows[0].problem:
         raise InputError(f"No row of {name} can be read. {rows[0].problem}")
-    if column is not None:
+    if (column := column or filled_from(columns)) is not None:
         if found := matching(column, columns):
             return found[0]
         raise lacks(name, column, columns)

@@ -36,6 +36,8 @@ class Archive:
 def zip_archive(stream: IO[bytes], path: Path) -> Archive:
     try:
         archive = zipfile.ZipFile(stream)
+    except zipfile.BadZipFile:
+        raise InputError(f"Cannot read {path}: it is damaged or cut short. Save or download it again.") from None
     except (RuntimeError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
     entries = (entry for entry in archive.infolist() if not entry.filename.endswith("/"))

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from hf_mrc.answering.addresses import with_whole_addresses
+from hf_mrc.tokenization.addresses import with_whole_addresses
 from tests.helpers import point, pointing, tiny_bert
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unknown to this model")

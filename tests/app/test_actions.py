@@ -79,7 +79,7 @@ def test_documents_become_a_table_with_their_own_names(actions, tmp_path):
     files, told = upload(tmp_path, a_txt="We are in Oslo.", b_txt=""), []
     html, output = actions.fill(files, "town = Where?", "", ".csv", lambda done, unit: told.append(done))
     rows = Path(output).read_text(encoding="utf-8-sig").splitlines()
-    assert rows[1].startswith("a.txt,We are in Oslo.,Oslo,0.") and rows[2] == "b.txt,,,"
+    assert rows[1].startswith("a.txt,We are in Oslo.,Oslo,0.") and rows[2] == "b.txt,,,,"
     assert ">b.txt is empty" in html and told == [(0, 1), (1, 1)]
 
 

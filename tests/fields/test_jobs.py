@@ -6,7 +6,7 @@ import pytest
 
 import hf_mrc
 from hf_mrc.fields import asker
-from hf_mrc.fields.fill import Job
+from hf_mrc.fields.job import Job
 from tests.helpers import PLACES, pointing, tiny_reader
 
 FIELD = ("--field", "town=Where does Ida live?")
@@ -47,6 +47,8 @@ def test_a_bad_row_is_named_and_the_rest_are_printed(run, tmp_path):
         (None, ["--output", "nowhere/out.csv"], "a folder that exists"),
         (None, ["--field", "Who?"], "is not NAME=QUESTION"),
         (None, ["--field", "town=Who?"], "Two fields are called town"),
+        (None, ["--field", "Town:date=When?"], "called Town and town, which are one name to a spreadsheet"),
+        (None, ["--field", "a:amount=How much?", "--field", "a currency=Which?"], "Two new columns would be called"),
         (None, ["--field", "ID=Who?"], "has a column ID already"),
         (None, ["--field", "@who=Who?"], "cannot be a column's name"),
         (None, ["--field", f"who={'Who ' * 80}"], "255 characters"),
@@ -60,7 +62,8 @@ def test_a_bad_row_is_named_and_the_rest_are_printed(run, tmp_path):
         ("1,Ida lives in Oslo.\n2,Bo lives in Lund.\n", [], "no header"),
         ("Subject,Body\nA big move,Ida has moved\n", [], "each of Subject, Body could be the text"),
         ('{"a": 1}', [], "no column of text"),
-        ("PK\x03\x04 cut", [], "Cannot read in.csv"),
+        ("PK\x03\x04 cut", [], "Cannot read in.csv: it is damaged or cut short"),
+        ("GIF89a\x01\x02,;", [], "in.csv is a picture, not a table"),
     ],
 )
 def test_a_mistake_is_one_line_before_the_model_is_loaded(run, table, tmp_path, content, flags, cause):

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*words are unknown")
 
 FIELDS = {"town": "Where?"}
 SCORE = "town score (Body: Where?)"
+CHECKED = "checked (put x)"
 TEXTS = ["We moved to Oslo in May.", "Nothing to tell, sorry.", "Send it to Lund, please."]
 TOWNS = ["Oslo", "", "Lund"]
 ROWS = [{"zip": f"0{at}1", "Body": text} for at, text in enumerate(TEXTS)]
@@ -63,62 +64,62 @@ ENDINGS = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 def test_any_format_to_any_and_on_to_training(fill, source, ending):
     output = fill(f"in{source}", saved(source), ending)
     rows = loaded(output)
-    assert list(rows[0]) == ["zip", "Body", "town", SCORE]
+    assert list(rows[0]) == ["zip", "Body", "town", SCORE, CHECKED]
     assert [float(row.pop(SCORE)) for row in rows] == [1, 1, 1]
-    assert rows == [row | {"town": town} for row, town in zip(ROWS, TOWNS, strict=True)]
+    assert rows == [row | {"town": town, CHECKED: ""} for row, town in zip(ROWS, TOWNS, strict=True)]
     assert labels(output) == [("Where?", text, [town] * bool(town)) for text, town in zip(TEXTS, TOWNS, strict=True)]
 
 
 TYPED = {
     "title, gaps and a short row": (
         'Report\r\n\r\nid,Body,sum\r\n"007","It is in\nOslo.",=A1\r\n,,\r\n8,I am in Lund.',
-        "Report\r\n\r\nid,Body,sum,town,{}\r\n"
-        '"007","It is in\nOslo.",=A1,Oslo,1.0000\r\n,,\r\n8,I am in Lund.,,Lund,1.0000',
+        "Report\r\n\r\nid,Body,sum,town,{0},{1}\r\n"
+        '"007","It is in\nOslo.",=A1,Oslo,1.0000,\r\n,,\r\n8,I am in Lund.,,Lund,1.0000,',
     ),
     "a title of two cells": (
         "Exported:,2024-05-01\nid,Body\n1,It is in Oslo.\n2,I am in Lund.\n",
-        "Exported:,2024-05-01\nid,Body,town,{}\n1,It is in Oslo.,Oslo,1.0000\n2,I am in Lund.,Lund,1.0000\n",
+        "Exported:,2024-05-01\nid,Body,town,{0},{1}\n1,It is in Oslo.,Oslo,1.0000,\n2,I am in Lund.,Lund,1.0000,\n",
     ),
     "decimal commas": (
         "sep=;\nsum;Body\n1,50;Well, it is in Oslo.\n",
-        "sep=;\nsum;Body;town;{}\n1,50;Well, it is in Oslo.;Oslo;1,0000\n",
+        "sep=;\nsum;Body;town;{0};{1}\n1,50;Well, it is in Oslo.;Oslo;1,0000;\n",
     ),
     "one column": (
         "Body\nHi, in Oslo\nHi, I am in Lund.\n",
-        "Body;town;{}\nHi, in Oslo;Oslo;1,0000\nHi, I am in Lund.;Lund;1,0000\n",
+        "Body;town;{0};{1}\nHi, in Oslo;Oslo;1,0000;\nHi, I am in Lund.;Lund;1,0000;\n",
     ),
     "semicolons without any decimal number": (
         "day;Body\n01.05.2024;It is in Oslo.\n",
-        "day;Body;town;{}\n01.05.2024;It is in Oslo.;Oslo;1,0000\n",
+        "day;Body;town;{0};{1}\n01.05.2024;It is in Oslo.;Oslo;1,0000;\n",
     ),
     "semicolons with decimal points": (
         "sum;Body\n1.50;It is in Oslo.\n",
-        "sum;Body;town;{}\n1.50;It is in Oslo.;Oslo;1.0000\n",
+        "sum;Body;town;{0};{1}\n1.50;It is in Oslo.;Oslo;1.0000;\n",
     ),
     "a delimiter at the end of the rows": (
         'id,Body\n"007","It is in Oslo.",\n"008","I am in Lund."\n',
-        'id,Body,,town,{}\n"007","It is in Oslo.",,Oslo,1.0000\n"008","I am in Lund.",,Lund,1.0000\n',
+        'id,Body,,town,{0},{1}\n"007","It is in Oslo.",,Oslo,1.0000,\n"008","I am in Lund.",,Lund,1.0000,\n',
     ),
     "a name on two lines": (
         '"our\nid",Body\n1,It is in Oslo.\n',
-        '"our\nid",Body,town,{}\n1,It is in Oslo.,Oslo,1.0000\n',
+        '"our\nid",Body,town,{0},{1}\n1,It is in Oslo.,Oslo,1.0000,\n',
     ),
     "unnamed and repeated columns": (
         ",a,a,Body\n0,x,y,It is in Oslo.\n",
-        ",a,a,Body,town,{}\n0,x,y,It is in Oslo.,Oslo,1.0000\n",
+        ",a,a,Body,town,{0},{1}\n0,x,y,It is in Oslo.,Oslo,1.0000,\n",
     ),
     "a repeated header, and spaces": (
         'id, Body\n1, "Hi, in Oslo."\nid, Body\n',
-        'id, Body, town, {0}\n1, "Hi, in Oslo.", Oslo, 1.0000\nid, Body, town, {0}\n',
+        'id, Body, town, {0}, {1}\n1, "Hi, in Oslo.", Oslo, 1.0000, \nid, Body, town, {0}, {1}\n',
     ),
-    "an index without a name": (",Body\n0,In Oslo\n", ",Body,town,{}\n0,In Oslo,Oslo,1.0000\n"),
+    "an index without a name": (",Body\n0,In Oslo\n", ",Body,town,{0},{1}\n0,In Oslo,Oslo,1.0000,\n"),
     "no quoting": (
         'id\tBody\n1\t"Big" is in Oslo.\n',
-        'id\tBody\ttown\t{}\n1\t"Big" is in Oslo.\tOslo\t1.0000\n',
+        'id\tBody\ttown\t{0}\t{1}\n1\t"Big" is in Oslo.\tOslo\t1.0000\t\n',
     ),
     "names that examples have": (
         "document,article,Body\n1,2,It is in Oslo.\n",
-        "document,article,Body,town,{}\n1,2,It is in Oslo.,Oslo,1.0000\n",
+        "document,article,Body,town,{0},{1}\n1,2,It is in Oslo.,Oslo,1.0000,\n",
     ),
 }
 
@@ -128,14 +129,14 @@ TYPED = {
 def test_lines_stay_as_they_were_typed(fill, case, columns):
     before, after = TYPED[case]
     output = fill("in.csv", before.encode(), columns=columns)
-    assert output.read_bytes().decode() == after.format(SCORE)
+    assert output.read_bytes().decode() == after.format(SCORE, CHECKED)
     assert labels(output)[0][2] == ["Oslo"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_the_encoding_stays(fill, encoding):
     output = fill("in.csv", "id,Body\n1,Zoë is in Oslo.\n".encode(encoding), encoding=encoding)
-    assert output.read_bytes() == f"id,Body,town,{SCORE}\n1,Zoë is in Oslo.,Oslo,1.0000\n".encode(encoding)
+    assert output.read_bytes() == f"id,Body,town,{SCORE},{CHECKED}\n1,Zoë is in Oslo.,Oslo,1.0000,\n".encode(encoding)
 
 
 def test_a_question_that_the_encoding_lacks_makes_it_utf_8(fill):
@@ -148,8 +149,8 @@ def test_json_lines_keep_their_digits_and_their_broken_lines(fill):
     with pytest.warns(UserWarning) as caught:
         output = fill("in.jsonl.gz", gzip.compress("\n".join(lines).encode()), ".jsonl")
     assert [str(one.message).split(", ")[1] for one in caught[:3]] == ["line 3", "line 4", "line 5"]
-    lines[0] = lines[0][:-1] + f', "town": "Oslo", "{SCORE}": 1.0}}'
-    lines[4] = f'{{"n": 3, "town": null, "{SCORE}": null}}'
+    lines[0] = lines[0][:-1] + f', "town": "Oslo", "{SCORE}": 1.0, "{CHECKED}": ""}}'
+    lines[4] = f'{{"n": 3, "town": null, "{SCORE}": null, "{CHECKED}": null}}'
     assert output.read_text().split("\n") == lines
 
 
@@ -178,7 +179,14 @@ def test_bad_rows_are_named_and_kept(fill):
         output = fill("in.csv", "\n".join(["id,Body", *rows]).encode())
     causes = ["row 3, has nothing", "row 4, has 3 cells", "line 5, has a stray", "row 6, has a word", "4 of 6 rows"]
     assert all(cause in str(one.message) for cause, one in zip(causes, caught, strict=True))
-    kept = ["1,Up in Oslo,Oslo,1.0000", "2,,,", '"3",Hi,,, in Lund', rows[3], f"{rows[4]},,", f"{rows[5]},Lund,1.0000"]
+    kept = [
+        "1,Up in Oslo,Oslo,1.0000,",
+        "2,,,,",
+        '"3",Hi,,,, in Lund',
+        rows[3],
+        f"{rows[4]},,,",
+        f"{rows[5]},Lund,1.0000,",
+    ]
     assert output.read_text().split("\n")[1:] == kept
 
 
@@ -238,9 +246,12 @@ def test_a_workbook_keeps_its_sheets_formats_and_formulas(fill):
         (None,) * 5,
         (day, TEXTS[1], "=1+1", None, 1),
     ]
-    assert (may["C4"].number_format, may["D6"].number_format, may.auto_filter.ref) == ("00000", "@", "A3:E6")
+    assert (may["C4"].number_format, may["D6"].number_format, may.auto_filter.ref) == ("00000", "@", "A3:F6")
     assert openpyxl.load_workbook(output, data_only=True)["May"]["C6"].value == 2
-    assert (june.tables["June"].ref, june.tables["June"].column_names) == ("A1:D2", ["body", "n", "town", SCORE])
+    assert (june.tables["June"].ref, june.tables["June"].column_names) == (
+        "A1:E2",
+        ["body", "n", "town", SCORE, CHECKED],
+    )
     assert [answers for _, _, answers in labels(output)] == [["Oslo"], [], ["Lund"]]
     with pytest.warns(UserWarning, match="but not its sheets Sheet"):
         rows = loaded(fill("in.xlsx", data.getvalue(), ".jsonl"))
@@ -278,7 +289,7 @@ def test_tables_in_memory_come_back_as_their_own_type(ask):
     pandas.testing.assert_frame_equal(filled.iloc[:, :3], frame)
     assert list(filled["town"]) == TOWNS and "town" not in frame
     assert labels(filled)[1] == ("Where?", TEXTS[1], [])
-    expected = [row | {"town": town, SCORE: 1.0} for row, town in zip(ROWS, TOWNS, strict=True)]
+    expected = [row | {"town": town, SCORE: 1.0, CHECKED: ""} for row, town in zip(ROWS, TOWNS, strict=True)]
     assert hf_mrc.fill(iter(ROWS), FIELDS, model=ask) == expected
     assert hf_mrc.fill(Dataset.from_list(ROWS), FIELDS, model=ask).to_list() == expected
     assert hf_mrc.fill(pyarrow.Table.from_pylist(ROWS), FIELDS, model=ask).to_pylist() == expected
@@ -288,8 +299,8 @@ def test_rows_in_memory_may_all_be_bad(ask):
     """So that one batch of a larger table cannot stop the others."""
     with pytest.warns(UserWarning):
         filled = hf_mrc.fill(pyarrow.table({"Body": [""]}), FIELDS, model=ask, columns={"context": "Body"})
-    assert filled.to_pylist() == [{"Body": "", "town": None, SCORE: None}]
-    assert filled.schema.types[1:] == [pyarrow.string(), pyarrow.float64()]
+    assert filled.to_pylist() == [{"Body": "", "town": None, SCORE: None, CHECKED: None}]
+    assert filled.schema.types[1:] == [pyarrow.string(), pyarrow.float64(), pyarrow.string()]
 
 
 def test_a_folder_gives_a_row_for_each_file(ask, tmp_path):
@@ -403,15 +414,15 @@ def test_what_parquet_has_no_type_for_becomes_text_or_is_refused_first(fill, tmp
 
 def test_a_frames_index_is_in_the_file(ask, tmp_path):
     frame = pandas.DataFrame(ROWS).set_index("zip")
-    assert list(hf_mrc.fill(frame, FIELDS, tmp_path / "out.csv", model=ask)) == ["Body", "town", SCORE]
+    assert list(hf_mrc.fill(frame, FIELDS, tmp_path / "out.csv", model=ask)) == ["Body", "town", SCORE, CHECKED]
     assert [[*row.items()][:2] for row in loaded(tmp_path / "out.csv")] == [[*row.items()] for row in ROWS]
 
 
 def test_rows_with_keys_of_their_own_are_not_padded(fill):
     rows = [{"Body": TEXTS[0], f"key {at}": "a word"} for at in range(20_000)]
     content = json.dumps(rows).encode()
-    assert loaded(fill("in.json", content, ".jsonl")) == [row | {"town": "Oslo", SCORE: 1} for row in rows]
-    with pytest.raises(hf_mrc.InputError, match="20,003 keys, and few in common"):
+    assert loaded(fill("in.json", content, ".jsonl")) == [row | {"town": "Oslo", SCORE: 1, CHECKED: ""} for row in rows]
+    with pytest.raises(hf_mrc.InputError, match="20,004 keys, and few in common"):
         fill("in.json", content, ".csv")
     with pytest.raises(hf_mrc.InputError, match="holds 16,384 columns"):
         fill("in.json", content, ".xlsx")

@@ -90,7 +90,7 @@ def hide_a_title(sheet):
         (lambda sheet: sheet.merge_cells("B3:E3"), "F"),
         (lambda sheet: sheet.cell(3, 3, '=IF(A3>0,"","none")'), "D"),
         (lambda sheet: sheet.cell(3, 4, " "), "E"),
-        (lambda sheet: sheet.cell(2, 5, "ask Bo"), "C"),
+        (lambda sheet: sheet.cell(2, 6, "ask Bo"), "C"),
         (lambda sheet: sheet.cell(2, 16_384, "stray"), "C"),
         (lambda sheet: sheet.cell(1, 16_384, "stray"), "C"),
         (hide_the_rest, "C"),
@@ -112,12 +112,12 @@ def test_answers_go_where_they_show_and_replace_nothing(fill, change, first):
 
 def test_other_hidden_columns_stay_hidden(fill):
     columns = openpyxl.load_workbook(fill("in.xlsx", book(hide_the_rest))).active.column_dimensions.values()
-    assert [(one.min, one.max, one.hidden) for one in columns] == [(3, 4, False), (5, 16_384, True)]
+    assert [(one.min, one.max, one.hidden) for one in columns] == [(3, 5, False), (6, 16_384, True)]
 
 
 def test_a_sheet_without_room_is_refused_before_the_work(tmp_path):
     (tmp_path / "in.xlsx").write_bytes(edited(book(lambda sheet: sheet.merge_cells("B3:C3")), ("B3:C3", "B3:XFC3")))
-    with pytest.raises(hf_mrc.InputError, match="no 2 free columns"):
+    with pytest.raises(hf_mrc.InputError, match="no 3 free columns"):
         hf_mrc.fill(tmp_path / "in.xlsx", {"town": "Where?"}, tmp_path / "out.xlsx", model="./absent")
 
 
@@ -136,9 +136,13 @@ def test_answers_join_a_table_or_a_note_says_that_they_do_not(fill):
     def with_note(column):
         return book(lambda sheet: (sheet.add_table(Table(displayName="T", ref="A1:B3")), sheet.cell(2, column, "x")))
 
-    output = fill("in.xlsx", with_note(5))
+    output = fill("in.xlsx", with_note(6))
     table = openpyxl.load_workbook(output).active.tables["T"]
-    assert (table.ref, table.autoFilter.ref, table.column_names) == ("A1:D3", "A1:D3", ["id", "Body", "town", SCORE])
+    assert (table.ref, table.autoFilter.ref, table.column_names) == (
+        "A1:E3",
+        "A1:E3",
+        ["id", "Body", "town", SCORE, "checked (put x)"],
+    )
     output.unlink()
     with pytest.warns(UserWarning, match="from column D, are outside the table T and will not sort with it"):
         assert towns(fill("in.xlsx", with_note(3))) == [["Oslo"], ["Lund"]]
@@ -168,7 +172,7 @@ def test_csv_gets_what_the_sheet_shows_and_a_note_of_what_it_lacks(fill):
 
     content = book(change, [["zip", "Body", "share", "sum"], [501, ROWS[1][1], -0.25, "=A2*2"]])
     with pytest.warns(UserWarning, match="formulas without a saved value, first in .* row 2"):
-        assert fill("in.xlsx", content, ".csv").read_text().split("\n")[1] == f"00501,{ROWS[1][1]},-25%,,Oslo,1.0"
+        assert fill("in.xlsx", content, ".csv").read_text().split("\n")[1] == f"00501,{ROWS[1][1]},-25%,,Oslo,1.0000,"
 
 
 @pytest.mark.parametrize(
@@ -202,11 +206,11 @@ def test_workbooks_of_other_formats_are_read(fill, name):
     notes = " ".join(str(one.message) for one in caught)
     assert "hidden or have no column Body: Old" in notes and "hidden columns paid" in notes
     assert as_text.read_text().split("\n", 1)[1] == (
-        '00501,"We moved  to Oslo\nin May.",25%,2024-05-01,12.50,Oslo,1.0\n'
-        '10115,"Send it to Lund, please.",25%,,0.25,Lund,1.0\n'
+        '00501,"We moved  to Oslo\nin May.",25%,2024-05-01,12.50,Oslo,1.0000,\n'
+        '10115,"Send it to Lund, please.",25%,,0.25,Lund,1.0000,\n'
     )
     first = [cell.value for cell in openpyxl.load_workbook(as_workbook).active[2]]
-    assert first == ["00501", "We moved  to Oslo\nin May.", 0.25, datetime.datetime(2024, 5, 1), 12.5, "Oslo", 1]
+    assert first == ["00501", "We moved  to Oslo\nin May.", 0.25, datetime.datetime(2024, 5, 1), 12.5, "Oslo", 1, None]
 
 
 @pytest.mark.parametrize("ending", [".xlsx", ".xls", ".ods"])

@@ -1,8 +1,10 @@
 """The value of a cell, on its way in or out."""
 
+import datetime
 import math
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 UNCALCULATED = object()  # A workbook's formula that no spreadsheet has run.
@@ -21,6 +23,17 @@ def plain(value: object) -> Any:
         return {key: part.tolist() if hasattr(part, "tolist") else part for key, part in value.items()}
     value = value.tolist() if hasattr(value, "tolist") else value
     return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def spelled(value: object, point: str = ".", fewest_decimals: int = 0) -> str:
+    """A date as 2024-05-01, and a number without an exponent, with `point` as its decimal mark."""
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time() and not value.tzinfo:
+        value = value.date()  # A workbook has one type for both.
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300:
+        whole, _, decimals = f"{Decimal(str(value)):f}".partition(".")
+        decimals = decimals.rstrip("0").ljust(fewest_decimals, "0")
+        return whole + point + decimals if decimals else whole
+    return "" if value is None else str(value)
 
 
 def guarded(text: str) -> str:

@@ -51,12 +51,16 @@ def main_part(book: ZippedXml) -> str:
     return next(iter(linked(book, "", "officeDocument")), "xl/workbook.xml")
 
 
+def is_from_1904(workbook: etree._Element) -> bool:
+    return any(one.get("date1904") in ("1", "true") for one in workbook.iter("{*}workbookPr"))
+
+
 def read_sheets(stream: IO[bytes], path: Path, packed: int) -> list[Tab]:
     book = ZippedXml(stream, path, packed)
     if (main := main_part(book)).endswith(".bin"):
         raise InputError(f"{path} is a binary workbook (xlsb). Save it as xlsx or CSV.")
     workbook, parts, tabs = book.tree(main), links(book, main), []
-    values = _Values(book, main, any(one.get("date1904") in ("1", "true") for one in workbook.iter("{*}workbookPr")))
+    values = _Values(book, main, is_from_1904(workbook))
     for sheet in workbook.iterfind("{*}sheets/{*}sheet"):
         kind, part = parts.get(next((value for key, value in sheet.items() if key.endswith("}id")), ""), ("", ""))
         if kind == "worksheet":

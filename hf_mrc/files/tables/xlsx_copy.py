@@ -1,11 +1,12 @@
-"""Adds columns to a workbook's XML, and leaves its other parts as they are.
+"""Writes columns into a workbook's XML, and leaves its other parts as they are.
 
 A save by openpyxl would drop the values of formulas, and whatever it has no model of, such as shapes.
 """
 
+import datetime
 import io
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from copy import deepcopy
 from itertools import pairwise
 from pathlib import Path
@@ -15,13 +16,15 @@ from lxml import etree
 
 from hf_mrc.errors import InputError
 from hf_mrc.files.streams import parsing
-from hf_mrc.files.tables.cells import SHEET_COLUMNS, escaped
+from hf_mrc.files.tables.cells import SHEET_COLUMNS, escaped, unescaped
+from hf_mrc.files.tables.columns import DOUBT_COLOUR, Added, Headers
 from hf_mrc.files.tables.sheet import Line, Sheet
-from hf_mrc.files.tables.xlsx import column_of, linked, main_part
+from hf_mrc.files.tables.xlsx import column_of, is_from_1904, linked, main_part
 from hf_mrc.files.tables.zipped_xml import ZippedXml
 from hf_mrc.writing import whole_binary_file
 
-_TEXT_FORMAT = "49"  # What is typed in such a cell stays text.
+_BUILT_IN_FORMATS = {"General": "0", "@": "49"}
+_FIRST_OWN_FORMAT = 164
 _COLUMN_WIDTH = "20"
 _STRAY_GAP = 100  # A name after so many empty columns is no part of the header.
 
@@ -30,10 +33,10 @@ class WorkbookCopy:
     """Finds room for the new columns when it is made, so that a sheet without any is refused before the work."""
 
     def __init__(
-        self, content: bytes, path: Path, packed: int, filled: list[tuple[Sheet, list[Line]]], names: list[str]
+        self, content: bytes, path: Path, packed: int, filled: list[tuple[Sheet, list[Line]]], headers: Headers
     ) -> None:
-        """`filled` has each sheet with its rows. `write` takes a value for each of those, in this order."""
-        self._filled, self._firsts = filled, list[int]()
+        """`filled` has each sheet with its rows. `write`, called once, takes a value for each of those, in order."""
+        self._filled, self._places = filled, list[dict[str, int]]()
         self._changed: dict[object, etree._Element] = {}
         self.notes: list[str] = []
         with parsing(path, "an xlsx workbook"):
@@ -41,9 +44,23 @@ class WorkbookCopy:
             if damaged := book.archive.testzip():
                 raise InputError(f"Cannot read {path}: its part {damaged} is damaged.")
             styles = linked(book, main_part(book), "styles")
-            self._text_style = _add_text_style(self._part(styles[0])) if styles else None
+            self._styles = _Styles(self._part(styles[0]) if styles else None)
+            self._from_1904 = is_from_1904(book.tree(main_part(book)))
             for sheet, _ in filled:
-                self._firsts.append(self._make_room(sheet, names))
+                self._places.append(self._columns(sheet, headers))
+
+    def _columns(self, sheet: Sheet, headers: Headers) -> dict[str, int]:
+        """Where each goes in this sheet."""
+        own = {name: at for at, name in sheet.names.items()}
+        places = {name: own[old] for name, old in headers.items() if old in own}
+        renamed = {old: name for name, old in headers.items() if old in own}
+        for table in map(self._part, linked(self._book, sheet.part, "table")):
+            for column in table.iterfind("{*}tableColumns/{*}tableColumn"):  # Its names must be those in the cells.
+                if name := renamed.get(unescaped(column.get("name", ""))):
+                    column.set("name", escaped(name))
+        if new := [name for name in headers if name not in places]:
+            places |= {name: at for at, name in enumerate(new, start=self._make_room(sheet, new))}
+        return places
 
     def _part(self, name: str) -> etree._Element:
         if (entry := self._book.entry(name)) not in self._changed:
@@ -80,17 +97,28 @@ class WorkbookCopy:
                 )
         return first
 
-    def write(self, path: Path, added: Mapping[str, list[Any]], private: bool) -> None:
-        values = zip(*added.values(), strict=True)
-        for (sheet, lines), first in zip(self._filled, self._firsts, strict=True):
+    def _stored(self, value: object) -> object:
+        if not isinstance(value, datetime.date):
+            return value
+        days = (value - (datetime.date(1904, 1, 1) if self._from_1904 else datetime.date(1899, 12, 30))).days
+        return days if days > 0 and self._styles.can_format else str(value)
+
+    def write(self, path: Path, added: Added, private: bool) -> None:
+        done = 0
+        for (sheet, lines), places in zip(self._filled, self._places, strict=True):
             assert sheet.header is not None
-            new = {line.number: next(values) for line in lines}
+            rows = {line.number: at for at, line in enumerate(lines, start=done)}
+            done += len(lines)
             headers = {line.number for line in [sheet.header, *sheet.others] if not line.is_empty}
             for number, row in _rows(self._part(sheet.part)):
                 if number in headers:
-                    _add_cells(row, number, first, tuple(added), None)
-                elif number in new:
-                    _add_cells(row, number, first, new[number], self._text_style, like_neighbour=False)
+                    _put_cells(row, number, {place: (name, None) for name, place in places.items()})
+                elif (at := rows.get(number)) is not None:
+                    cells = {}
+                    for name, place in places.items():
+                        style = self._styles.of(added[name].excel_format(), at in added[name].doubtful)
+                        cells[place] = self._stored(added[name].cell(at)), style
+                    _put_cells(row, number, cells)
         source = self._book.archive
         with (
             whole_binary_file(path, new=True, private=private) as stream,
@@ -161,40 +189,63 @@ def _show_columns(root: etree._Element, first: int, last: int) -> None:
     columns[:] = sorted(kept, key=lambda one: int(one.get("min")))
 
 
-def _add_text_style(styles: etree._Element) -> str | None:
-    if (formats := styles.find("{*}cellXfs")) is None or not len(formats):
-        return None
-    _child(formats, "xf", **{**formats[0].attrib, "numFmtId": _TEXT_FORMAT, "applyNumberFormat": "1"})
-    formats.set("count", str(len(formats)))
-    return str(len(formats) - 1)
+class _Styles:
+    """Adds the styles of the new cells to a workbook's."""
+
+    def __init__(self, root: etree._Element | None) -> None:
+        self._root: Any = root
+        self.can_format = root is not None and root.find("{*}cellXfs/{*}xf") is not None
+        self._made: dict[tuple[str, bool], str] = {}
+
+    def of(self, code: str, is_doubtful: bool) -> str | None:
+        if self.can_format and (code, is_doubtful) not in self._made:
+            formats = self._root.find("{*}cellXfs")
+            style = {**formats[0].attrib, "numFmtId": self._number_format(code), "applyNumberFormat": "1"}
+            if is_doubtful and (fills := self._root.find("{*}fills")) is not None:
+                pattern = _child(_child(fills, "fill"), "patternFill", patternType="solid")
+                _child(pattern, "fgColor", rgb=DOUBT_COLOUR)
+                style |= {"fillId": _counted(fills), "applyFill": "1"}
+            _child(formats, "xf", **style)
+            self._made[code, is_doubtful] = _counted(formats)
+        return self._made.get((code, is_doubtful))
+
+    def _number_format(self, code: str) -> str:
+        if code in _BUILT_IN_FORMATS:
+            return _BUILT_IN_FORMATS[code]
+        if (formats := self._root.find("{*}numFmts")) is None:
+            self._root.insert(0, formats := _child(self._root, "numFmts"))
+        if (same := next((one for one in formats if one.get("formatCode") == code), None)) is None:
+            taken = (int(one.get("numFmtId")) + 1 for one in self._root.iter("{*}numFmt"))
+            same = _child(formats, "numFmt", numFmtId=str(max([_FIRST_OWN_FORMAT, *taken])), formatCode=code)
+            _counted(formats)
+        return same.get("numFmtId")
 
 
-def _add_cells(
-    row: etree._Element,
-    number: int,
-    first: int,
-    values: tuple[Any, ...],
-    style: str | None,
-    like_neighbour: bool = True,
-) -> None:
+def _counted(listing: etree._Element) -> str:
+    """Brings its count up to date, and returns the number of its last entry."""
+    listing.set("count", str(len(listing)))
+    return str(len(listing) - 1)
+
+
+def _put_cells(row: etree._Element, number: int, new: dict[int, tuple[object, str | None]]) -> None:
+    """`new` has a value and a style by column. A cell without a style keeps its own, or takes its left neighbour's."""
     row.attrib.pop("spans", None)
-    place = 0
-    for column, cell in _cells(row):
-        cell.set("r", f"{_letters(column)}{number}")
-        if column < first:
-            place, style = place + 1, cell.get("s") if like_neighbour else style
-        elif column < first + len(values):  # It has a style, and nothing else.
-            row.remove(cell)
-    for at, value in enumerate(values):
-        row.insert(place + at, cell := _child(row, "c", r=f"{_letters(first + at)}{number}"))
-        if isinstance(value, float):
+    cells = dict(_cells(row))
+    for cell in cells.values():
+        row.remove(cell)
+    for column, (value, style) in sorted(new.items()):
+        like = (
+            max((at for at, cell in cells.items() if at <= column and len(cell)), default=None) if not style else None
+        )
+        cells[column] = cell = _child(row, "c", s=style if like is None else cells[like].get("s"))
+        if isinstance(value, int | float):
             _child(cell, "v").text = repr(value)
-            continue
-        if style:
-            cell.set("s", style)
-        if value:
+        elif value:
             cell.set("t", "inlineStr")
-            _child(_child(cell, "is"), "t").text = escaped(value)
+            _child(_child(cell, "is"), "t").text = escaped(str(value))
+    for place, (column, cell) in enumerate(sorted(cells.items())):
+        cell.set("r", f"{_letters(column)}{number}")
+        row.insert(place, cell)
 
 
 def _widen(element: etree._Element, last: int) -> None:

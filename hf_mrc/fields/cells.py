@@ -1,0 +1,132 @@
+"""A field's answer in one row: from the reader's choices or a person's typing, and on to the table's columns."""
+
+from dataclasses import dataclass, replace
+from dataclasses import field as with_default
+from typing import Any
+
+from hf_mrc.data.field import Field
+from hf_mrc.data.values import items_of, matching, mentions, places, read_item
+from hf_mrc.data.values.mention import ONLY, Mention, Span
+from hf_mrc.fields.choosing import Choice
+from hf_mrc.fields.settling import Settler
+from hf_mrc.files.tables.cells import spelled
+from hf_mrc.files.tables.columns import Column, Kind
+
+_QUOTED_CHARACTERS = 40
+_KINDS: dict[str, Kind] = {"date": "date", "amount": "amount", "number": "number"}
+
+
+@dataclass
+class Item:
+    """A cell's one answer, or one of a list's."""
+
+    words: str  # As the text has them or, failing that, as they were typed.
+    span: Span | None
+    mention: Mention | None  # None if the words are not of the field's type.
+    value: Any = None  # None until it is settled.
+
+    @property
+    def fault(self) -> str | None:
+        """Why it has no value."""
+        if self.value is not None:
+            return None
+        if self.mention is None or self.mention.lack:
+            return f"{quoted(self.words)} {self.mention.lack if self.mention else 'is of another type'}"
+        return f"{quoted(self.words)} is {' or '.join(sorted(map(spelled, self.mention.values)))}"
+
+
+@dataclass
+class Cell:
+    field: Field
+    items: list[Item]
+    score: float | None = None
+    choices: list[Choice] = with_default(default_factory=list)  # The reader's, if it has filled this cell.
+    doubt: str | None = None  # Why a person should check it.
+    risk: float = 0.0  # Of its being wrong, from 0 to 1.
+    is_checked: bool = False
+
+    @property
+    def value(self) -> Any:
+        values = [item.value for item in self.items]
+        return values if self.field.is_list else values[0] if values else None if self.field.type in _KINDS else ""
+
+    @property
+    def loose(self) -> list[Any]:
+        """Each value, or its words if it has none."""
+        return [item.words if item.value is None else item.value for item in self.items]
+
+    @property
+    def text(self) -> str:
+        return "; ".join(spelled(one, fewest_decimals=2 * (self.field.type == "amount")) for one in self.loose)
+
+    @property
+    def words(self) -> str:
+        return "; ".join(item.words for item in self.items)
+
+    @property
+    def spans(self) -> list[Span]:
+        return [item.span for item in self.items if item.span]
+
+    @property
+    def currency(self) -> str:
+        """One for each item, if they differ."""
+        found = [item.mention and item.mention.currency or "" for item in self.items]
+        return "; ".join(found if len(set(found)) > 1 else found[:1])
+
+    def settle(self, settler: Settler, text: str) -> None:
+        for item in self.items:
+            if item.mention and item.value is None:
+                value = settler.value(item.mention, text)
+                is_whole = self.field.type == "number" and isinstance(value, float) and value.is_integer()
+                item.value = int(str(value).partition(".")[0]) if is_whole and "e" not in str(value) else value
+
+
+def quoted(words: str) -> str:
+    words = " ".join(words.split())
+    return words if len(words) <= _QUOTED_CHARACTERS else f"{words[:_QUOTED_CHARACTERS]}..."
+
+
+def _as_text(words: str, span: Span | None) -> Item:
+    return Item(words, span, Mention(0, 0, {ONLY: words}), words)
+
+
+def answered(field: Field, text: str, choices: list[Choice]) -> Cell:
+    """A list's score is the lowest of its items'."""
+    found = {} if field.type == "text" else {one.span: one for one in mentions(field.type, text)}
+    spans = sorted((one.start, one.end) for one in choices if one.end)
+    items = [Item(text[a:b], (a, b), found[a, b]) if found else _as_text(text[a:b], (a, b)) for a, b in spans]
+    return Cell(field, items, min(one.score for one in [one for one in choices if one.end] or choices), choices)
+
+
+def typed(field: Field, text: str, cell: object, currency: object = None) -> Cell:
+    """From a table's cell or a person's correction."""
+    items = [_typed_item(field, text, one) for one in items_of(field, cell)]
+    currencies = str(currency or "").split(";")
+    for at, item in enumerate(items):
+        if item.mention and (own := currencies[min(at, len(currencies) - 1)].strip()):
+            item.mention = replace(item.mention, currency=own)
+    return Cell(field, items)
+
+
+def _typed_item(field: Field, text: str, item: object) -> Item:
+    span, words = next(iter(places(field, item, text)), None), spelled(item)
+    mention = None if field.type == "text" else read_item(field.type, item)
+    if field.type not in _KINDS and not (mention and isinstance(item, str)):
+        return _as_text(words if isinstance(item, str) or not span else text[span[0] : span[1]], span)
+    if mention and (same := matching(field.type, mention, text)):  # The text may show which reading is meant.
+        shared = {way: one for way, one in mention.readings.items() if any(one in other.values for other in same)}
+        currency = mention.currency or next((one.currency for one in same if one.currency), None)
+        mention = replace(mention, readings=shared or mention.readings, currency=currency)
+    return Item(text[span[0] : span[1]] if span and mention and mention.readings else words, span, mention)
+
+
+def columns_of(field: Field, cells: list[Cell | None]) -> tuple[Column, Column, Column]:
+    """The answers, the currencies and the scores."""
+    answers = Column(_KINDS.get(field.type, "text"), field.is_list, [cell and cell.value for cell in cells])
+    for at, cell in enumerate(cells):
+        if cell and any(item.value is None for item in cell.items):
+            answers.loose[at] = cell.loose if field.is_list else cell.loose[0]
+        if cell and cell.doubt:
+            answers.doubtful.add(at)
+    currencies = Column(values=[cell and cell.currency for cell in cells])
+    return answers, currencies, Column("score", values=[cell and cell.score for cell in cells])

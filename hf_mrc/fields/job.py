@@ -1,0 +1,249 @@
+"""A table with its fields and their cells, which the reader fills and a person corrects."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from hf_mrc.answering.reader import Reader
+from hf_mrc.data.columns import checked_columns
+from hf_mrc.data.field import Field
+from hf_mrc.data.layouts.filled import currency_header, filled_fields, questions, row_name, score_header
+from hf_mrc.data.layouts.marks import CHECKED, NOT_CHECKED, NOT_FILLED, Mark
+from hf_mrc.data.values.dates import ORDERS
+from hf_mrc.errors import InputError, Note, OnNote
+from hf_mrc.fields import cells, doubts
+from hf_mrc.fields.asker import Asker, ask_all, texts_of
+from hf_mrc.fields.cells import Cell
+from hf_mrc.fields.journal import Journal, open_journal
+from hf_mrc.fields.output import headers_for, writer_for
+from hf_mrc.fields.settling import Settler
+from hf_mrc.fields.sources import Name, Source, open_table
+from hf_mrc.fields.spelling import checked_fields
+from hf_mrc.fields.table import IN_MEMORY, Write
+from hf_mrc.files.encodings import checked_encoding
+from hf_mrc.files.paths import as_path
+from hf_mrc.files.tables.cells import plain, spelled
+from hf_mrc.files.tables.columns import Added, Column
+from hf_mrc.terminal import shown
+from hf_mrc.writing import new_file
+
+MOST_NAMED = 20  # The most bad rows that are named one by one.
+SUGGESTED_ROWS = 50
+
+
+class Job:
+    """Whatever can be refused without a model is refused when a job is made. `on_note` is given its notes.
+
+    `cells` has each row's cells by their fields' names. A bad row has none, and nor has one that is yet to be asked.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        fields: Mapping[str, str] | None,
+        output: Name | None = None,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        date_order: str | None = None,
+        *,
+        on_note: OnNote,
+    ) -> None:
+        """Without `fields`, the table must be a filled one, and has its own."""
+        self._on_note, self._date_order = on_note, date_order
+        given, named = None if fields is None else checked_fields(fields, on_note), dict(checked_columns(columns))
+        if others := [field for field in named if field != "context"]:
+            raise InputError(f"Only the context's column can be named here, not the {others[0]}'s.")
+        if date_order not in (None, *ORDERS):
+            raise InputError(f"The order of dates must be one of {', '.join(ORDERS)}, not {date_order!r:.40}.")
+        if output is not None:
+            new_file(output)
+        self.output = None if output is None else as_path(output)
+        self.table = table = open_table(source, named.get("context"), checked_encoding(encoding), on_note)
+        had = {one.field.name.casefold(): one for one in filled_fields(table.columns)}
+        if not given and not had:
+            raise InputError(f"{table.name} has no fields yet. Name one, as in order=What is the order number?")
+        self.fields = {field.name: field for field in given or [one.field for one in had.values()]}
+        self._filled = {name: had.pop(name.casefold()) for name in self.fields if name.casefold() in had}
+        self._others = [one.field.name for one in had.values()]  # Filled before, and left as they are.
+        self.headers = headers_for(table, self.fields.values(), self._filled)
+        self._write = None if self.output is None else writer_for(table, self.headers, self.output)
+        self.texts = texts_of(table)
+        self.size = len(table.rows) - len(self.problems)
+        if not self.size and table.name != IN_MEMORY:  # Rows in memory may be one batch of many.
+            first = Note.of(self.problems[0])
+            raise InputError(first.with_cause(f"Nothing in {table.name} can be read. {shown(first.cause)}"))
+        self.cells: list[dict[str, Cell]] = [{} for _ in table.rows]
+        self.is_stopped = False
+        self._marks, self._journal = list(self._read_cells()), Journal()
+        self._settlers = {name: self._settle(field) for name, field in self.fields.items()}
+        self._give_notes()
+
+    def _give_notes(self) -> None:
+        while self.table.notes:
+            self._on_note(self.table.notes.pop(0))
+
+    def _read_cells(self) -> Iterator[Mark]:
+        """Those of a table that is filled already. Gives each row's mark."""
+        names = [*self._others, *(one.field.name for one in self._filled.values())]
+        for row, text, own in zip(self.table.rows, self.texts, self.cells, strict=True):
+            yield (mark := Mark.of(row.cells.get(self.headers[CHECKED] or CHECKED), names))
+            for name, old in self._filled.items():
+                doubt, is_checked = mark.doubts.get(old.field.name), mark.checks(old.field.name)
+                if old.answer is None or doubt == NOT_FILLED or (text is None and not is_checked):
+                    continue
+                currency = row.cells.get(old.currency) if old.currency else None
+                own[name] = cell = cells.typed(self.fields[name], text or "", row.cells.get(old.answer), currency)
+                cell.score, cell.is_checked = _as_score(row.cells.get(old.score)), is_checked
+                cell.doubt = None if is_checked or doubt == NOT_CHECKED else doubt
+                cell.risk = 1 - (cell.score or 0) + bool(cell.doubt)
+
+    def _column(self, name: str) -> list[tuple[Cell, str]]:
+        return [(own[name], text or "") for own, text in zip(self.cells, self.texts, strict=True) if name in own]
+
+    def _settle(self, field: Field) -> Settler:
+        column = self._column(field.name)
+        found = (item.mention for cell, _ in column for item in cell.items if item.mention)
+        settler = Settler(field, found, self._date_order)
+        for cell, text in column:
+            cell.settle(settler, text)
+        return settler
+
+    @property
+    def problems(self) -> list[str]:
+        return [row.problem for row in self.table.rows if row.problem]
+
+    def describe_problems(self) -> str:
+        return f"{len(self.problems):,} of {len(self.table.rows):,} rows have no answers and no scores. The rest do."
+
+    def run(
+        self,
+        reader: Reader,
+        options: dict[str, Any],
+        on_progress: Callable[[int], Any],
+        should_stop: Callable[[], bool] | None = None,
+    ) -> None:
+        """Fills every cell that is not checked and, unless it is stopped, writes the output. See `ask_all`."""
+        asker = Asker(reader, list(self.fields.values()), options)
+        wanted = [None if self.is_checked(at) else text for at, text in enumerate(self.texts)]
+        if any(self.cells) and not any(cell.is_checked for own in self.cells for cell in own.values()):
+            self._on_note(f"No row of {self.table.name} is marked as checked, so all its answers are replaced.")
+        kept = self.size - sum(text is not None for text in wanted)
+        with open_journal(self.output) if self.output else nullcontext(self._journal) as journal:
+            found = ask_all(asker, wanted, journal, lambda done: on_progress(kept + done), should_stop)
+            self.is_stopped = any(text is not None and text not in found for text in wanted)
+            for row, text, own in zip(self.table.rows, wanted, self.cells, strict=True):
+                if text is None or text not in found:
+                    continue
+                if isinstance(answers := found[text], InputError):
+                    row.problem = f"{row.place}: {answers}"
+                    continue
+                for field, choices in zip(self.fields.values(), answers, strict=True):
+                    if field.name not in own or not own[field.name].is_checked:
+                        own[field.name] = cells.answered(field, text, choices)
+            self._judge()
+            if self.output and self._write and not self.is_stopped:
+                self._written(self._write, self.output)
+                journal.remove()
+
+    def _judge(self) -> None:
+        for name, field in self.fields.items():
+            self._settlers[name] = settler = self._settle(field)
+            if settler.assumed:
+                self._on_note(f"{name}: {settler.assumed}")
+        doubts.weigh([self._column(name) for name in self.fields])
+
+    def correct(self, row: int, name: str, typed: str) -> Cell:
+        """Sets a cell to what a person has typed, and counts it as checked."""
+        field, text = self.fields[name], self.texts[row]
+        if text is None:
+            raise InputError(self.table.rows[row].problem)
+        cell, old = cells.typed(field, text, typed), self.cells[row].get(name)
+        cell.settle(self._settlers[name], text)
+        for item in cell.items:
+            if item.mention is None:
+                raise InputError(f"{name} holds {field.type}s, and {cells.quoted(item.words)} is not one.")
+            if item.value is None and not item.span:
+                raise InputError(f"{item.fault}. Type it as in {'2024-05-31' if field.type == 'date' else '1250.00'}.")
+        cell.score, cell.is_checked = old and old.score, True
+        self.cells[row][name] = cell
+        return cell
+
+    def check(self, row: int, is_checked: bool = True) -> None:
+        for cell in self.cells[row].values():
+            cell.is_checked, cell.doubt = is_checked, None if is_checked else cell.doubt
+
+    def is_checked(self, row: int) -> bool:
+        return sum(cell.is_checked for cell in self.cells[row].values()) == len(self.fields)
+
+    def worth_correcting(self, count: int = SUGGESTED_ROWS) -> list[int]:
+        """Rows that are not checked, the best first."""
+        return doubts.worth_correcting(self.cells, self.texts, count)
+
+    def summary(self) -> list[str]:
+        lines = []
+        for name in self.fields:
+            column = [cell for cell, _ in self._column(name)]
+            filled, doubtful = sum(bool(cell.items) for cell in column), sum(bool(cell.doubt) for cell in column)
+            lines.append(f"{name}: {filled:,} filled, {len(column) - filled:,} empty, {doubtful:,} to check.")
+        return lines
+
+    def examples(self) -> list[dict[str, Any]]:
+        """The checked cells, as the written table would give them."""
+        return [
+            example
+            for at, (row, text, own) in enumerate(zip(self.table.rows, self.texts, self.cells, strict=True))
+            for cell in own.values()
+            if cell.is_checked and text is not None
+            for example in questions(row_name(row.cells, at), cell.field, text, cell.loose)
+        ]
+
+    def added(self) -> Added:
+        """The columns that `headers` names."""
+        added = {}
+        for name, field in self.fields.items():
+            names = (
+                name,
+                currency_header(field) if field.type == "amount" else "",
+                score_header(field, self.table.column),
+            )
+            added |= dict(zip(names, cells.columns_of(field, [own.get(name) for own in self.cells]), strict=True))
+        first = set(self.worth_correcting())
+        added[CHECKED] = Column(values=[self._mark(at, at in first) for at in range(len(self.cells))])
+        return {header: added[header] for header in self.headers}
+
+    def _mark(self, row: int, is_urgent: bool) -> str | None:
+        old, own = self._marks[row], self.cells[row]
+        if self.texts[row] is None:
+            return old.spelled() or None
+        states = {name: (old.checks(name), old.doubts.get(name)) for name in self._others}
+        states |= {
+            name: (own[name].is_checked, own[name].doubt) if name in own else (False, NOT_FILLED)
+            for name in self.fields
+        }
+        tick = (old.tick or "x") if any(is_checked for is_checked, _ in states.values()) else ""
+        left = {name: doubt for name, (is_checked, doubt) in states.items() if not is_checked}
+        notes = {name: NOT_CHECKED if tick and doubt != NOT_FILLED else doubt for name, doubt in left.items()}
+        return Mark(tick, {name: note for name, note in notes.items() if note}).spelled(is_urgent)
+
+    def result(self) -> Any:
+        """A table in memory as a new one of its type, and any other as a list of dicts."""
+        return (self.table.extend or self.table.records)(self.headers, self.added())
+
+    def write(self, output: Name) -> None:
+        """The table as it stands, to a new file."""
+        new_file(output)
+        self._written(writer_for(self.table, self.headers, as_path(output)), as_path(output))
+
+    def _written(self, write: Write, output: Path) -> None:
+        self._give_notes()
+        if note := write(output, self.added(), self.table.is_private):
+            self._on_note(note)
+
+
+def _as_score(cell: object) -> float | None:
+    try:
+        score = float(spelled(plain(cell)).replace(",", "."))
+    except ValueError:
+        return None
+    return score if 0 <= score <= 1 else None

@@ -7,6 +7,7 @@ from hf_mrc.errors import InputError
 from hf_mrc.files import limits
 
 LONGEST_CELL = 300  # Characters. A longer cell of several blocks lays out a page, and holds no value.
+_MOST_NAMED = 5  # Of the parts that were not read.
 
 
 @dataclass
@@ -33,17 +34,6 @@ class Block:
     goes_on: bool = False  # With a sentence that the end of a page or column broke off.
 
 
-def table_row(cells: list[list[Block]]) -> list[Block]:
-    """One line, with tabs between the cells."""
-    texts = [" ".join(word for block in cell for word in block.text.split()) for cell in cells]
-    if sum(map(bool, texts)) < 2 or any(
-        len(cell) > 1 and (len(text) > LONGEST_CELL or any("\t" in block.text for block in cell))
-        for cell, text in zip(cells, texts, strict=True)
-    ):
-        return [block for cell in cells for block in cell]
-    return [Block("\t".join(texts), tight=True)]
-
-
 def assembled(blocks: Iterable[Block], name: object) -> Document:
     document, size, tight = Document(""), 0, False
     parts: list[str] = []
@@ -52,11 +42,40 @@ def assembled(blocks: Iterable[Block], name: object) -> Document:
             continue
         gap = "" if not size else " " if block.goes_on else "\n" if tight and block.tight else "\n\n"
         start, size, tight = size + len(gap), size + len(gap) + len(text), block.tight
-        if size > limits.CONTEXT_CHARACTERS:
-            raise InputError(f"{name} is longer than the limit of {limits.CONTEXT_CHARACTERS:,} characters. Split it.")
+        check_length(size, name)
         parts += gap, text
         document.pages += [start] * (block.page - len(document.pages))
         if block.level:
             document.headings.append((start, size, block.level))
     document.text = "".join(parts)
     return document
+
+
+def joined(parts: Iterable[tuple[str, Document]], name: object) -> Document:
+    """One document of several, each with the name of its place, or "". Their own places and pages follow that name."""
+    whole, size = Document(""), 0
+    texts: list[str] = []
+    unread: dict[str, None] = {}
+    for place, part in parts:
+        if part.unread:
+            unread[f"{part.unread} in {place}" if place else part.unread] = None
+        if not part.text.strip():
+            continue
+        start = size + 2 * bool(texts)
+        check_length(size := start + len(part.text), name)
+        texts.append(part.text)
+        whole.headings += [(start + first, start + last, level) for first, last, level in part.headings]
+        inner = part.places or [(at, f"page {number}") for number, at in enumerate(part.pages, start=1)]
+        for at, own in ({0: ""} | dict(inner)).items():
+            named = ", ".join(filter(None, (place, own)))
+            if named != (whole.places[-1][1] if whole.places else ""):
+                whole.places.append((start + at, named))
+    whole.text = "\n\n".join(texts)
+    more = len(unread) - _MOST_NAMED
+    whole.unread = "; ".join([*unread][:_MOST_NAMED]) + (f"; and {more:,} more" if more > 0 else "")
+    return whole
+
+
+def check_length(size: int, name: object) -> None:
+    if size > limits.CONTEXT_CHARACTERS:
+        raise InputError(f"{name} is longer than the limit of {limits.CONTEXT_CHARACTERS:,} characters. Split it.")

@@ -1,31 +1,31 @@
 """From paths to files, and from a file to its text."""
 
-import mimetypes
 import os
 import re
-import zipfile
+import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO
 
 from hf_mrc.data.checks import is_blank, is_column
-from hf_mrc.documents.document import Document, assembled
-from hf_mrc.errors import InputError, OnNote
+from hf_mrc.documents.document import Document, NotADocument
+from hf_mrc.documents.formats.choice import is_blank_picture, is_package, read_stream, refuse_by_name
+from hf_mrc.documents.formats.reading import Reading
+from hf_mrc.errors import InputError, Note, OnNote
+from hf_mrc.files import limits
 from hf_mrc.files.archives import Archive
 from hf_mrc.files.paths import as_path
-from hf_mrc.files.streams import ZIP_MAGIC, as_text, open_packed, peek, read_limited, unpacked_copy
+from hf_mrc.files.streams import open_packed, packed_size, unpacked_copy
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 MOST_FILES = 100_000
 MOST_FILE_BYTES = 256 * 2**20
+DEEPEST = 4  # Files in files, such as a workbook in a document that is attached to an email.
+_LEAST_COST = 2**17  # What a file in a file counts as, in bytes.
 _HIDDEN = re.compile(r"\.|~\$|(?:thumbs\.db|desktop\.ini|__MACOSX)$", re.IGNORECASE)  # ~$ starts Word's lock files.
-_HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)\b", re.IGNORECASE)
-_SAVE_AS = "Save it as PDF, DOCX or text."
-_REFUSED = {
-    b"\xd0\xcf\x11\xe0": "locked with a password, or in an old Office format such as .doc or .msg",
-    b"{\\rtf": "in RTF",
-}
 
 
 def find_files(paths: Paths) -> list[Path]:
@@ -67,61 +67,54 @@ def _below(folder: Path, seen: set[str]) -> Iterator[Path]:
 
 def read_document(path: Path, encoding: str | None = None, on_note: OnNote | None = None) -> Document:
     """A file's text as a person sees it, or an `InputError` that names the cause. `encoding` is for plain text."""
-    kind = mimetypes.guess_type(path.name)[0] or ""
-    if kind.startswith("image/"):
-        raise InputError(f"{path} is a picture. If it shows text, run OCR on it first.")
-    if os.path.isfile(path) and os.path.getsize(path) > MOST_FILE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MOST_FILE_BYTES // 2**20} MB. Split it.")
-    with open_packed(path) as content:
-        name = path.name
-        if isinstance(content, Archive):
-            if len(content.sizes) != 1:
-                raise InputError(
-                    f"{path} is in an OpenDocument format. {_SAVE_AS}"
-                    if "content.xml" in content.sizes
-                    else f"{path} is an archive of {len(content.sizes)} files. Unpack it."
-                )
-            name, content = next(iter(content.sizes)), content.open(None)
-        suffix = Path(re.sub(r"\.(?:gz|xz|bz2)$", "", name.lower())).suffix
-        with unpacked_copy(content, path) as stream:
-            document = _read(stream, path, suffix, encoding, on_note)
-    if is_blank(document.text):
-        raise InputError(f"{path} is empty.")
-    return document
+    return _Job(encoding, limits.allowed("bytes", packed_size(path))).read(path, on_note, depth=0)
 
 
-def _read(stream: IO[bytes], path: Path, suffix: str, encoding: str | None, on_note: OnNote | None) -> Document:
-    """By the content where that tells, else by the name. A format's library is imported when it is first met."""
-    start = peek(stream, 1024)
-    for magic, cause in _REFUSED.items():
-        if start.startswith(magic):
-            raise InputError(f"{path} is {cause}. {_SAVE_AS}")
-    if start.startswith(b"%PDF-") or (suffix == ".pdf" and start):
-        from hf_mrc.documents.formats.pdf import read_pdf
+def _suffix(name: str) -> str:
+    return Path(re.sub(r"\.(?:gz|xz|bz2)$", "", name.lower())).suffix
 
-        return read_pdf(stream, path)
-    if start.startswith(ZIP_MAGIC) or (suffix == ".docx" and start):
-        from hf_mrc.documents.formats.word import read_docx
 
-        if zipfile.is_zipfile(stream) and not any(
-            one.startswith("word/") for one in zipfile.ZipFile(stream).NameToInfo
-        ):
-            raise InputError(f"{path} is an Office file, but not of Word. Save it as PDF or text.")
-        return read_docx(stream, path)
-    if suffix in (".eml", ".mht", ".mhtml"):
-        from hf_mrc.documents.formats.mail import read_email
+@dataclass
+class _Job:
+    """The reading of one file, and of those in it."""
 
-        return read_email(stream, path, encoding, on_note)
-    with as_text(stream, path, encoding, on_note) as decoded:
-        text = read_limited(decoded, path)
-    if "\0" in text:
-        raise InputError(f"{path} is binary.")
-    if suffix in (".md", ".markdown"):
-        from hf_mrc.documents.formats.markdown import read_markdown
+    encoding: str | None
+    bytes_left: int
 
-        return read_markdown(text)
-    if suffix in (".html", ".htm", ".xhtml") or (suffix != ".txt" and _HTML.match(text)):
-        from hf_mrc.documents.formats.markup import html_blocks
+    def read(self, path: Path, on_note: OnNote | None, depth: int) -> Document:
+        refuse_by_name(path, suffix := _suffix(path.name))
+        if os.path.isfile(path) and os.path.getsize(path) > MOST_FILE_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MOST_FILE_BYTES // 2**20} MB. Split it.")
+        with open_packed(path) as content, ExitStack() as stack:
+            if isinstance(content, Archive):
+                if is_package(content.sizes) and path.is_file():
+                    content = stack.enter_context(path.open("rb"))
+                elif len(content.sizes) == 1:
+                    suffix, content = _suffix(next(iter(content.sizes))), content.open(None)
+                else:
+                    raise InputError(f"{path} is an archive of {len(content.sizes)} files. Unpack it.")
+            reading = Reading(path, self.encoding, on_note, partial(self._inner, path, on_note, depth + 1))
+            document = read_stream(stack.enter_context(unpacked_copy(content, path)), suffix, reading)
+        if is_blank(document.text):
+            raise InputError(f"{path} has no text but {document.unread}." if document.unread else f"{path} is empty.")
+        return document
 
-        return assembled(html_blocks(text), path)
-    return Document(text)
+    def _inner(self, outer: Path, on_note: OnNote | None, depth: int, data: bytes, name: str) -> Document:
+        """From a copy in a private folder, so that all the limits on a file hold for it."""
+        self.bytes_left -= max(len(data), _LEAST_COST)
+        if depth > DEEPEST or self.bytes_left < 0:
+            return Document("", unread="the files in it that are past the limits on their depth and size")
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, "file" + "".join(re.findall(r"(?:\.[A-Za-z0-9]{1,8}){1,2}$", name)))
+            copy.write_bytes(data)
+
+            def renamed(text: str) -> None:
+                if on_note:
+                    on_note(Note.of(text).with_cause(Note.of(text).cause.replace(str(copy), f"{name} in {outer}")))
+
+            try:
+                return self.read(copy, renamed, depth)
+            except InputError as error:
+                if isinstance(error, NotADocument) and is_blank_picture(name):
+                    return Document("")
+                return Document("", unread=f"{name} ({error.note.cause.replace(str(copy), 'it').rstrip('.')})")

@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict
-from typing import Any
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 
-_WORD = {"w": "http://schemas.openxmlformats.org/wordprocessingml/2006/main"}
-_KINDS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01"}
+LEVELS = 10
 _ROMAN = {"c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 _MOST_SPELLED = 399
-_LEVELS = 9
 
 
 def numeral(count: int, kind: str) -> str:
@@ -24,53 +23,34 @@ def numeral(count: int, kind: str) -> str:
     return text if kind == "i" else text.upper()
 
 
-def _named(parts: list[Any], tag: str, key: str) -> dict[str | None, Any]:
-    return {one.get(f"{{{_WORD['w']}}}{key}"): one for part in parts for one in part.iterfind(tag, _WORD)}
+def whole_number(text: str | None, default: int) -> int:
+    """An attribute's value, if it is one."""
+    return int(text[:9]) if text and text.isdecimal() else default
 
 
-def _value(path: str, *elements: Any) -> str | None:
-    """From the first of them that has it."""
-    found = (part for one in elements if one is not None for part in one.iterfind(path, _WORD))
-    return next((part.get(f"{{{_WORD['w']}}}val") for part in found), None)
+@dataclass(frozen=True)
+class Level:
+    pattern: str = ""  # Such as "%1.%2", for the numbers of the first two levels. A bullet has none.
+    kind: str = "1"
+    start: int = 1
 
 
-class WordNumbers:
-    """Counts a Word document's paragraphs, which must be given in order."""
+class Numbers:
+    """Counts the items of a document's lists, which must be given in order."""
 
-    def __init__(self, numbering: list[Any], styles: list[Any]) -> None:
-        self.lists = _named(numbering, "w:num", "numId")
-        self.schemes = _named(numbering, "w:abstractNum", "abstractNumId")
-        self.styles = _named(styles, "w:style", "styleId")
-        self.counts: dict[str | None, dict[int, int]] = defaultdict(dict)  # Lists of one scheme count on together.
-        self.begun: set[tuple[str | None, int]] = set()
+    def __init__(self) -> None:
+        self._counts: dict[Hashable, dict[int, int]] = defaultdict(dict)
 
-    def label(self, paragraph: Any) -> str:
-        """Such as "2.1 ". It is empty for a bullet, and outside a list."""
-        sources = [paragraph, self.styles.get(paragraph.style)]
-        while (base := self.styles.get(_value("w:basedOn", sources[-1]))) is not None and base not in sources:
-            sources.append(base)
-        name, depth = _value("w:pPr/w:numPr/w:numId", *sources), int(_value("w:pPr/w:numPr/w:ilvl", *sources) or 0)
-        if name not in self.lists or not 0 <= depth < _LEVELS:
+    def label(self, name: Hashable, levels: Mapping[int, Level], depth: int, restart: int | None = None) -> str:
+        """Such as "2.1 ", for the next item of the list of this name. `depth` is from 0."""
+        if depth not in levels:
             return ""
-        own = self.lists[name]
-        scheme = _value("w:abstractNumId", own)
+        counts = self._counts[name] = {at: count for at, count in self._counts[name].items() if at <= depth}
+        counts[depth] = counts.get(depth, levels[depth].start - 1) + 1 if restart is None else restart
 
-        def setting(tag: str, level: int) -> str | None:
-            path = f".//w:lvl[@w:ilvl='{level}']/w:{tag}"
-            return _value(path, own, self.schemes.get(scheme))
+        def number(found: re.Match[str]) -> str:
+            level = levels.get(at := int(found[1]) - 1, Level())
+            return numeral(counts.get(at, level.start), level.kind)
 
-        def number(level: int) -> str:
-            kind = _KINDS.get(setting("numFmt", level) or "", "1")
-            return numeral(counts.get(level, int(setting("start", level) or 0)), kind)
-
-        counts = {level: count for level, count in self.counts[scheme].items() if level <= depth}
-        restart = _value(f"w:lvlOverride[@w:ilvl='{depth}']/w:startOverride", own)
-        if restart and (name, depth) not in self.begun:
-            counts[depth] = int(restart)
-        else:
-            counts[depth] = counts[depth] + 1 if depth in counts else int(restart or setting("start", depth) or 0)
-        self.counts[scheme] = counts
-        self.begun.add((name, depth))
-        if setting("numFmt", depth) in ("bullet", "none") or not (pattern := setting("lvlText", depth)):
-            return ""
-        return re.sub(r"%([1-9])", lambda found: number(int(found[1]) - 1), pattern[:100]) + " "
+        pattern = levels[depth].pattern[:100]
+        return pattern and re.sub(r"%([1-9])", number, pattern) + " "

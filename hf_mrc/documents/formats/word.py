@@ -1,93 +1,150 @@
 """A Word document, with its tracked changes accepted."""
 
-import re
-import zipfile
+import posixpath
 from collections.abc import Iterator
-from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from docx.opc.constants import RELATIONSHIP_TYPE
-from docx.oxml import parse_xml
-from docx.oxml.ns import qn
-from docx.package import Package
+from hf_mrc.documents.document import Block, Document, assembled, joined
+from hf_mrc.documents.formats.drawing import graphic_blocks
+from hf_mrc.documents.formats.equations import equation_text
+from hf_mrc.documents.formats.grid import Cell, table_blocks
+from hf_mrc.documents.formats.numbering import whole_number
+from hf_mrc.documents.formats.package import Element, Package, attribute, children, find, nearest
+from hf_mrc.documents.formats.reading import Reading
+from hf_mrc.documents.formats.runs import BOXES, Runs, in_font
+from hf_mrc.documents.formats.word_styles import WordStyles, is_on
+from hf_mrc.files.streams import parsing
 
-from hf_mrc.documents.document import Block, Document, assembled, table_row
-from hf_mrc.documents.formats.numbering import WordNumbers
-from hf_mrc.files import limits
-from hf_mrc.files.streams import packed_size, parsing
-
-_PARAGRAPH, _TABLE, _ROW, _CELL, _RUN, _TEXT_BOX = map(qn, ("w:p", "w:tbl", "w:tr", "w:tc", "w:r", "w:txbxContent"))
-# Word writes each text box twice, the second time for older programs.
-_UNSEEN = (qn("w:del"), qn("w:moveFrom"), "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback")
-_HEADING = re.compile(r"heading ([1-9])|title", re.IGNORECASE)  # Word stores these names in English.
+_UNSEEN = ("del", "moveFrom", "pPr", "rPr", "sdtPr")
+_MARKS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 
 
-def read_docx(stream: IO[bytes], path: Path) -> Document:
-    with parsing(path, "a Word document"):
-        _check_size(stream, path)
-        main: Any = Package.open(stream).main_document_part
-        # A template, or a document with macros, is a part that python-docx leaves as bytes.
-        body = main.element if hasattr(main, "element") else parse_xml(main.blob)
-        sheets = _related(main, RELATIONSHIP_TYPE.STYLES)
-        numbers = WordNumbers(_related(main, RELATIONSHIP_TYPE.NUMBERING), sheets)
-        levels = {
-            style.styleId: int(found[1] or 1)
-            for styles in sheets
-            for style in styles.style_lst
-            if (found := _HEADING.fullmatch(style.name_val or ""))
-        }
+def read_docx(stream: IO[bytes], reading: Reading) -> Document:
+    with parsing(reading.path, "a Word document"):
+        package = Package(stream, reading)
+        document = assembled(_Word(package).blocks(), reading.path)
+        if not document.text:  # A scan that was pasted in.
+            pictures = package.linked(package.main(), "image")
+            parts = (reading.inner(package.data(name), posixpath.basename(name)) for name in sorted(set(pictures)))
+            document = joined((("", part) for part in parts), reading.path)
+    document.unread = "; ".join(filter(None, (document.unread, *package.unread)))
+    return document
 
-        def around(*kinds: str) -> list[Block]:
-            """Each once, though every section may repeat it."""
-            parts = (part for kind in kinds for part in _related(main, kind))
-            return list(
-                {block.text: block for part in parts for block in _blocks(part, {}, WordNumbers([], []))}.values()
+
+class _Word:
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        self._main = self._part = package.main()
+        self._styles = WordStyles(self._trees("styles"), self._trees("numbering"))
+        self._cited: set[tuple[str, str | None]] = set()  # The notes that visible text refers to.
+
+    def _trees(self, kind: str) -> list[Element]:
+        return [self._package.tree(name) for name in self._package.linked(self._main, kind)]
+
+    def blocks(self) -> list[Block]:
+        tree = self._package.tree(self._main)
+        body, notes = list(self._blocks(find(tree, "body"))), []
+        for kind in ("footnote", "endnote"):
+            for part in self._package.linked(self._main, f"{kind}s"):
+                self._part = part
+                for _, note in children(self._package.tree(part)):
+                    notes += self._blocks(note) if (f"{kind}Reference", attribute(note, "id")) in self._cited else ()
+        return [*self._margin(tree, "header"), *body, *notes, *self._margin(tree, "footer")]
+
+    def _margin(self, tree: Element, kind: str) -> list[Block]:
+        """The headers or footers that are switched on. Each comes once, though every section may repeat it."""
+        has_even = any(is_on(find(settings, "evenAndOddHeaders")) for settings in self._trees("settings"))
+        keys: dict[str | None, str | None] = {}  # A section keeps those of the one before.
+        blocks: dict[str, Block] = {}
+        for _, section in nearest(tree, "sectPr", unseen=("r",)):
+            keys |= {attribute(one, "type"): attribute(one, "id") for one in section.iterfind(f"{{*}}{kind}Reference")}
+            for pages, is_used in (("first", is_on(find(section, "titlePg"))), ("default", True), ("even", has_even)):
+                if is_used and (part := self._package.take(self._main, keys.get(pages))):
+                    self._part = part
+                    blocks |= {
+                        one.text: Block(one.text, 0, one.tight) for one in self._blocks(self._package.tree(part))
+                    }
+        return list(blocks.values())
+
+    def _blocks(self, parent: Element | None) -> Iterator[Block]:
+        for name, element in nearest(parent, "p", "tbl", "altChunk", unseen=_UNSEEN):
+            if name == "tbl":
+                rows = (row for _, row in nearest(element, "tr", unseen=_UNSEEN) if find(row, "trPr", "del") is None)
+                yield from table_blocks(list(self._cells(row)) for row in rows)
+            elif name == "p":
+                yield from self._paragraph(element)
+            else:
+                yield from graphic_blocks(self._package, self._part, name, element)
+
+    def _cells(self, row: Element) -> Iterator[Cell]:
+        if skipped := whole_number(attribute(find(row, "trPr", "gridBefore")), 0):
+            yield Cell([], skipped)
+        for _, cell in nearest(row, "tc", unseen=_UNSEEN):
+            merge, columns = find(cell, "tcPr", "vMerge"), whole_number(attribute(find(cell, "tcPr", "gridSpan")), 1)
+            yield Cell(
+                list(self._blocks(cell)), columns, is_covered=merge is not None and attribute(merge) != "restart"
             )
 
-        notes = around(RELATIONSHIP_TYPE.FOOTNOTES, RELATIONSHIP_TYPE.ENDNOTES, RELATIONSHIP_TYPE.FOOTER)
-        return assembled([*around(RELATIONSHIP_TYPE.HEADER), *_blocks(body, levels, numbers), *notes], path)
+    def _paragraph(self, paragraph: Element) -> Iterator[Block]:
+        style, runs = attribute(find(paragraph, "pPr", "pStyle")), Runs()
+        beside: list[Block] = []
+        fields: list[bool] = []  # For each that is open, whether its result has yet to come.
+        self._add(paragraph, style, runs, fields, beside)
+        text, mark = runs.take(), dict(children(find(paragraph, "pPr", "rPr")))
+        is_gone = not text.strip() and ("del" in mark or "moveFrom" in mark or is_on(mark.get("vanish")))
+        label = "" if is_gone else self._styles.label(paragraph, style)
+        if text.strip():
+            is_listed = find(paragraph, "pPr", "numPr") is not None or "List" in (style or "")
+            yield Block(label + text, level := self._styles.level(style), is_listed and not level)
+        yield from beside
+
+    def _add(
+        self, parent: Element | None, style: str | None, runs: Runs, fields: list[bool], beside: list[Block]
+    ) -> None:
+        for kind, run in nearest(parent, "r", "oMath", unseen=_UNSEEN):
+            if kind == "oMath":
+                runs.add(equation_text(run))
+                continue
+            is_hidden, shift, font = self._styles.look(run, style)
+            for name, part in children(run):
+                text = _MARKS.get(name, "")
+                if name == "fldChar":
+                    step = attribute(part, "fldCharType")
+                    text = "" if any(fields) else _form_value(find(part, "ffData"))
+                    fields[:] = [*fields, True] if step == "begin" else fields[:-1] + [False] * (step == "separate")
+                    runs.add(text, 0, is_hidden)
+                elif is_hidden or any(fields):
+                    runs.add("", is_hidden=True)
+                elif name == "t":
+                    runs.add(in_font(part.text or "", font), shift)
+                elif name == "sym":
+                    runs.add(
+                        in_font(chr(int(attribute(part, "char") or "20", 16)), attribute(part, "font") or ""), shift
+                    )
+                elif name == "ruby":
+                    self._add(find(part, "rubyBase"), style, runs, fields, beside)
+                elif name in ("footnoteReference", "endnoteReference"):
+                    self._cited.add((name, attribute(part, "id")))
+                elif name in ("drawing", "pict", "object"):
+                    beside += self._drawn(part)
+                else:
+                    runs.add(text)
+
+    def _drawn(self, drawing: Element) -> Iterator[Block]:
+        if attribute(drawing.find("*/{*}docPr"), "hidden") in ("1", "true"):
+            return
+        for name, part in nearest(drawing, "txbxContent", "chart", "relIds", "OLEObject", "objectEmbed"):
+            yield from (
+                self._blocks(part) if name == "txbxContent" else graphic_blocks(self._package, self._part, name, part)
+            )
 
 
-def _check_size(stream: IO[bytes], path: Path) -> None:
-    """python-docx holds every part in memory, and an element takes far more there than in the file."""
-    packed, elements = packed_size(path), 0
-    with zipfile.ZipFile(stream) as archive:
-        limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()), packed, path)
-        for name in (name for name in archive.namelist() if name.endswith(".xml")):
-            with archive.open(name) as part:
-                while chunk := part.read(2**20):
-                    elements += chunk.count(b"<") - chunk.count(b"</")
-                    limits.check_proportion(elements, "XML elements", packed, path)
-
-
-def _related(main: Any, kind: str) -> list[Any]:
-    return [parse_xml(link.target_part.blob) for link in main.rels.values() if link.reltype == kind]
-
-
-def _nearest(element: Any, *tags: str) -> Iterator[Any]:
-    """Such elements below this one, through wrappers like links, insertions and a form's controls."""
-    for child in element:
-        if child.tag in tags:
-            yield child
-        elif child.tag not in _UNSEEN:
-            yield from _nearest(child, *tags)
-
-
-def _blocks(parent: Any, levels: dict[str, int], numbers: WordNumbers) -> Iterator[Block]:
-    for element in _nearest(parent, _PARAGRAPH, _TABLE):
-        if element.tag == _TABLE:
-            for row in _nearest(element, _ROW):
-                yield from table_row([list(_blocks(cell, levels, numbers)) for cell in _nearest(row, _CELL)])
-            continue
-        runs = [run for run in _nearest(element, _RUN) if run.rPr is None or not _is_on(run.rPr.vanish)]
-        listed = element.pPr is not None and (element.pPr.numPr is not None or "List" in (element.style or ""))
-        is_deleted = not runs and element.xpath("w:pPr/w:rPr/w:del | w:pPr/w:rPr/w:moveFrom")
-        label = "" if is_deleted else numbers.label(element)
-        if (text := "".join(run.text for run in runs)).strip():
-            yield Block(label + text, level := levels.get(element.style, 0), listed and not level)
-        for box in (box for run in runs for box in _nearest(run, _TEXT_BOX)):
-            yield from _blocks(box, levels, numbers)
-
-
-def _is_on(switch: Any) -> bool:
-    return switch is not None and switch.val
+def _form_value(field: Element | None) -> str:
+    """Of a check box or a drop-down list, which have no text of their own."""
+    if (box := find(field, "checkBox")) is not None:
+        state = find(box, "checked")
+        return BOXES[is_on(find(box, "default") if state is None else state)]
+    choices = find(field, "ddList")
+    entries = [attribute(entry) or "" for name, entry in children(choices) if name == "listEntry"]
+    chosen = whole_number(attribute(find(choices, "result")) or attribute(find(choices, "default")), 0)
+    return "".join(entries[chosen : chosen + 1])

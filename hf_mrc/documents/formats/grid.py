@@ -1,0 +1,53 @@
+"""A table's rows as lines, with tabs between the cells."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from hf_mrc.documents.document import LONGEST_CELL, Block
+
+_MOST_MERGED = 30  # Columns, from the left, whose merged cells are repeated.
+
+
+@dataclass
+class Cell:
+    blocks: list[Block]
+    columns: int = 1
+    rows: int = 1
+    is_covered: bool = False  # By the cell above. Other formats count `rows`, and leave such a cell out.
+
+
+def table_blocks(rows: Iterable[list[Cell]]) -> Iterator[Block]:
+    """A cell that is merged over several rows is repeated in each."""
+    above: dict[int, tuple[Cell, int]] = {}  # By column: a cell, and the number of the first row below it.
+    for number, row in enumerate(rows):
+        cells: list[tuple[Cell, bool]] = []  # With whether it is a repeat.
+        column = 0
+        for cell in row:
+            while column in above and above[column][1] > number:
+                cells.append((above[column][0], True))
+                column += max(above[column][0].columns, 1)
+            if cell.is_covered and column in above:
+                cells.append((above[column][0], True))
+            else:
+                cells.append((cell, False))
+                if column < _MOST_MERGED:
+                    above[column] = cell, number + cell.rows
+            column += max(cell.columns, 1)
+        cells += [(cell, True) for at, (cell, end) in sorted(above.items()) if at >= column and end > number]
+        own = [cell.blocks for cell, is_repeat in cells if not is_repeat and cell.blocks]
+        texts = [cell.blocks if not is_repeat or _is_short(cell.blocks) else [] for cell, is_repeat in cells]
+        if not own or sum(map(bool, texts)) < 2 or any(map(_is_layout, own)):
+            yield from (block for blocks in own for block in blocks)
+        else:
+            yield Block("\t".join(" ".join(" ".join(b.text for b in blocks).split()) for blocks in texts), tight=True)
+
+
+def _is_short(blocks: list[Block]) -> bool:
+    return len(blocks) <= LONGEST_CELL and sum(len(block.text) + 1 for block in blocks) <= LONGEST_CELL + 1
+
+
+def _is_layout(blocks: list[Block]) -> bool:
+    """Whether a cell holds a part of a page, or a table of its own."""
+    if len(blocks) == 1:
+        return blocks[0].tight and not _is_short(blocks) and "\t" in blocks[0].text
+    return not _is_short(blocks) or any("\t" in block.text for block in blocks)

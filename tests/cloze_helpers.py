@@ -5,7 +5,7 @@ import random
 import torch
 
 import hf_mrc
-from tests.helpers import PEOPLE, PLACES
+from tests.helpers import PEOPLE, PLACES, tiny_reader
 
 TINY_AOA = {"embedding_size": 12, "hidden_size": 10}
 TOOLS = {"rows": "boat", "rides": "horse", "reads": "book", "rings": "bell"}
@@ -38,3 +38,14 @@ def tiny_reranked():
     model, tokenizer = tiny_aoa()
     hf_mrc.fit_reranker(model, tokenizer, make_cloze(40), make_cloze(30, seed=1), classes=12)
     return model, tokenizer
+
+
+# Settings that between them give both readers every layer and shape of weights.
+EVERY_LAYOUT = [
+    (tiny_reader, {}),
+    (tiny_reader, {"word_match": "encoder", "word_similarity": True, "share_encoder": True}),
+    (tiny_reader, {"word_match": "matching", "matching_input": "joined", "extra_bigru": True}),
+    (tiny_reader, {"use_characters": False, "matching_input": "context", "self_matching": False}),
+    (tiny_aoa, {"use_characters": True}),
+    (tiny_aoa, {"cell": "lstm"}),
+]

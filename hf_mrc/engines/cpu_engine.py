@@ -10,6 +10,7 @@ import numpy as np
 
 from hf_mrc.engines.engine import Engine
 from hf_mrc.engines.onnx_engine import OnnxEngine
+from hf_mrc.engines.weights_file import WeightsFile
 from hf_mrc.graphs.session import Arrays, Session
 from hf_mrc.kernels import backend_for, is_chosen
 from hf_mrc.kernels.threads import run_side_by_side
@@ -34,17 +35,25 @@ class CpuEngine(Engine):
         config: Any,
         reranker: "Reranker | None" = None,
         loads_at_once: bool = False,
-        fingerprint: str = "",
+        file: WeightsFile | None = None,
     ) -> None:
         self.weights, self.config, self._reranker = weights, config, reranker
-        self._fingerprint = fingerprint
+        self._file = file
         self._onnx = OnnxEngine(config, partial(_open_session, weights, config))
         self._kernels: KernelEngine | None = None
         self._lock, self._tokens_to_load = threading.Lock(), 0 if loads_at_once else TOKENS_TO_LOAD
 
     def logits(self, inputs: Arrays, contextual: bool) -> np.ndarray:
         found = self.kernel_logits(inputs, contextual)
-        return self._onnx.logits(inputs, contextual) if found is None else found
+        return self._onnx.logits(self._with_own_words(inputs), contextual) if found is None else found
+
+    def _with_own_words(self, inputs: Arrays) -> Arrays:
+        """The batch with a table of its words alone, so that a short job keeps the large one out of memory."""
+        if self._file is None:
+            return inputs
+        table = f"{self.config.model_type}.embeddings.words.weight"
+        ids = np.union1d(np.arange(self.config.sep_token_id + 1), inputs["input_ids"])  # `[SEP]` keeps its id.
+        return inputs | {"input_ids": ids.searchsorted(inputs["input_ids"]), table: self._file.rows(table, ids)}
 
     def kernel_logits(self, inputs: Arrays, contextual: bool) -> np.ndarray | None:
         """None where the kernels are turned off, not yet worth their start, or not exact."""
@@ -87,7 +96,7 @@ class CpuEngine(Engine):
         return self._reranker
 
     def fingerprint(self) -> str:
-        return self._fingerprint
+        return self._file.fingerprint if self._file else ""
 
 
 def run_reader_batches(calls: Sequence[Callable[[], None]], tokens: int) -> None:

@@ -27,7 +27,7 @@ FLOAT, DOUBLE, INT32, INT64, BOOL, UINT8 = (
     getattr(onnx.TensorProto, name) for name in ("FLOAT", "DOUBLE", "INT32", "INT64", "BOOL", "UINT8")
 )
 END = 2**62  # Of a slice.
-_LARGE = 2**16  # A constant with so many numbers is one of a model's `matrices`.
+_LARGE = 2**12  # A constant with so many numbers is one of a model's `matrices`.
 
 # A string names a node's result. All else becomes a constant, and None is an input that is left out.
 Operand = str | np.ndarray | float | Sequence[int] | None
@@ -87,7 +87,7 @@ class Graph:
         array = array.astype(np.float32) if array.dtype == np.float64 else array
         name = next(self._names)
         if array.size >= _LARGE:
-            self._matrices[name] = array
+            self._matrices[name] = np.ascontiguousarray(array)
         else:
             self._constants.append(_tensor(name, array) | {"raw_data": array.tobytes()})
         return name
@@ -120,7 +120,7 @@ class Graph:
         """`results` get the names of `outputs`."""
         pairs = zip(results, outputs, strict=True)
         renamed = [{"op_type": "Identity", "input": [old], "output": [new]} for old, new in pairs]
-        tables = {name: (_element_type(one), one.shape) for name, one in self._tables.items()}
+        tables = {name: (_element_type(one), (name, *one.shape[1:])) for name, one in self._tables.items()}
         graph = {
             "name": "reader",
             "node": [*self._nodes, *renamed],

@@ -8,7 +8,7 @@ Arrays = dict[str, np.ndarray]
 
 
 class Session:
-    """`model` is a file or its bytes. `tables` are inputs that are the same in every run, and are read in place.
+    """`model` is a file or its bytes. `tables` are inputs that a run need not give, and are read in place.
 
     `matrices` are the numbers of initializers that the model only declares.
     """
@@ -25,8 +25,9 @@ class Session:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # Lengths vary, so it would only hold the activations' memory twice.
         if matrices:
-            values = [onnxruntime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(one)) for one in matrices.values()]
+            values = [onnxruntime.OrtValue.ortvalue_from_numpy(one) for one in matrices.values()]
             options.add_external_initializers(list(matrices), values)
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self._tables, self._names = tables or {}, [one.name for one in self._session.get_inputs()]

@@ -1,8 +1,10 @@
 """The Reader answers without torch, and as the pipeline does."""
 
 import json
+import os
 
 import pytest
+from xxhash import xxh3_128
 
 import hf_mrc
 from hf_mrc.answering.loading import open_reader
@@ -10,8 +12,8 @@ from hf_mrc.engines import cpu_engine
 from hf_mrc.engines.cpu_engine import CpuEngine
 from hf_mrc.engines.torch_engine import TorchEngine
 from hf_mrc.modeling.shapes import weight_shapes
-from tests.cloze_helpers import tiny_aoa
-from tests.helpers import ROOT, make_examples, run_python, tiny_reader
+from tests.cloze_helpers import EVERY_LAYOUT
+from tests.helpers import ROOT, make_examples, run_python
 from tests.released import recorded_cases
 
 COMMANDS = """
@@ -72,21 +74,24 @@ def test_the_kernels_take_over_in_a_long_job_and_give_the_same_answers(reader, c
     assert ask(rows) == expected and ask.engine._kernels is not None
 
 
-@pytest.mark.parametrize(
-    ("make", "settings"),
-    [
-        (tiny_reader, {}),
-        (tiny_reader, {"word_match": "encoder", "word_similarity": True, "share_encoder": True}),
-        (tiny_reader, {"word_match": "matching", "matching_input": "joined", "extra_bigru": True}),
-        (tiny_reader, {"use_characters": False, "matching_input": "context", "self_matching": False}),
-        (tiny_aoa, {"use_characters": True}),
-        (tiny_aoa, {"cell": "lstm"}),
-    ],
-)
+@pytest.mark.parametrize(("make", "settings"), EVERY_LAYOUT)
 def test_the_expected_shapes_are_the_models(make, settings):
     model, _ = make(**settings)
     config = type("Config", (), {"contextual_shape": None} | model.config.to_dict())
     assert weight_shapes(config) == {name: tuple(tensor.shape) for name, tensor in model.state_dict().items()}
+
+
+@pytest.mark.parametrize("has_pread", [True, False])
+def test_a_reader_keeps_the_weights_that_it_opened(reader, checkpoint, monkeypatch, has_pread):
+    if not has_pread:
+        monkeypatch.delattr(os, "pread", raising=False)
+    monkeypatch.setenv("HF_MRC_KERNELS", "plain")
+    rows, path = make_examples(4), checkpoint / "model.safetensors"
+    expected = [pytest.approx(one, abs=1e-5) for one in hf_mrc.QuestionAnsweringPipeline(*reader)(rows)]
+    ask, digest = open_reader(checkpoint), xxh3_128(path.read_bytes()).hexdigest()
+    (checkpoint / "other").write_bytes(bytes(path.stat().st_size))
+    (checkpoint / "other").replace(path)
+    assert ask(rows) == expected and ask.engine.fingerprint() == digest
 
 
 def test_an_unusual_checkpoint_goes_to_transformers(reader, checkpoint, tmp_path):

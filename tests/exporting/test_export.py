@@ -15,7 +15,7 @@ from transformers import pipeline
 import hf_mrc
 from hf_mrc.exporting.runtime import ExportedReader
 from hf_mrc.graphs.readers import graph_of
-from tests.cloze_helpers import make_cloze, tiny_aoa, tiny_reranked
+from tests.cloze_helpers import EVERY_LAYOUT, make_cloze, tiny_reranked
 from tests.helpers import run_python, tiny_bert, tiny_reader, weights_of, words
 
 TEXT = "Wolfgang lives in Berlin.\nSarah lives in London.\n\nZoë’s refund:\t€12.50"
@@ -36,23 +36,14 @@ def assert_same(found, expected):
     assert found == [[pytest.approx(answer, abs=1e-3) for answer in answers] for answers in expected]
 
 
-@pytest.mark.parametrize(
-    ("make", "settings"),
-    [
-        (tiny_reader, {}),
-        (tiny_reader, {"word_match": "encoder", "word_similarity": True, "share_encoder": True}),
-        (tiny_reader, {"word_match": "matching", "matching_input": "joined", "extra_bigru": True}),
-        (tiny_reader, {"use_characters": False, "matching_input": "context", "self_matching": False}),
-        (tiny_aoa, {"use_characters": True}),
-        (tiny_aoa, {"cell": "lstm"}),
-    ],
-)
+@pytest.mark.parametrize(("make", "settings"), EVERY_LAYOUT)
 def test_the_graph_gives_the_models_logits_for_any_batch(make, settings):
     model, tokenizer = make(**settings)
     graph = graph_of(weights_of(model), model.config)
-    onnx.checker.check_model(graph.proto, full_check=True)
+    session, whole = graph.session(), onnx.load_from_string(graph.proto.SerializeToString())
+    whole.graph.initializer.extend(onnx.numpy_helper.from_array(one, name) for name, one in graph.matrices.items())
+    onnx.checker.check_model(whole, full_check=True)
     assert [opset.domain for opset in graph.proto.opset_import] == [""]
-    session = graph.session()
     for side in ("left", "right"):
         texts = [words(9), "Who?", "Is Zorvexian in Oslo?"], [words(60), "Zorvexian", words(7, 1) + " Zorvexian"]
         batch = tokenizer(*texts, padding=True, padding_side=side, return_tensors="pt")

@@ -1,4 +1,4 @@
-"""The paper-size readers against their textbook versions on a GPU, with made-up text and no network."""
+"""The paper-size readers against their textbook versions on a GPU, and the default reader, on made-up text."""
 
 import argparse
 import os
@@ -14,7 +14,7 @@ import torch
 
 import hf_mrc
 from benchmarks.cloze import adam_stepper
-from benchmarks.contenders import PAPER, TEXTBOOK, load
+from benchmarks.contenders import DEFAULT, PAPER, TEXTBOOK, load
 from benchmarks.measuring import alternate, describe_machine, milliseconds, print_table, ratio
 from benchmarks.textbook_aoa import TextbookAoA
 from benchmarks.training import stepper
@@ -34,18 +34,18 @@ def make_examples(count: int, seed: int) -> list[dict[str, str]]:
     return [{"question": text(6, 18), "context": text(120, 160)} for _ in range(count)]
 
 
+def labelled(tokenizer: Any, rows: list[dict[str, str]], device: torch.device) -> dict[str, torch.Tensor]:
+    batch = tokenizer([(row["question"], row["context"]) for row in rows], padding=True, return_tensors="pt")
+    labels = dict.fromkeys(("start_positions", "end_positions"), torch.full((len(rows),), 30))
+    return {name: values.to(device) for name, values in {**batch, **labels}.items()}
+
+
 def run(device: torch.device, batch_size: int, rounds: int) -> None:
-    readers = {name: load(name) for name in (PAPER, TEXTBOOK)}
+    readers = {name: load(name) for name in (PAPER, TEXTBOOK, DEFAULT)}
+    readers[DEFAULT][0].config.contextual_below = 1  # Its encoder reads every window, whatever it makes of this text.
     if device.type == "cuda" and find_spec("triton"):
         readers[TRITON] = load(PAPER)
     examples = [make_examples(batch_size, seed) for seed in range(rounds)]
-    batches = []
-    for rows in examples:
-        batch = readers[PAPER][1](
-            [(row["question"], row["context"]) for row in rows], padding=True, return_tensors="pt"
-        )
-        labels = dict.fromkeys(("start_positions", "end_positions"), torch.full((batch_size,), 30))
-        batches.append({name: values.to(device) for name, values in {**batch, **labels}.items()})
     peaks: dict[str, float] = {}
 
     def work(name: str, function: Any, inputs: list[Any], number: int) -> int:
@@ -58,11 +58,14 @@ def run(device: torch.device, batch_size: int, rounds: int) -> None:
             peaks[name] = max(peaks.get(name, 0), torch.cuda.max_memory_allocated() / 1e6)
         return 1
 
-    for title, prepare, inputs in (
-        ("A training step", lambda model, _: stepper(model.to(device)), batches),
-        ("Text to answers", partial(hf_mrc.QuestionAnsweringPipeline, device=device, batch_size=batch_size), examples),
-    ):
-        calls = {name: partial(work, name, prepare(*reader), inputs) for name, reader in readers.items()}
+    def training(model: Any, tokenizer: Any) -> tuple[Any, list[Any]]:
+        return stepper(model.to(device)), [labelled(tokenizer, rows, device) for rows in examples]
+
+    def answering(model: Any, tokenizer: Any) -> tuple[Any, list[Any]]:
+        return hf_mrc.QuestionAnsweringPipeline(model, tokenizer, device=device, batch_size=batch_size), examples
+
+    for title, prepare in (("A training step", training), ("Text to answers", answering)):
+        calls = {name: partial(work, name, *prepare(*reader)) for name, reader in readers.items()}
         alternate(calls, 1)
         peaks.clear()
         times = alternate(calls, rounds)

@@ -13,7 +13,10 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import hf_mrc
+from hf_mrc.answering.loading import load_checkpoint
+from hf_mrc.modeling.frozen_encoder import frozen_states
 from tests.cloze_helpers import make_cloze, tiny_aoa
+from tests.contextual_helpers import contextual_reader
 from tests.helpers import HostReads, gradients, labelled_batch, make_examples, tiny_reader, training_arguments
 
 CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -35,10 +38,12 @@ def device(request, monkeypatch):
     return request.param.replace("triton", "cuda")
 
 
-@pytest.fixture(params=["rnet", "aoa"])
+@pytest.fixture(params=["rnet", "contextual", "aoa"])
 def reader(request):
     if request.param == "aoa":
         return tiny_aoa(dropout=0, use_characters=True)
+    if request.param == "contextual":  # A training step reads both with the encoder and without it.
+        return contextual_reader(dropout=0, word_match="encoder", contextual_below=0.5)
     return tiny_reader(dropout=0, word_match="matching", word_similarity=True)
 
 
@@ -54,6 +59,29 @@ def test_outputs_and_gradients_equal_those_of_float64_on_the_cpu(device, reader)
     torch.testing.assert_close(
         (actual[0].loss.cpu(), {k: v.cpu() for k, v in actual[1].items()}), (expected[0].loss, expected[1]), **loose
     )
+
+
+def test_the_default_reader_answers_and_learns_with_its_encoder(device, monkeypatch):
+    model, tokenizer = load_checkpoint("default", dropout=0)
+    questions, context = (
+        ["Where does Sarah live?", "Who lives in Berlin?"],
+        "Tom lives in Berlin. Sarah lives in London.",
+    )
+    with monkeypatch.context() as usual:
+        usual.setenv("HF_MRC_KERNELS", "fused")
+        expected = hf_mrc.QuestionAnsweringPipeline(model, tokenizer, handle_impossible_answer=True)(questions, context)
+    ask = hf_mrc.QuestionAnsweringPipeline(model, tokenizer, device=device, handle_impossible_answer=True)
+    devices = []
+    model.rnet.contextual.encoder.register_forward_hook(lambda _, __, found: devices.append(found.layers.device.type))
+    answers = ask(questions, context)
+    assert [one["answer"] for one in answers] == ["London", "Tom"] and set(devices) == {device}
+    assert answers == [pytest.approx(one, abs=0.05) for one in expected]  # The CPU's usual encoder reads in 8 bits.
+
+    batch = batch_on(device, tokenizer, [9, 30])
+    before, found = gradients(model.train(), batch)
+    assert found["rnet.contextual.mixes"].any() and not any("contextual.encoder" in name for name in found)
+    torch.optim.SGD(model.parameters(), 1e-3).step()
+    assert model(**batch).loss < before.loss
 
 
 def test_padding_changes_nothing(device, reader):
@@ -114,6 +142,7 @@ def test_no_integers_are_reduced_by_scattering_which_mps_cannot_do():
 def test_replicas_give_outputs_that_can_be_joined_and_the_whole_batchs_gradients(reader, backend, monkeypatch):
     """What `nn.DataParallel` does, with copies on the CPU in place of its broadcast."""
     model, tokenizer = reader
+    monkeypatch.setattr(frozen_states, "twin", None)  # As on a GPU, the encoder reads in floats.
     replication = sys.modules["torch.nn.parallel.replicate"]
     monkeypatch.setattr(replication, "_get_device_index", lambda device, optional: device)
     monkeypatch.setattr(
@@ -154,7 +183,7 @@ def test_memory_is_bounded():
     assert torch.cuda.max_memory_allocated() < 64 * 400 * 400 * 75 * 4
 
 
-def test_a_run_saves_resumes_and_answers_alike_on_the_cpu(device, reader, tmp_path):
+def test_a_run_saves_resumes_and_answers_alike_on_the_cpu(device, reader, tmp_path, monkeypatch):
     make = make_cloze if reader[0].config.model_type == "aoa" else make_examples
 
     def train(start, steps, on_cpu):
@@ -170,6 +199,7 @@ def test_a_run_saves_resumes_and_answers_alike_on_the_cpu(device, reader, tmp_pa
     loaded, report = type(trained).from_pretrained(tmp_path / "checkpoint-8", output_loading_info=True)
     assert not any(report.values())
     expected = hf_mrc.QuestionAnsweringPipeline(trained, reader[1], device=device)(examples)
+    monkeypatch.setenv("HF_MRC_KERNELS", "plain")  # Or a contextual encoder would read in 8 bits on the CPU.
     answers = hf_mrc.QuestionAnsweringPipeline(loaded, reader[1], device="cpu")(examples)
     assert answers == [pytest.approx(answer, abs=1e-4) for answer in expected]
     assert train("checkpoint-8", 9, True).state.global_step == 9

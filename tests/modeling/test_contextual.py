@@ -9,7 +9,6 @@ import torch
 from transformers import (
     AutoModel,
     AutoTokenizer,
-    BertConfig,
     BertForSequenceClassification,
     DataCollatorWithPadding,
     Trainer,
@@ -27,34 +26,23 @@ from hf_mrc.modeling.frozen_encoder import frozen_states
 from hf_mrc.modeling.shapes import RELEVANCE_SCALE
 from hf_mrc.modeling.word_batch import split_batch
 from hf_mrc.training.new_reader import with_encoder
-from tests.helpers import labelled_batch, make_examples, run_python, tiny_bert, tiny_reader, training_arguments, words
+from tests.contextual_helpers import contextual_reader, saved_bert
+from tests.helpers import labelled_batch, make_examples, run_python, tiny_reader, training_arguments, words
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unknown to this model")
-POSITIONS = 32
 QUESTIONS = ["Who is in Oslo?", "Wolfgangsson?", "Ida " * 40, "Who?"]
 CONTEXTS = ["Ida in Lund. Bo in Oslo.", "Wolfgangsson in Graz. " * 20, words(9), "Ida"]
 ROWS = [{"question": question, "context": context} for question, context in zip(QUESTIONS, CONTEXTS, strict=True)]
 
 
-@pytest.fixture(scope="module")
-def bert(tmp_path_factory):
-    folder, (small, tokenizer) = tmp_path_factory.mktemp("bert"), tiny_bert()
-    sizes = {"num_hidden_layers": 2, "max_position_embeddings": POSITIONS, "num_labels": 1, "initializer_range": 0.2}
-    BertForSequenceClassification(BertConfig(**small.config.to_diff_dict() | sizes)).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return str(folder)
-
-
-def contextual_reader(bert, **settings):
-    model, tokenizer = tiny_reader(contextual_encoder=bert, **settings)
-    for parameter in model.rnet.contextual.parameters():
-        torch.nn.init.normal_(parameter, std=0.3)
-    return model, tokenizer
+@pytest.fixture
+def bert():
+    return saved_bert()
 
 
 @pytest.fixture
-def saved(bert, tmp_path):
-    for part in contextual_reader(bert, word_match="encoder", contextual_below=0.5):
+def saved(tmp_path):
+    for part in contextual_reader(word_match="encoder", contextual_below=0.5):
         part.save_pretrained(tmp_path / "saved")
     return tmp_path / "saved"
 
@@ -67,7 +55,7 @@ def states(model, tokenizer, questions, contexts, compute=frozen_states.plain, s
 
 
 def test_a_word_gets_the_sources_states_of_its_first_piece(bert):
-    found = states(*contextual_reader(bert), ["Who in Oslo?"], ["Wolfgangsson in Oslo."])
+    found = states(*contextual_reader(), ["Who in Oslo?"], ["Wolfgangsson in Oslo."])
     inputs = AutoTokenizer.from_pretrained(bert)("Who in Oslo?", "Wolfgangsson in Oslo.", return_tensors="pt")
     output = BertForSequenceClassification.from_pretrained(bert)(**inputs, output_hidden_states=True)
     expected = torch.cat(output.hidden_states[1:])[:, [1, 2, 3, 4, 6, 9, 10, 11]]
@@ -75,8 +63,8 @@ def test_a_word_gets_the_sources_states_of_its_first_piece(bert):
     torch.testing.assert_close(found.features[:, -1] / RELEVANCE_SCALE, output.logits[0].expand(8), atol=0.03, rtol=0)
 
 
-def test_no_word_is_lost_past_the_encoders_positions(bert):
-    model, tokenizer = contextual_reader(bert)
+def test_no_word_is_lost_past_the_encoders_positions():
+    model, tokenizer = contextual_reader()
     parts = [words(20, seed).replace("Quilpan", "Bo") for seed in range(3)]
     whole = states(model, tokenizer, ["Who?"], [" ".join(parts)])
     apart = [states(model, tokenizer, ["Who?"], [part]).layers[:, 2:] for part in parts]
@@ -84,8 +72,8 @@ def test_no_word_is_lost_past_the_encoders_positions(bert):
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
-def test_onnx_runtime_gives_the_plain_states_whatever_the_neighbours(bert, side):
-    parts, texts = contextual_reader(bert), ([*QUESTIONS, ""], [*CONTEXTS, ""])
+def test_onnx_runtime_gives_the_plain_states_whatever_the_neighbours(side):
+    parts, texts = contextual_reader(), ([*QUESTIONS, ""], [*CONTEXTS, ""])
     plain, fused = (states(*parts, *texts, compute, side) for compute in (frozen_states.plain, frozen_states))
     torch.testing.assert_close(fused, plain, atol=0.12, rtol=0)
     alone = states(*parts, QUESTIONS[:1], CONTEXTS[:1], frozen_states)
@@ -93,8 +81,8 @@ def test_onnx_runtime_gives_the_plain_states_whatever_the_neighbours(bert, side)
 
 
 @pytest.mark.parametrize("settings", [{"word_match": "encoder", "share_encoder": True}, {"word_match": "matching"}])
-def test_the_layers_the_kernels_and_the_graph_agree(bert, settings, tmp_path, monkeypatch):
-    model, tokenizer = contextual_reader(bert, **settings)
+def test_the_layers_the_kernels_and_the_graph_agree(settings, tmp_path, monkeypatch):
+    model, tokenizer = contextual_reader(**settings)
     batch = tokenizer(QUESTIONS, CONTEXTS, padding=True, return_tensors="pt")
     layers = model(**batch)
     assert not torch.allclose(layers.start_logits, model(**batch, contextual=False).start_logits, atol=0.01)
@@ -116,8 +104,8 @@ def test_adding_an_encoder_changes_no_answer_and_the_papers_model_has_none(bert,
 
 
 @pytest.mark.parametrize("name", ["mixes", "projections.1.weight", "encoder.layers.0.out.bias"])
-def test_a_changed_weight_shows_in_the_next_answer(bert, name):
-    ask = hf_mrc.QuestionAnsweringPipeline(*contextual_reader(bert))
+def test_a_changed_weight_shows_in_the_next_answer(name):
+    ask = hf_mrc.QuestionAnsweringPipeline(*contextual_reader())
     before = ask(ROWS[0])["score"]
     ask.model.rnet.contextual.state_dict()[name].normal_(std=2)
     assert ask(ROWS[0])["score"] != pytest.approx(before, rel=1e-3)
@@ -134,9 +122,9 @@ def test_input_ids_alone_are_enough_for_known_words(saved):
 
 
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
-def test_a_trace_follows_other_lengths(bert, monkeypatch):
+def test_a_trace_follows_other_lengths(monkeypatch):
     monkeypatch.setenv("HF_MRC_KERNELS", "plain")
-    model, tokenizer = contextual_reader(bert)
+    model, tokenizer = contextual_reader()
     example, other = (dict(tokenizer(QUESTIONS[:n], CONTEXTS[:n], padding=True, return_tensors="pt")) for n in (1, 4))
     traced = torch.jit.trace(model, example_kwarg_inputs=example, strict=False)
     torch.testing.assert_close(traced(**other)["start_logits"], model(**other).start_logits, atol=1e-4, rtol=0)
@@ -221,4 +209,4 @@ def test_mistakes(bert, reader, checkpoint, tmp_path):
     with pytest.raises(hf_mrc.InputError, match="build_reader"):
         hf_mrc.RNetModel(hf_mrc.RNetConfig(contextual_encoder=bert))
     with pytest.raises(hf_mrc.InputError, match="lacks the pieces"):
-        hf_mrc.QuestionAnsweringPipeline(contextual_reader(bert)[0], reader[1])
+        hf_mrc.QuestionAnsweringPipeline(contextual_reader()[0], reader[1])

@@ -26,7 +26,8 @@ class Hub(ThreadingHTTPServer):
         self.fault = None
 
     def commit_hash(self, repo):
-        return hashlib.sha1(repr(sorted(self.files[repo].items())).encode()).hexdigest()
+        # Python keeps the hash of bytes, so a large file is not read again at every request.
+        return hashlib.sha1(str(hash(frozenset(self.files[repo].items()))).encode()).hexdigest()
 
 
 class Handler(BaseHTTPRequestHandler):

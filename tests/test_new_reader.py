@@ -3,7 +3,8 @@
 import re
 import shutil
 
-from tests.helpers import ROOT, run_python
+from tests.helpers import ROOT
+from tests.warm_python import run_warm
 
 MODULE = """
 from huggingface_hub.dataclasses import strict
@@ -94,5 +95,5 @@ def test_a_new_reader_saves_and_loads(tmp_path):
     listed = r"from hf_mrc.modeling.modeling_toy import *\n\g<0>    ToyConfig: (ToyModel, ToyForQuestionAnswering),\n"
     source = (package / file).read_text(encoding="utf-8")
     (package / file).write_text(re.sub(rf"(?m)^{table}\b.*\n", listed, source), encoding="utf-8")
-    run_python(USE, cwd=tmp_path, PYTHONPATH=str(tmp_path))
+    run_warm(USE, cwd=tmp_path)
     assert "class ToyModel" in (tmp_path / "saved/hf_mrc_readers.py").read_text(encoding="utf-8")

@@ -8,21 +8,14 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-from transformers import pipeline
-
 import hf_mrc
 
 FIELDS = {"order": "What is the order number?", "arrived": "When did it arrive?"}
 
 
-class Filler:
-    """Each worker loads the model once, and fills one batch after another."""
-
-    def __init__(self, column):
-        self.ask, self.column = pipeline("question-answering", model=hf_mrc.DEFAULT_MODEL), column
-
-    def __call__(self, batch):
-        return hf_mrc.fill(batch, FIELDS, model=self.ask, columns={"context": self.column})
+def fill_batch(batch, column):
+    """The reader opens in a fraction of a second, and a worker needs neither torch nor transformers for it."""
+    return hf_mrc.fill(batch, FIELDS, columns={"context": column})
 
 
 def main(source, column, output):
@@ -39,15 +32,8 @@ def main(source, column, output):
     with mock.patch("ray._private.services.start_api_server", return_value=("", None)):
         ray.init(os.environ.get("RAY_ADDRESS", "local"), include_dashboard=False)
     ray.data.DataContext.get_current().execution_options.preserve_order = True
-    workers = ray.data.ActorPoolStrategy(size=int(ray.cluster_resources()["CPU"]))
-    rows = ray.data.read_parquet(os.path.abspath(source)).map_batches(
-        Filler,
-        fn_constructor_args=[column],
-        batch_format="pyarrow",
-        batch_size=512,
-        compute=workers,
-        num_cpus=0,  # One worker for each core, which it shares with the reading and the writing.
-    )
+    rows = ray.data.read_parquet(os.path.abspath(source))
+    rows = rows.map_batches(fill_batch, fn_args=[column], batch_format="pyarrow", batch_size=512)
     rows.write_parquet(os.path.abspath(output))
     ray.shutdown()
 

@@ -3,8 +3,7 @@
 from functools import cache
 from itertools import chain
 
-from hf_mrc.answering.stages import answer_in_stages
-from hf_mrc.answering.tasks import ClozeTask, task_of
+from hf_mrc.answering.tasks import task_of
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.hub.single_file import code_for
 from hf_mrc.modeling.configuration_aoa import AoAConfig
@@ -49,8 +48,6 @@ def checkpoint_code(model_type: str | None) -> str:
     """Without a known model type, as when a tokenizer is pushed alone, the code serves every reader."""
     classes = _SHARED + _BY_MODEL_TYPE[model_type] if model_type in _BY_MODEL_TYPE else CLASSES.values()
     configs = [config for config in READERS if config in classes] or READERS  # An ensemble may hold any reader.
-    tasks = dict.fromkeys(map(task_of, configs))
-    stages = [] if list(tasks) == [ClozeTask] else [answer_in_stages]  # Only spans get a second reader.
-    code = code_for([*classes, *tasks, *stages])
+    code = code_for([*classes, *map(task_of, configs)])
     ending = _ENDING.format("".join(f"        {one.__name__},\n" for one in classes))
     return f"{_DOCSTRING}\n\n{code}\n\n\n{ending}"

@@ -20,7 +20,6 @@ class LeftOut:
 
 Searchable = LeftOut  # `Documents` as a context.
 _from_documents = LeftOut
-answer_in_stages = LeftOut  # A second reader.
 SpanTask = LeftOut
 ClozeTask = LeftOut
 old_outputs = LeftOut  # A subclass of the pipeline with its own `postprocess`.

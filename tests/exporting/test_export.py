@@ -13,7 +13,6 @@ import torch
 from transformers import pipeline
 
 import hf_mrc
-from hf_mrc.exporting.runtime import ExportedReader
 from hf_mrc.graphs.readers import graph_of
 from tests.cloze_helpers import EVERY_LAYOUT, make_cloze, tiny_reranked
 from tests.helpers import run_python, tiny_bert, tiny_reader, weights_of, words
@@ -24,6 +23,11 @@ TEXT = "Wolfgang lives in Berlin.\nSarah lives in London.\n\nZoë’s refund:\t�
 @pytest.fixture(scope="module")
 def bundled(tmp_path_factory):
     return hf_mrc.export("default", tmp_path_factory.mktemp("export"))
+
+
+@pytest.fixture(scope="module")
+def both(bundled):
+    return runpy.run_path(str(bundled / "answer.py"))["Reader"](bundled), pipeline("question-answering")
 
 
 def saved(parts, folder):
@@ -53,15 +57,14 @@ def test_the_graph_gives_the_models_logits_for_any_batch(make, settings):
             np.testing.assert_allclose(found, model(**batch).to_tuple(), atol=1e-4)
 
 
-@pytest.mark.parametrize("options", [{}, {"handle_impossible_answer": True}, {"min_score": 0.5}, {"max_seq_len": 40}])
-def test_it_gives_the_pipelines_answers(bundled, options):
-    questions = ["Where does Sarah live?", "How much is the refund?", "Who built the bridge?"] * 2
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"handle_impossible_answer": True}, {"min_score": 0.5}, {"max_seq_len": 40}, {"whole_sentences": True}],
+)
+def test_it_gives_the_pipelines_answers(both, options):
+    questions = ["Where does Sarah live?", "How much is the refund?", "Is Sarah in London?"] * 2
     contexts = [TEXT] * 3 + [words(700) + ". " + TEXT] * 3
-    found, expected = (
-        ask(questions, contexts, top_k=2, **options)
-        for ask in (ExportedReader(bundled), pipeline("question-answering"))
-    )
-    assert_same(found, expected)
+    assert_same(*(ask(questions, contexts, top_k=2, **options) for ask in both))
 
 
 def test_the_folder_answers_without_the_libraries(bundled, tmp_path):

@@ -9,8 +9,8 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer, pipeline
 import hf_mrc
 from hf_mrc.hub.code import CLASSES, checkpoint_code
 from hf_mrc.hub.single_file import JoiningError, joined
-from tests.helpers import run_python
 from tests.released import as_saved_by_the_first_release, recorded_cases
+from tests.warm_python import run_warm
 
 
 def code_files(folder):
@@ -25,14 +25,14 @@ def test_a_save_writes_one_file_of_code(checkpoint):
 @pytest.mark.parametrize(
     ("kind", "own"),
     [
-        ("rnet", {"RNetModel", "SpanTask", "answer_in_stages"}),
+        ("rnet", {"RNetModel", "SpanTask"}),
         ("aoa", {"AoAModel", "ClozeTask", "RerankerFile"}),
-        ("reader-ensemble", {"RNetModel", "SpanTask", "answer_in_stages", "AoAModel", "ClozeTask", "RerankerFile"}),
+        ("reader-ensemble", {"RNetModel", "SpanTask", "AoAModel", "ClozeTask", "RerankerFile"}),
     ],
 )
 def test_the_code_has_only_what_its_readers_need(kind, own):
     defined = set(re.findall(r"^(?:class|def) (\w+)", checkpoint_code(kind), re.MULTILINE))
-    some = {"RNetModel", "SpanTask", "answer_in_stages", "AoAModel", "ClozeTask", "RerankerFile"}
+    some = {"RNetModel", "SpanTask", "AoAModel", "ClozeTask", "RerankerFile"}
     assert defined & {*some, "Reranker", "Passage", "Searchable", "old_outputs"} == own
 
 
@@ -109,7 +109,7 @@ def test_an_installed_package_reranks_without_being_imported(saved_by, tmp_path)
     folder, cases = as_saved_by_the_first_release("aoa", tmp_path), recorded_cases("aoa")
     if saved_by == "this one":
         pipeline("question-answering", model=str(folder)).save_pretrained(folder)
-    done = run_python(INSTALLED_BUT_NOT_IMPORTED.format(cases=cases), cwd=tmp_path, HF_MRC_KERNELS="plain")
+    done = run_warm(INSTALLED_BUT_NOT_IMPORTED.format(cases=cases), cwd=tmp_path, HF_MRC_KERNELS="plain")
     reranked, alone = json.loads(done.stdout.splitlines()[-1])
     assert reranked == [pytest.approx(case["result"], abs=1e-4) for case in cases] != alone
     assert code_files(tmp_path / "again") == ["hf_mrc_readers.py"]

@@ -12,7 +12,8 @@ from transformers import AutoModel, AutoModelForQuestionAnswering, AutoTokenizer
 
 import hf_mrc
 from tests.cloze_helpers import make_cloze, tiny_aoa, tiny_reranked
-from tests.helpers import make_examples, run_python, training_arguments, write_json
+from tests.helpers import make_examples, training_arguments, write_json
+from tests.warm_python import run_warm
 
 ROWS = make_examples(4, seed=5)
 NOTICE = "can be read back"
@@ -63,7 +64,10 @@ def test_each_way_of_pushing_loads_back_and_has_a_card(hub, reader, run, tmp_pat
 
 WITHOUT_THE_PACKAGE = """
 import json, sys, warnings
-sys.modules["hf_mrc"] = None
+from huggingface_hub import constants
+sys.modules["hf_mrc"], constants.HF_HUB_OFFLINE = None, False
+"""
+LOADING = """
 from transformers import AutoModel, AutoTokenizer, pipeline
 results = []
 for source, rows in {cases}:
@@ -92,7 +96,7 @@ def test_checkpoints_load_without_the_package_and_the_cards_snippet_runs(hub, re
     hf_mrc.push(tmp_path / "words", "ida/words", rerank=True)
     snippets = [re.search(r"```python\n(.*?)```", card_of(hub, repo).text, re.DOTALL)[1] for repo in hub.files]
     cases = [(str(tmp_path / "stock"), ROWS), ("ida/spans", ROWS), ("ida/words", questions)]
-    done = run_python(WITHOUT_THE_PACKAGE.format(cases=cases, snippets=snippets), cwd=tmp_path, HF_HUB_OFFLINE="0")
+    done = run_warm(WITHOUT_THE_PACKAGE + LOADING.format(cases=cases, snippets=snippets), cwd=tmp_path)
     spans, words = (hf_mrc.QuestionAnsweringPipeline(*parts, device="cpu") for parts in (reader, cloze))
     expected = [spans(ROWS), spans(ROWS), words(questions, rerank=False)]
     found, warned = zip(*json.loads(done.stdout.splitlines()[-1]), strict=True)
@@ -112,8 +116,8 @@ def test_a_pushed_ensemble_has_a_card_and_answers_without_the_package(hub, check
     text = card_of(hub, "ida/both").text
     assert "An R-Net" in text and "an ensemble of 2 such readers" in text
     snippet = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
-    code = f"import json, sys; sys.modules['hf_mrc'] = None\n{snippet}\nprint(json.dumps(ask({ROWS})))"
-    found = json.loads(run_python(code, cwd=tmp_path, HF_HUB_OFFLINE="0").stdout.splitlines()[-1])
+    code = f"{WITHOUT_THE_PACKAGE}{snippet}\nprint(json.dumps(ask({ROWS})))"
+    found = json.loads(run_warm(code, cwd=tmp_path).stdout.splitlines()[-1])
     assert found == [pytest.approx(one, abs=1e-5) for one in pipeline("question-answering", str(checkpoint))(ROWS)]
 
 

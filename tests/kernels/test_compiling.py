@@ -6,9 +6,11 @@ import pytest
 from numba import config
 from numba.core.caching import IndexDataCacheFile
 
-from hf_mrc.kernels.cpu import compiling
+from hf_mrc.kernels.cpu import compiling, simd
 from tests.helpers import run_python
+from tests.warm_python import run_warm
 
+X86_WIDTHS = [("haswell", "+avx,+avx2,+fma", 8), ("x86-64", "+sse2", 4)]
 ONE_KERNEL = """
 import numpy as np
 from hf_mrc.kernels.cpu.rows_kernel import add_rows
@@ -39,7 +41,7 @@ _FunctionCompiler.compile = lambda *_: 1 / 0
 with pytest.raises(ZeroDivisionError):
     ask("Who sang?", "On Monday, Ida sang. " * 50_000)
 """
-    assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).stderr.count("compiling CPU kernels") == 1
+    assert run_warm(code, NUMBA_CACHE_DIR=str(tmp_path)).stderr.count("compiling CPU kernels") == 1
 
 
 def test_kernels_run_where_no_folder_is_writable():
@@ -92,14 +94,9 @@ def test_kernels_run_when_the_caches_disk_is_full(run_anew, monkeypatch, capsys,
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")
-@pytest.mark.parametrize(
-    ("processor", "features", "lanes"), [("haswell", "+avx,+avx2,+fma", 8), ("x86-64", "+sse2", 4)]
-)
+@pytest.mark.parametrize(("processor", "features", "lanes"), [one for one in X86_WIDTHS if one[2] < simd.LANES])
 def test_kernels_are_right_with_narrower_vectors(processor, features, lanes):
-    from numba.core.codegen import get_host_cpu_features
-
-    if not set(features.split(",")) <= set(get_host_cpu_features().split(",")):
-        pytest.skip(f"this processor lacks {features}")
+    """The other tests have this machine's own width."""
     code = f"""
 import pytest
 from hf_mrc.kernels.cpu import simd
@@ -108,4 +105,4 @@ shortcut = "tests/kernels/test_dispatch.py::test_the_inference_shortcut_equals_t
 integers = "tests/kernels/test_integers.py"
 assert pytest.main(["-q", "-p", "no:cacheprovider", "tests/kernels/test_equality.py", shortcut, integers]) == 0
 """
-    assert " passed" in run_python(code, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES=features).stdout
+    assert " passed" in run_warm(code, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES=features).stdout

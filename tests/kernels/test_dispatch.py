@@ -12,7 +12,8 @@ from hf_mrc.engines import kernel_engine
 from hf_mrc.kernels import threads
 from hf_mrc.kernels.cpu import rnet_inference
 from hf_mrc.kernels.twins import cpu
-from tests.helpers import labelled_batch, run_python, tiny_reader
+from tests.helpers import labelled_batch, tiny_reader
+from tests.warm_python import run_warm
 
 
 @pytest.fixture
@@ -226,4 +227,4 @@ assert [row["start"] for row in loader] == expected
 assert list(datasets.Dataset.from_list(rows).map(ask, num_proc=2)["start"]) == expected
 print(torch.get_num_threads())
 """
-    assert run_python(code).stdout.strip() == "2"
+    assert run_warm(code).stdout.strip() == "2"

@@ -27,7 +27,8 @@ from hf_mrc.modeling.shapes import RELEVANCE_SCALE
 from hf_mrc.modeling.word_batch import split_batch
 from hf_mrc.training.new_reader import with_encoder
 from tests.contextual_helpers import contextual_reader, saved_bert
-from tests.helpers import labelled_batch, make_examples, run_python, tiny_reader, training_arguments, words
+from tests.helpers import labelled_batch, make_examples, tiny_reader, training_arguments, words
+from tests.warm_python import run_warm
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unknown to this model")
 QUESTIONS = ["Who is in Oslo?", "Wolfgangsson?", "Ida " * 40, "Who?"]
@@ -193,9 +194,13 @@ def test_it_is_exported_joined_to_others_and_loaded_without_the_package(saved, c
 import json, sys
 sys.modules["hf_mrc"] = None
 from transformers import pipeline
-print(json.dumps(pipeline("question-answering", "saved", trust_remote_code=True)({ROWS})))
+ask = pipeline("question-answering", "saved", trust_remote_code=True)
+twice = type(ask)(ask.model, ask.tokenizer, second_reader=ask, second_below=1)
+assert twice("Who?", "Ida")["reader"] == "second"
+assert ask("Is it Ida?", "It is Ida.", whole_sentences=True)["answer"] == "It is Ida."
+print(json.dumps(ask({ROWS})))
 """
-    alone = json.loads(run_python(code, cwd=tmp_path).stdout.splitlines()[-1])
+    alone = json.loads(run_warm(code, cwd=tmp_path).stdout.splitlines()[-1])
     assert [one["score"] for one in alone] == [pytest.approx(one["score"], rel=0.05) for one in expected]
 
 

@@ -1,50 +1,50 @@
 """A PDF gives its text as a person sees it."""
 
-import io
+import random
+import time
 
 import pytest
-from PIL import Image
-from reportlab.lib.utils import ImageReader
-from reportlab.pdfgen.canvas import Canvas
 
 from hf_mrc.documents.document import assembled
 from hf_mrc.documents.formats.pdf_layout import Page, pdf_blocks
-from hf_mrc.documents.formats.pdf_lines import PlacedWord, page_lines
-from hf_mrc.documents.sources import read_document
+from hf_mrc.documents.formats.pdf_lines import PlacedWord
+from hf_mrc.documents.formats.pdf_order import page_lines
+from tests.documents.pdfs import drawn, in_any_script, lines, lines_of, put, read, stream, written
+
+LEFT = [
+    "The ferry leaves the north quay at",
+    "seven, and calls at both islands",
+    "before noon. Bicycles go free, but",
+    "dogs need a ticket.",
+]
+RIGHT = [
+    "In winter there is one boat a day,",
+    "which waits for the morning train",
+    "if that is late. Ask at the office",
+    "for the times.",
+]
+PICTURE = "BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID f0> EI"
 
 
-def read(tmp_path, name, data):
-    (tmp_path / name).write_bytes(data)
-    return read_document(tmp_path / name)
+def grid(rows, order, step=15, width=190):
+    """The cells of a table, drawn in one of four orders."""
+    cells = [(row, column, text) for row, texts in enumerate(rows) for column, text in enumerate(texts) if text]
+    if order == "shuffled":
+        random.Random(1).shuffle(cells)
+    elif order != "by row":
+        cells.sort(key=lambda cell: cell[1], reverse=order == "from the right")
+    return "".join(put(60 + width * column, 700 - step * row, text) for row, column, text in cells)
 
 
-def drawn(*pages, **settings):
-    """A PDF from functions that each draw a page."""
-    canvas = Canvas(stream := io.BytesIO(), **settings)
-    for page in pages:
-        page(canvas)
-        canvas.showPage()
-    canvas.save()
-    return stream.getvalue()
-
-
-def lines(*texts):
-    return lambda canvas: [canvas.drawString(72, 500 - 14 * at, text) for at, text in enumerate(texts)]
-
-
-def scan(canvas):
-    canvas.drawImage(ImageReader(Image.new("L", (4, 4))), 0, 0, 595, 842)
-
-
-def test_a_pdf_keeps_short_lines_and_mends_hyphens(tmp_path):
+def test_a_pdf_keeps_short_lines_and_mends_hyphens():
     page = lines("Name: Ida Berg", "City: Lund", "The rent for the whole of the build-", "ing is due.")
-    assert read(tmp_path, "a.pdf", drawn(page)).text.split("\n") == [
+    assert read(drawn(page)).text.split("\n") == [
         *("Name: Ida Berg", "City: Lund", "The rent for the whole of the building is due.")
     ]
 
 
 @pytest.mark.parametrize("spare", [0, 7, 14], ids=["top", "middle", "bottom"])
-def test_a_pdf_row_whose_cells_wrap_is_one_line(spare, tmp_path):
+def test_a_pdf_row_whose_cells_wrap_is_one_line(spare):
     rows = [
         ["Parking in the|garage", "Covered", "40"],
         ["Room", "Has a screen and|Wi-Fi", "15"],
@@ -58,11 +58,11 @@ def test_a_pdf_row_whose_cells_wrap_is_one_line(spare, tmp_path):
                 for at, text in enumerate(cell.split("|")):
                     canvas.drawString(72 + 150 * column, 500 - 34 * row - 14 * at - spare * ("|" not in cell), text)
 
-    found = [line for line in read(tmp_path, "a.pdf", drawn(table)).text.split("\n") if line]
+    found = [line for line in read(drawn(table)).text.split("\n") if line]
     assert found == ["Fees", *("\t".join(filter(None, cells)).replace("|", " ") for cells in rows)]
 
 
-def test_a_pdf_in_justified_columns_reads_as_its_sentences(tmp_path):
+def test_a_pdf_in_justified_columns_reads_as_its_sentences():
     left = ["Staff who are self-employed pay", "the very same fee as any other self-", "employed representatives from"]
     left += ["May to the end of the year and", "then wait for a letter with the"]
 
@@ -73,7 +73,7 @@ def test_a_pdf_in_justified_columns_reads_as_its_sentences(tmp_path):
                 canvas.drawString(x, 500 - 14 * at, text, wordSpace=space)
 
     text = " ".join([*left, "new amount that they will owe."]).replace("- ", "-")
-    assert read(tmp_path, "a.pdf", drawn(columns)).text == text
+    assert read(drawn(columns)).text == text
 
 
 def test_a_browsers_hyphens_are_mended_also_between_pages():
@@ -85,7 +85,7 @@ def test_a_browsers_hyphens_are_mended_also_between_pages():
     assert assembled(pdf_blocks(pages), "a").text == "administration department head"
 
 
-def test_running_heads_come_once_and_a_sentence_goes_on_past_them(tmp_path):
+def test_running_heads_come_once_and_a_sentence_goes_on_past_them():
     def page(number, text):
         def draw(canvas):
             for y, line in ((810, "Acme"), (500, text), (40, f"Invoice {number}7"), (25, f"Page {number} of 2")):
@@ -93,12 +93,12 @@ def test_running_heads_come_once_and_a_sentence_goes_on_past_them(tmp_path):
 
         return draw
 
-    document = read(tmp_path, "a.pdf", drawn(page(1, "The rent is"), page(2, "due in May.")))
+    document = read(drawn(page(1, "The rent is"), page(2, "due in May.")))
     assert document.text == "Acme\n\nPage 1 of 2\n\nThe rent is due in May.\n\nInvoice 27"
     assert document.pages == [0, document.text.index("due")]
 
 
-def test_a_pdf_on_its_side_and_a_filled_form(tmp_path):
+def test_a_pdf_on_its_side_and_a_filled_form():
     def turned(canvas):
         canvas.transform(0, 1, -1, 0, 595, 0)
         lines("Name: Ida Berg", "City: Lund")(canvas)
@@ -107,11 +107,283 @@ def test_a_pdf_on_its_side_and_a_filled_form(tmp_path):
         canvas.drawString(72, 505, "Name:")
         canvas.acroForm.textfield(name="name", value="Bo Lind", x=120, y=500, height=18)
 
-    assert read(tmp_path, "a.pdf", drawn(turned)).text == "Name: Ida Berg\nCity: Lund"
-    assert read(tmp_path, "b.pdf", drawn(form)).text.split() == ["Name:", "Bo", "Lind"]
+    assert read(drawn(turned)).text == "Name: Ida Berg\nCity: Lund"
+    assert read(drawn(form)).text.split() == ["Name:", "Bo", "Lind"]
 
 
-def test_scanned_pages_are_named_and_the_others_keep_their_numbers(tmp_path):
-    document = read(tmp_path, "a.pdf", drawn(lines("One."), scan, lines(), lines("Four.")))
-    assert (document.text, document.pages) == ("One.\n\nFour.", [0, 6, 6, 6])
-    assert document.unread == "what is scanned (page 2)"
+@pytest.mark.parametrize("order", ["by row", "by column", "from the right", "shuffled"])
+@pytest.mark.parametrize("step", [15, 26])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Sent:", "2 May 2030"], ["Terms:", "Net 10"], ["Owed:", "$7.10"]],
+        [["Subtotal", "$10.00"], ["Total", "$12.00"]],
+        [["Customer", "Ida Berg"], ["Project", "New roof"], ["Order number", "A-17"]],
+        [["Shop", "Keeper", "Tills"], ["Lund", "Ida Berg", "3"], ["Oslo", "Bo Lind", "12"], ["Ystad", "Eva Ek", "1"]],
+    ],
+    ids=["labels", "amounts", "no colons", "table"],
+)
+def test_rows_are_whole_in_whatever_order_they_are_drawn(rows, step, order):
+    content = put(60, 100, "Thank you.") + grid(rows, order, step) + put(60, 780, "Reminder")
+    assert lines_of(written(content)) == ["Reminder", *map("\t".join, rows), "Thank you."]
+
+
+@pytest.mark.parametrize("order", ["by row", "by column", "from the right"])
+def test_columns_of_text_are_read_one_after_the_other(order):
+    content = grid(zip(LEFT * 3, RIGHT * 3, strict=True), order, width=230) + put(60, 730, "Boats " * 11)
+    assert read(written(content)).text.split() == ["Boats"] * 11 + " ".join(LEFT * 3 + RIGHT * 3).split()
+
+
+@pytest.mark.parametrize("order", ["by row", "by column"])
+def test_two_addresses_side_by_side_stay_apart(order):
+    left, right = ["Bill to", "Ida Berg", "4 Mill Lane", "22100 Lund"], ["Ship to", "Bo Lind", "9 Quay", "Ely CB7 4AB"]
+    assert lines_of(written(grid(zip(left, right, strict=True), order))) == left + right
+
+
+def test_labels_above_their_values_keep_them():
+    rows = [["Invoice date", "Due date"], ["2 May 2030", "9 June 2030"]]
+    assert lines_of(written(grid(rows, "by column"))) == ["Invoice date 2 May 2030\tDue date 9 June 2030"]
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("(It is $500) Tj /F 8 Tf 4 Ts (1) Tj /F 12 Tf 0 Ts ( a year) Tj", "It is $500¹ a year"),
+        ("(10) Tj /F 8 Tf 5 Ts (-3) Tj /F 12 Tf 0 Ts ( on the 1) Tj /F 8 Tf 4 Ts (st) Tj", "10⁻³ on the 1st"),
+        ("/F 8 Tf 4 Ts (2) Tj /F 12 Tf 0 Ts (500 rooms) Tj", "2 500 rooms"),
+        ("(101) Tj /F 8 Tf -3 Ts (2) Tj", "101₂"),
+        ("(Low: \xad20) Tj", "Low: -20"),
+        ("(Low: ) Tj /M 12 Tf (2) Tj /F 12 Tf (20) Tj", "Low: −20"),
+        ("(Low: ) Tj /M 12 Tf (\3) Tj /F 12 Tf (20) Tj", "Low: −20"),
+        ("(Bold fee 1100) Tj 0.4 0 Td (Bold fee 1100) Tj 0 0.4 Td (Bold fee 1100) Tj", "Bold fee 1100"),
+        ("(The of) Tj /M 12 Tf [(f) 278 ( )] TJ /F 12 Tf (ce is off) Tj", "The office is off"),
+        ("/W 12 Tf (\xa8) Tj /F 12 Tf ( No ) Tj /W 12 Tf (\xfe) Tj /F 12 Tf ( Yes) Tj", "☐ No ☒ Yes"),
+    ],
+    ids=range(10),
+)
+def test_numbers_and_words_do_not_change(content, text):
+    font = "<< /Type /Font /Subtype /Type1 /BaseFont /{} /Encoding << /BaseEncoding /WinAnsiEncoding {} >> {} >>"
+    wrong = stream("begincmap 2 beginbfchar <32> <0032> <03> <0003> endbfchar endcmap")
+    fonts = "/M " + font.format("Helvetica", "/Differences [3 /endash 50 /endash 102 /fi]", "/ToUnicode 5 0 R")
+    boxes = stream("begincmap 2 beginbfchar <a8> <f0a8> <fe> <f0fe> endbfchar endcmap")
+    fonts += " /W " + font.format("Wingdings", "", f"/ToUnicode 6 0 R /FirstChar 168 /Widths [{'900 ' * 87}]")
+    assert read(written(f"BT /F 12 Tf 60 700 Td {content} ET", wrong, boxes, fonts=fonts)).text == text
+
+
+@pytest.mark.parametrize(
+    ("seen", "text"),
+    [
+        (["م", "لا", "س"], "سلام"),
+        (["\ufee1", "\ufefc", "\ufeb3"], "سلام"),
+        (".(" + "םויה" + ") Acme Ltd " + "לש" + " 1,250.50 " + "ךס", "סך 1,250.50 של Acme Ltd (היום)."),
+        ("-20 " + "הרתי", "יתרה -20"),
+        ("He said " + "בר םולש" + " and left.", "He said שלום רב and left."),
+        ("\uf0b7 Tea", "• Tea"),
+    ],
+    ids=range(6),
+)
+def test_glyphs_are_read_in_their_scripts_order(seen, text):
+    assert read(in_any_script((60, 700, seen))).text == text
+
+
+def test_a_right_to_left_page_starts_its_rows_at_the_right():
+    rows = [(100, 700, "הנד"), (400, 700, ":םש"), (100, 680, "120"), (380, 680, ":םוכס")]
+    assert lines_of(in_any_script(*rows)) == ["שם:\tדנה", "סכום:\t120"]
+
+
+def test_chinese_and_japanese_lines_are_joined_without_a_space():
+    parts = ["图书馆从下个星期一开始每天上午九点开", "门，晚上八点关门，读者可以在一楼服务", "台办理借书证。"]
+    across = [(60, 700 - 18 * at, part) for at, part in enumerate(parts)]
+    down = [(400 - 18 * at, 700 - 10 * row, one) for at, part in enumerate(parts) for row, one in enumerate(part)]
+    assert read(in_any_script(*across)).text == read(in_any_script(*down)).text == "".join(parts)
+
+
+OLD = put(60, 600, "Old 4111")
+
+
+@pytest.mark.parametrize(
+    ("content", "others"),
+    [
+        (f"3 Tr {OLD}", {}),
+        (f"1 g {OLD}", {}),
+        (f"/Clear gs {OLD}", {"resources": "/ExtGState << /Clear << /ca 0 >> >>"}),
+        (put(60, 600, "Old 4111", size=0.3), {}),
+        (f"50 590 99 25 re f {OLD}", {}),
+        (f"{OLD} 50 590 99 25 re f", {}),
+        (f"{OLD} 16 w 55 604 m 120 604 l S", {}),
+        (f"{OLD} 99 0 0 25 50 590 cm {PICTURE}", {}),
+        (f"0 0 9 9 re W n {OLD}", {}),
+        (f"{OLD} 60 603.5 m 109 603.5 l S", {}),
+        (OLD, {"page": "/CropBox [0 650 595 842]"}),
+        (OLD, {"page": "/Annots [<< /Subtype /StrikeOut /Rect [59 597 110 611] >>]"}),
+        (OLD, {"page": "/Annots [<< /Subtype /Square /Rect [50 590 150 615] /IC [0 0 0] >>]"}),
+        ("", {"page": "/Annots [<< /Subtype /Text /Rect [50 590 70 615] /Contents (Old) >>]"}),
+        ("", {"page": "/Annots [<< /Subtype /FreeText /F 2 /Rect [50 590 70 615] /Contents (Old) >>]"}),
+        (
+            f"/OC /Draft BDC {OLD} EMC",
+            {
+                "resources": "/Properties << /Draft 5 0 R >>",
+                "catalog": "/OCProperties << /OCGs [5 0 R] /D << /OFF [5 0 R] >> >>",
+            },
+        ),
+    ],
+    ids=range(16),
+)
+@pytest.mark.parametrize("turned", [0, 90])
+def test_hidden_text_is_left_out(content, others, turned):
+    others = others | {"page": f"{others.get('page', '')} /Rotate {turned}"}
+    data = written(put(60, 820, "Shown") + content, "<< /Type /OCG /Name (Draft) >>", **others)
+    assert read(data).text == "Shown"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"50 590 99 25 re f 1 g {OLD}",
+        f"50 590 99 25 re f 1 g {OLD} {OLD}",
+        f"{OLD} /Half gs 1 1 0 rg 50 590 99 25 re f",
+        f"{OLD} 40 580 200 50 re 45 585 190 40 re f*",
+        f"0.8 g {OLD}",
+        f"{OLD} 60 598 m 109 598 l S",
+        f"{OLD} 0 603.5 m 595 603.5 l S",
+        f"0 0 97 842 re W n {OLD}",
+        f"{OLD} 1 g 50 590 99 25 re f 0 g {OLD}",
+        f"q 595 0 0 842 0 0 cm {PICTURE} Q 3 Tr {OLD}",
+        f"{OLD} 595 0 0 842 0 0 cm {PICTURE}",
+    ],
+    ids=range(11),
+)
+def test_text_that_can_be_seen_stays_and_so_does_a_scans_own_layer(content):
+    document = read(written(content, resources="/ExtGState << /Half << /ca 0.5 >> >>"))
+    assert (document.text, document.unread) == ("Old 4111", "")
+
+
+def test_a_corrected_figure_takes_the_old_ones_place():
+    content = put(60, 700, "Pay $100 now.") + "1 g 90.5 696 20.5 15 re f 0 g " + put(90.7, 700, "250")
+    assert read(written(content)).text == "Pay $250 now."
+
+
+def test_a_forms_values_and_ticks_stand_beside_their_labels():
+    def form(canvas):
+        fields = canvas.acroForm
+        for x, y, text in [
+            (60, 700, "Name:"),
+            (300, 700, "Town"),
+            (60, 660, "Size:"),
+            (60, 620, "Code:"),
+            (60, 580, "Pin:"),
+        ]:
+            canvas.drawString(x, y, text)
+        for x, y, text in [(78, 540, "Post"), (178, 540, "Van"), (78, 500, "Red"), (178, 500, "Blue")]:
+            canvas.drawString(x, y, text)
+        canvas.drawString(60, 460, "First name"), canvas.drawString(300, 460, "Last name")
+        fields.textfield(name="a", value="Ida Berg", x=110, y=690, height=30)
+        fields.textfield(name="b", value="Lund", x=340, y=695, height=18)
+        fields.choice(name="c", value="l", options=[("Small", "s"), ("Large", "l")], x=110, y=655, height=18)
+        fields.textfield(name="d", value="4417", x=110, y=615, height=18, maxlen=4, fieldFlags="comb")
+        fields.textfield(name="e", value="1234", x=110, y=575, height=18, fieldFlags="password")
+        for x, is_on in ((60, False), (160, True)):
+            fields.checkbox(name=f"f{x}", checked=is_on, x=x, y=537, size=14)
+            fields.radio(name="g", value=f"v{x}", selected=not is_on, x=x, y=497, size=14)
+        fields.textfield(name="h", value="Bo", x=60, y=435, height=20)
+        fields.textfield(name="i", value="Lind", x=300, y=435, height=20)
+
+    assert [" ".join(line.split()) for line in lines_of(drawn(form))] == [
+        *("Name: Ida Berg Town Lund", "Size: Large", "Code: 4417", "Pin:", "☐ Post ☒ Van", "☒ Red ☐ Blue"),
+        "First name Bo Last name Lind",
+    ]
+
+
+def test_a_field_with_a_format_reads_as_it_is_shown():
+    field = "<< /Subtype /Widget /FT /Tx /T (a) /V (0.05) /Rect [110 695 200 715] /AP << /N 6 0 R >> {} >>"
+    field = field.format("/AA << /F << /S /JavaScript /JS (AFPercent_Format) >> >>")
+    shown = stream(put(2, 6, "5%"), "/BBox [0 0 90 20] /Subtype /Form")
+    data = written(
+        put(60, 700, "Rate:"), field, shown, page="/Annots [5 0 R]", catalog="/AcroForm << /Fields [5 0 R] >>"
+    )
+    assert read(data).text.split() == ["Rate:", "5%"]
+
+
+@pytest.mark.parametrize("how", ["in the page", "with an appearance", "without one"])
+def test_what_is_typed_onto_a_page_follows_its_label(how):
+    content = put(60, 820, "Tenant: __________ Town: __________") + put(60, 700, "Sign below.")
+    notes, objects = "", []
+    for x, text in ((112, "Ida Berg"), (215, "Lund")):
+        if how == "in the page":
+            content += put(x, 823, text, size=10)
+            continue
+        shown = f"/AP << /N {5 + len(objects)} 0 R >>" if how == "with an appearance" else ""
+        notes += f"<< /Subtype /FreeText /Rect [{x} 817 {x + 55} 835] /Contents ({text}) {shown} >>"
+        objects.append(stream(put(0, 6, text, size=10), "/BBox [0 0 55 18] /Subtype /Form"))
+    text = read(written(content, *objects, page=f"/Annots [{notes}]")).text
+    assert " ".join(text.split()) == "Tenant: Ida Berg Town: Lund Sign below."
+
+
+def test_a_stamp_does_not_cost_a_page_the_fonts_that_it_inherits():
+    stamp = stream(put(0, 6, "PAID"), "/BBox [0 0 55 18] /Subtype /Form")
+    notes = "/Annots [<< /Subtype /Stamp /Rect [60 600 115 618] /AP << /N 6 0 R >> >>]"
+    assert lines_of(in_any_script((60, 820, "Счёт"), objects=[stamp], page=notes)) == ["Счёт", "PAID"]
+
+
+def test_boxes_that_are_drawn_are_ticked_by_a_cross_or_a_letter():
+    content = "".join(
+        f"{x} 699 10 10 re S {put(x + 15, 700, text)}" for x, text in ((60, "Tea"), (160, "Milk"), (260, "Jam"))
+    )
+    content += "160 699 m 170 709 l S 160 709 m 170 699 l S " + put(262, 700, "x")
+    content += "1 0 0 rg 60 599 10 10 re B 0 g " + put(75, 600, "Sales")
+    assert lines_of(written(content)) == ["☐ Tea\t☒ Milk\t☒ Jam", "Sales"]
+
+
+XFA = """<xdp:xdp xmlns:xdp="http://ns.adobe.com/xdp/"><template xmlns="http://www.xfa.org/schema/xfa-template/3.3/">
+<subform name="form" layout="tb"><draw><value><text>Claim</text></value></draw>
+<subform><field name="town" y="2cm"><bind match="dataRef" ref="$.home.town"/></field>
+<draw y="5mm"><value><text>Town</text></value></draw></subform>
+<field name="who"><caption><value><text>Name</text></value></caption></field>
+<field name="old" presence="hidden"/>
+<field name="size"><items><text>Large</text></items><items save="1"><text>l</text></items></field>
+<field name="paid"><ui><checkButton/></ui><caption><value><text>Paid</text></value></caption></field>
+<subform name="item" layout="row"><occur max="-1"/><field name="what"/><field name="cost"/></subform>
+</subform></template><xfa:datasets xmlns:xfa="http://www.xfa.org/schema/xfa-data/1.0/"><xfa:data><form>
+<who>Ida Berg</who><old>Bo</old><size>l</size><paid>1</paid><home><town>Lund</town></home>
+<item><what>Bus</what><cost>4</cost></item><item><what>Inn</what><cost>90</cost></item>
+</form></xfa:data></xfa:datasets></xdp:xdp>"""
+
+
+def test_an_xfa_form_is_read_from_its_xml(caplog):
+    catalog = "/NeedsRendering true /AcroForm << /Fields [] /XFA 5 0 R >>"
+    assert lines_of(written(put(60, 700, "Please wait..."), stream(XFA), catalog=catalog)) == [
+        *("Claim", "Town", "Lund", "Name\tIda Berg", "Large", "☒ Paid", "Bus\t4", "Inn\t90")
+    ]
+    field = "<< /Subtype /Widget /FT /Tx /T (who[0]) /Parent 7 0 R /Rect [110 695 200 715] >>"
+    others = {"page": "/Annots [6 0 R]", "catalog": "/AcroForm << /Fields [7 0 R] /XFA 5 0 R >>"}
+    data = written(put(60, 700, "Name:"), stream(XFA), field, "<< /T (form[0]) /Kids [6 0 R] >>", **others)
+    assert read(data).text.split() == ["Name:", "Ida", "Berg"] and not caplog.records
+
+
+def test_attachments_are_named():
+    catalog = "/Names << /EmbeddedFiles << /Names [(a) << /F (terms.docx) >> (b) << /F (factur-x.xml) >>] >> >>"
+    assert read(written(OLD, catalog=catalog)).unread == "what is attached (terms.docx)"
+
+
+def test_time_grows_in_step_with_a_crowded_page():
+    def seconds(rows):
+        cells = [(x, y) for x in range(20, 500, 60) for y in range(rows)]
+        content = "".join(f"{put(x, 20 + 9 * y, f'a{y}', 6)} {x} {22 + 9 * y} 40 0.3 re f " for x, y in cells)
+        data, start = written(content, page="/MediaBox [0 0 595 9000]"), time.thread_time()
+        assert len(lines_of(data)) == rows
+        return time.thread_time() - start
+
+    assert seconds(400) < 20 * seconds(50)
+
+
+def test_a_row_that_is_drawn_line_by_line_is_whole():
+    rows = [
+        ["Sent:", "Due:"],
+        ["2 May", "9 June"],
+        ["", ""],
+        ["Parts may be late in", "We keep a stock of"],
+        ["winter", "spares"],
+    ]
+    assert lines_of(written(grid(rows, "by row"))) == [
+        *("Sent: 2 May\tDue: 9 June", "Parts may be late in winter\tWe keep a stock of spares")
+    ]

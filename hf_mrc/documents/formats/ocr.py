@@ -4,6 +4,7 @@ import os
 import threading
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -32,25 +33,34 @@ def _engine() -> Any:
     }
     settings |= {"Global.log_level": "critical", "Global.use_preprocess_img": False}
     settings |= {"Global.use_vertical_padding": False, "Det.limit_side_len": 32, "Det.max_candidates": 5_000}
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        settings["EngineConfig.onnxruntime.intra_op_num_threads"] = int(threads)
     return rapidocr.RapidOCR(params=settings | {"Rec.rec_batch_num": 1})
 
 
-def picture_words(picture: Image.Image) -> list[PlacedWord]:
-    """Places are in the pixels of this RGB picture, from its lower left corner once it is upright."""
+def picture_words(picture: Image.Image) -> tuple[list[PlacedWord], bool]:
+    """With whether most of its lines are legible.
+
+    Places are in the pixels of this RGB picture, from its lower left corner once it is upright.
+    """
     with _ENGINE:
         boxes = _boxes(picture)
         if not len(boxes):
-            return []
+            return [], True
         turns = _quarter_turns(picture, boxes)
         boxes = np.roll(boxes, -turns, axis=1)
         texts, scores = _read(picture, boxes)
-    kept = [at for at, text in enumerate(texts) if text.strip() and scores[at] >= _LEAST_SCORE]
+    # Of a script that it does not know, it gives blanks or a few stray letters. A short line may be a logo or a stain.
+    lengths, letters = np.divide(*_sides(boxes)), np.array([len("".join(text.split())) for text in texts])
+    is_long, is_lost = lengths > 5, (np.array(scores) < _SURE) | (letters < lengths / 4)
+    is_legible = bool((is_long & is_lost).sum() <= max(1, is_long.sum() / 3))
+    kept = np.flatnonzero((letters > 0) & (np.array(scores) >= _LEAST_SCORE) & (is_legible | ~is_lost)).tolist()
     if not kept:
-        return []
+        return [], is_legible
     boxes, (width, height) = boxes[kept], picture.size
     for _ in range(turns):
         boxes, width, height = np.stack([boxes[..., 1], width - boxes[..., 0]], axis=-1), height, width
-    return _placed([texts[at] for at in kept], boxes, height)
+    return _placed([texts[at] for at in kept], boxes, height), is_legible
 
 
 def _boxes(picture: Image.Image) -> np.ndarray:
@@ -100,9 +110,10 @@ def _placed(texts: list[str], boxes: np.ndarray, page_height: float) -> list[Pla
     usual = np.median(heights)
     sizes = _TYPE_SIZE * np.where(abs(np.log(heights.clip(1) / usual)) < 0.35, usual, heights)
     words = []
-    down = np.argsort(y)
-    rows = np.cumsum(np.diff(y[down], prepend=0) > 0.4 * usual)
-    for at in down[np.lexsort((x[down], rows))]:
+    for first, at in pairwise(np.argsort(y)):  # Lines that are nearly level become so.
+        if y[at] - y[first] < 0.35 * usual:
+            y[at] = y[first]
+    for at in np.lexsort((x, y)):
         size, text = float(sizes[at]), texts[at].strip()
         width = max(widths[at] - 0.4 * size, 1)  # A box has a margin.
         left, baseline = x[at] + centre[0] - width / 2, page_height - y[at] - centre[1] - 0.3 * size

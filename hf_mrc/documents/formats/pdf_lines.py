@@ -1,28 +1,32 @@
-"""Finds lines and table rows among a page's words, of which a PDF holds only the places."""
+"""Finds lines and their cells among a page's words, of which a PDF holds only the places."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from hf_mrc.documents.document import LONGEST_CELL
+from hf_mrc.documents.formats.pdf_scripts import EMPTY, TICKED, in_reading_order, is_unspaced
 
 # In font sizes:
+LEVEL = 0.3  # Baselines that are nearer are one.
 _CELL_GAP = 1.0  # Between two words.
+_PHRASE_GAP = 0.5
 _WIDEST_SPACE = 8.0  # In a narrow, justified column.
-_CELL_STEP = 1.55  # Between the baselines of one cell.
-_LEVEL = 0.3  # Baselines that are nearer are one.
 _MARKER = re.compile(r"[^\w\s\"'(“‘$€£]|\(?(?:\d{1,2}(?:\.\d+)*|[a-z])[.)]")  # Of a list's item.
 
 
-@dataclass
+@dataclass(slots=True)
 class PlacedWord:
-    text: str
+    text: str  # As it stands from left to right.
     left: float
     right: float
     baseline: float
     size: float
+    drawn: int = 0  # Higher if later.
+    follows_space: bool = True
+    skipped: float = 0  # The length of the hidden text before it.
+    is_typed: bool = False  # A field's value, which is in reading order already.
+    is_mirrored: bool = False  # On a page that is read from the right, where `left` is minus the right edge.
 
 
 Run = list[PlacedWord]  # On one baseline, and in one cell.
@@ -30,16 +34,22 @@ Run = list[PlacedWord]  # On one baseline, and in one cell.
 
 class Line:
     def __init__(self, words: list[PlacedWord]) -> None:
-        self.words, self.first, self.right = words, words[0], words[-1].right
+        drawn = {id(word): at for at, word in enumerate(words)}
+        self.words = words = _in_place(words)
+        self.first, self.left, self.right = words[0], words[0].left, max(word.right for word in words)
         self.size = median(word.size for word in words)
+        self.baseline = median(word.baseline for word in words)
         self.is_item = bool(_MARKER.fullmatch(self.first.text))
-        gaps = [(after.left - before.right) / self.size for before, after in pairwise(words)]
+        self.is_column = False  # Known to be no part of a row with the text beside it.
+        gaps = [(after.left - after.skipped - before.right) / self.size for before, after in pairwise(words)]
         # A justified line's spaces are wide, but all alike.
         self.is_even = not gaps or (max(gaps) - min(gaps) < 0.1 and max(gaps) < _WIDEST_SPACE)
         justified = self.is_even and len(gaps) > 2 and max(gaps) < 2
         self.cells: list[Run] = [[self.first]]
         for gap, word in zip(gaps, words[1:], strict=True):
-            if gap > _CELL_GAP and not justified and not (self.is_item and word is words[1]):
+            is_marked = (self.is_item and word is words[1]) or (self.cells[-1][-1].text in (TICKED, EMPTY) and gap < 2)
+            is_next = abs(drawn[id(word)] - drawn[id(self.cells[-1][-1])]) == 1 or word.is_mirrored
+            if gap > (_CELL_GAP if is_next else _PHRASE_GAP) and not justified and not is_marked:
                 self.cells.append([])
             self.cells[-1].append(word)
 
@@ -49,106 +59,76 @@ class Line:
 
     @property
     def text(self) -> str:
-        return "\t".join(map(_spelled, self.cells))
+        return "\t".join(map(spelled, self.cells))
 
 
-def _spelled(words: Run) -> str:
-    """PDFium puts a space wherever the baseline moves, as between a raised 2 and its comma."""
-    text = words[0].text
+def _in_place(words: Run) -> Run:
+    """From the left. Texts that overlap are not shuffled together."""
+    phrases = [[words[0]]]
     for before, word in pairwise(words):
-        touches = word.text[0] in ".,;:)" and abs(word.left - before.right) < 0.05 * word.size
-        text += word.text if touches else f" {word.text}"
-    return text
+        is_apart = word.left < before.left or word.left - before.right > _PHRASE_GAP * word.size
+        if is_apart or word.is_typed or before.is_typed or word.skipped:
+            phrases.append([])
+        phrases[-1].append(word)
+    return [word for phrase in sorted(phrases, key=lambda one: one[0].left) for word in phrase]
 
 
-def page_lines(words: list[PlacedWord]) -> list[Line]:
-    """A row whose cells wrap is one line."""
-    runs: list[Run] = []
-    for word in words:
-        if runs and _is_level(runs[-1][-1], word):
-            runs[-1].append(word)
-        else:
-            runs.append([word])
-    lines = list(map(Line, runs))
-    for prose, line in [*pairwise(lines), *pairwise(reversed(lines))]:
-        if line.is_even and not prose.is_row and _fill_one_column(prose, line):
-            line.cells = [line.words]
-    return list(_with_whole_rows(lines))
+def spelled(cell: Run) -> str:
+    """A cell's text, which may have several lines."""
+    parts = [[cell[0]]]
+    for before, word in pairwise(cell):
+        if word.is_typed or before.is_typed or not is_level(before, word):
+            parts.append([])
+        parts[-1].append(word)
+    texts = [_spelled_run(run) for run in parts]
+    gaps = ("" if is_unspaced(one[-1]) and is_unspaced(two) else " " for one, two in pairwise(texts))
+    return texts[0] + "".join(gap + text for gap, text in zip(gaps, texts[1:], strict=True))
 
 
-def _is_level(one: PlacedWord, other: PlacedWord) -> bool:
-    """Smaller type may be raised or lowered."""
-    most = _LEVEL if one.size == other.size else 2 * _LEVEL
-    return abs(one.baseline - other.baseline) < most * max(one.size, other.size)
+def _spelled_run(words: Run) -> str:
+    if words[0].is_typed:
+        return words[0].text
+    parts = [words[0].text]
+    for before, word in pairwise(words):
+        parts += "" if _touches(before, word) else " ", word.text
+    return in_reading_order("".join(parts[::-1] if words[0].is_mirrored else parts), words[0].is_mirrored)
 
 
-def _fill_one_column(one: Line, other: Line) -> bool:
-    sides = max(abs(one.right - other.right), abs(one.first.left - other.first.left))
-    return sides < 0.1 * one.size and abs(one.first.baseline - other.first.baseline) < 2 * one.size
-
-
-def _with_whole_rows(lines: list[Line]) -> Iterator[Line]:
-    """Most programs draw a row cell by cell: down through one, and then right and up to the next."""
-    taken: list[Line] = []
-    cells: list[list[Run]] = []
-    for line in lines:
-        run = line.cells[0]
-        if cells and _is_below(cells, run):
-            cells[-1].append(run)
-        elif cells and _is_beside(cells[-1][-1], run):
-            cells.append([run])
-        else:
-            yield from _as_row(taken, cells)
-            taken, cells = [], [[run]]
-        taken.append(line)
-        cells += [[other] for other in line.cells[1:]]
-    yield from _as_row(taken, cells)
-
-
-def _is_below(cells: list[list[Run]], run: Run) -> bool:
-    """A short cell is not taken to wrap before a capital or a figure, which may be the next row's only cell."""
-    above, word = cells[-1][-1], run[0]
-    may_wrap = len(above) > 2 or word.text[0].islower() or above[0].baseline != cells[0][0][0].baseline
+def _touches(before: PlacedWord, word: PlacedWord) -> bool:
+    """One word may be drawn in parts, as when its figure was corrected. Two numbers are never joined."""
+    gap = (word.left - before.right) / word.size
+    if word.is_mirrored or not -0.2 < gap < 0.2:
+        return False
+    if word.text[0] in ".,;:)":
+        return not word.text[1:2].isdigit() and (abs(gap) < 0.05 or (gap < 0.1 and not word.follows_space))
     return (
-        0 < above[0].baseline - word.baseline < _CELL_STEP * word.size
-        and max(above[0].left, word.left) < min(above[-1].right, run[-1].right)
-        and (len(cells) == 1 or (may_wrap and word.left > cells[-2][-1][-1].right))
+        before.text in ("$", "€", "£", "-", "−", "(")
+        and (not word.follows_space or word.drawn > before.drawn + 2)
+        and gap < 0.1
     )
 
 
-def _is_beside(before: Run, run: Run) -> bool:
-    return run[0].left > before[-1].right and run[0].baseline > before[0].baseline - _LEVEL * run[0].size
+def drawn_lines(words: list[PlacedWord]) -> list[Line]:
+    """Of the words that are drawn one after the other on one baseline."""
+    runs: list[Run] = []
+    for word in words:
+        if runs and is_level(runs[-1][-1], word):
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    return list(map(Line, runs))
 
 
-def _as_row(lines: list[Line], cells: list[list[Run]]) -> list[Line]:
-    """Columns of text stay: they are long or justified, or the second ends above the first's last paragraph."""
-    if len(lines) < 2 or len(cells) < 2 or _flows_on(cells[0], cells[1]):
-        return lines
-    start = _first_line_of_row(cells)
-    if cells[1][-1][0].baseline > cells[0][start][0].baseline + _LEVEL * lines[0].size:
-        return lines
-    joined = [[word for run in cell for word in run] for cell in [cells[0][start:], *cells[1:]]]
-    if any(len(_spelled(words)) > LONGEST_CELL for words in joined):
-        return lines
-    lines[start].cells = joined
-    return lines[: start + 1]
+def is_level(one: PlacedWord, other: PlacedWord) -> bool:
+    """Smaller type may be raised or lowered."""
+    most = LEVEL if one.size == other.size else 2 * LEVEL
+    return abs(one.baseline - other.baseline) < min(most * max(one.size, other.size), min(one.size, other.size))
 
 
-def _flows_on(column: list[Run], following: list[Run]) -> bool:
-    """A cell's last line falls short of its margin, but a justified column's is full if its sentence goes on."""
-    ends = [run[-1].right for run in column[-3:]]
-    return len(ends) == 3 and max(ends) - min(ends) < 0.1 * column[-1][0].size and following[0][0].text[0].islower()
-
-
-def _first_line_of_row(cells: list[list[Run]]) -> int:
-    """What seems to be the first cell may begin with text that stands above the table."""
-    first, start = cells[0], len(cells[0]) - 1
-    centred = cells[1][0][0].baseline + cells[1][-1][0].baseline - first[-1][0].baseline
-    top = max(centred, *(cell[0][0].baseline for cell in cells[1:])) + _LEVEL * first[-1][0].size
-    while start:
-        above = first[start - 1]
-        goes_on = first[start][0].text[0].islower() and above[-1].text[-1] not in ".:"
-        if above[0].baseline > top and not (goes_on and above[-1].right < cells[1][0][0].left):
-            break
-        start -= 1
-    return start
+def close_justified(lines: list[Line]) -> None:
+    """Wide spaces part no cells in a line that fills the same column as its neighbour."""
+    for prose, line in [*pairwise(lines), *pairwise(reversed(lines))]:
+        sides = max(abs(prose.right - line.right), abs(prose.left - line.left))
+        is_next = abs(prose.baseline - line.baseline) < 2 * prose.size
+        if line.is_even and not prose.is_row and sides < 0.1 * prose.size and is_next:
+            line.cells = [line.words]

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from hf_mrc.documents.document import Document, NotADocument, assembled
-from hf_mrc.documents.formats.pdf_layout import Page, pdf_blocks
-from hf_mrc.documents.formats.pdf_lines import page_lines
 from hf_mrc.errors import InputError
 from hf_mrc.files.streams import parsing
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from hf_mrc.documents.formats.pdf_layout import Page
+
+ILLEGIBLE = "what OCR cannot make out"
 GET_OCR = "pip install 'hf-mrc[ocr]'"
 MOST_PIXELS = 120_000_000  # Of a page.
 MOST_SCANNED_PAGES = 200  # Of a file. Each takes seconds.
@@ -29,13 +30,20 @@ def can_read_scans() -> bool:
 def read_picture(stream: IO[bytes], name: str | Path) -> Document:
     if not can_read_scans():
         raise NotADocument(f"{name} is a picture. To read the text in pictures: {GET_OCR}.")
+    from hf_mrc.documents.formats.pdf_layout import pdf_blocks
+
+    legible: list[bool] = []
     with parsing(Path(name), "a picture"), _opened(stream, name) as picture:
         # The other frames of a GIF or a phone's JPEG are no pages.
         count = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
         if count > MOST_SCANNED_PAGES:
             raise InputError(f"{name} has {count:,} pages, and the limit is {MOST_SCANNED_PAGES:,}. Split it.")
-        document = assembled(pdf_blocks(_pages(picture, count, name)), name)
-    if sum(map(str.isalnum, document.text)) < 3:  # A shape may pass for a letter.
+        document = assembled(pdf_blocks(_pages(picture, count, name, legible)), name)
+    if not all(legible):
+        if not document.text:
+            raise InputError(f"{name} has text that OCR cannot make out.")
+        document.unread = ILLEGIBLE
+    elif sum(map(str.isalnum, document.text)) < 3:  # A shape may pass for a letter.
         raise NotADocument(f"{name} is a picture without text.")
     if count == 1:
         document.pages = []
@@ -58,16 +66,20 @@ def _too_large(name: str | Path) -> InputError:
     return InputError(f"{name} has more than the limit of {MOST_PIXELS:,} pixels. Save a smaller copy.")
 
 
-def _pages(picture: "Image", count: int, name: str | Path) -> Iterator[Page]:
+def _pages(picture: "Image", count: int, name: str | Path, legible: list[bool]) -> Iterator["Page"]:
     for index in range(count):
         picture.seek(index)
         if picture.width * picture.height > MOST_PIXELS:
             raise _too_large(name)
         if max(picture.size) > _ICON and min(picture.size) >= _LEAST_SIDE:
             from hf_mrc.documents.formats.ocr import PIXELS, picture_words
+            from hf_mrc.documents.formats.pdf_layout import Page
+            from hf_mrc.documents.formats.pdf_order import page_lines
 
             shown = _as_shown(picture, PIXELS)
-            yield Page(index + 1, shown.height, page_lines(picture_words(shown)))
+            words, is_legible = picture_words(shown)
+            legible.append(is_legible)
+            yield Page(index + 1, shown.height, page_lines(words))
 
 
 def _as_shown(picture: "Image", most_pixels: int) -> "Image":

@@ -1,0 +1,110 @@
+"""Scans and photos give their text with the extra `ocr`, and advice without it."""
+
+import io
+
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+from reportlab.lib.utils import ImageReader
+
+from hf_mrc import InputError
+from hf_mrc.documents.document import NotADocument
+from hf_mrc.documents.formats import ocr, scans
+from tests.documents.pdfs import drawn, in_any_script, lines, read
+
+ROWS = [("Rye bread", "3.15"), ("Discount", "-1.00"), ("Total due", "2.15")]
+RECEIPT = "Rye bread\t3.15\nDiscount\t-1.00\nTotal due\t2.15"
+
+
+@pytest.fixture(autouse=True)
+def small_search(monkeypatch):
+    """For speed: these pictures have large type."""
+    monkeypatch.setattr(ocr, "_SEARCHED_PIXELS", 120_000)
+
+
+def receipt(rows=ROWS, paper="white"):
+    picture, font = Image.new("RGBA", (460, 200), paper), ImageFont.load_default(28)
+    for at, (label, value) in enumerate(rows):
+        ImageDraw.Draw(picture).text((30, 40 + 40 * at), label, "black", font)
+        ImageDraw.Draw(picture).text((430, 40 + 40 * at), value, "black", font, anchor="ra")
+    return picture
+
+
+def read_saved(picture, kind, **settings):
+    picture.save(stream := io.BytesIO(), kind, **settings)
+    return scans.read_picture(io.BytesIO(stream.getvalue()), "a.pic")
+
+
+def scan(canvas):
+    canvas.setPageSize((460, 230))
+    canvas.drawImage(ImageReader(receipt().convert("RGB")), 0, 0, 460, 200)
+
+
+@pytest.mark.parametrize("angle", [7, 94, 180])
+def test_a_crooked_or_turned_photo_has_its_labels_beside_their_values(angle):
+    photo = receipt().convert("RGB").rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
+    document = read_saved(photo, "JPEG")
+    assert (document.text, document.pages, document.unread) == (RECEIPT, [], "")
+
+
+def test_pictures_are_read_as_a_viewer_shows_them():
+    exif = Image.Exif()
+    exif[0x0112] = 2  # Mirrored.
+    assert read_saved(receipt().transpose(Image.Transpose.FLIP_LEFT_RIGHT), "WEBP", exif=exif).text == RECEIPT
+    assert read_saved(receipt(paper=(0, 0, 0, 0)), "PNG").text == RECEIPT
+    deep = receipt().convert("L").convert("I").point(lambda value: 200 * value + 9000).convert("I;16")
+    assert read_saved(deep, "PNG").text == RECEIPT
+
+
+def test_a_tiff_has_pages():
+    first, second = (receipt([row]).convert("1") for row in ROWS[::2])
+    document = read_saved(first, "TIFF", save_all=True, append_images=[second])
+    assert (document.text, document.pages) == ("Rye bread\t3.15\nTotal due\t2.15", [0, 15])
+
+
+def test_a_picture_without_text_is_no_document_and_an_icon_is_not_searched(monkeypatch):
+    with pytest.raises(NotADocument, match="a.pic is a picture without text"):
+        read_saved(Image.linear_gradient("L"), "PNG")
+    monkeypatch.delattr(ocr, "picture_words")
+    with pytest.raises(NotADocument):
+        read_saved(receipt().resize((128, 64)), "PNG")
+
+
+def test_a_broken_or_huge_picture_is_refused(monkeypatch):
+    with pytest.raises(InputError, match="a.heic .* Save it as JPEG or PNG"):
+        scans.read_picture(io.BytesIO(b"\0\0\0\x18ftypheic"), "a.heic")
+    monkeypatch.setattr(scans, "MOST_SCANNED_PAGES", 1)
+    with pytest.raises(InputError, match="2 pages, and the limit is 1"):
+        read_saved(receipt(), "TIFF", save_all=True, append_images=[receipt()])
+    monkeypatch.setattr(scans, "MOST_PIXELS", 999)
+    with pytest.raises(InputError, match="limit of 999 pixels"):
+        read_saved(receipt(), "PNG")
+
+
+def test_lines_that_cannot_be_made_out_are_named(monkeypatch):
+    monkeypatch.setattr(ocr, "_read", lambda _, boxes: (["Subtotal", *["l' I"] * (len(boxes) - 1)], [1, 0.7, 0.7]))
+    document = read_saved(receipt([("a long line in another script", "")] * 3), "PNG")
+    assert (document.text, document.unread) == ("Subtotal", "what OCR cannot make out")
+
+
+def test_a_pdfs_scanned_pages_are_read_among_the_others_up_to_the_limit(monkeypatch):
+    def stamped(canvas):
+        scan(canvas)
+        canvas.drawString(30, 205, "Copy no. 1l1O0")
+
+    monkeypatch.setattr(scans, "MOST_SCANNED_PAGES", 1)
+    document = read(drawn(lines("One."), stamped, scan))
+    assert (document.text, document.pages) == (f"One.\n\nCopy no. 1l1O0\n\n{RECEIPT}", [0, 6])
+    assert document.unread == "what is scanned (page 3), past the limit of 1"
+
+
+def test_without_the_extra_the_note_says_how_to_get_it(monkeypatch):
+    monkeypatch.setattr(scans, "can_read_scans", lambda: False)
+    document = read(drawn(lines("One."), lines(), lines("Three."), scan))
+    assert (document.text, document.pages) == ("One.\n\nThree.", [0, 6, 6])
+    assert document.unread == "what is scanned (page 4), which needs pip install 'hf-mrc[ocr]'"
+    no_letters = in_any_script((60, 700, [chr(0xE000 + at) for at in range(20)]))
+    for data in (drawn(scan), no_letters):
+        with pytest.raises(InputError, match=r"a.pdf is scanned.*hf-mrc\[ocr\]"):
+            read(data)
+    with pytest.raises(NotADocument, match=r"a.pic is a picture.*hf-mrc\[ocr\]"):
+        read_saved(receipt(), "PNG")

@@ -82,9 +82,8 @@ def run(arguments: argparse.Namespace) -> None:
                 print(shown("  ".join([row.place, *(_described(cells[name]) for name in job.fields)])))
     for line in job.summary():
         note(line)
-    urgent = [table.rows[at] for at in job.worth_correcting() if any(one.doubt for one in job.cells[at].values())]
-    if job.output and urgent:
-        note(f"first correct the rows that have ?? in the column {CHECKED}, such as {urgent[0].place}.")
+    if job.output and (urgent := job.urgent_rows()):
+        note(f"first correct the rows that have ?? in the column {CHECKED}, such as {table.rows[urgent[0]].place}.")
     for problem in job.problems[:MOST_NAMED]:
         note(problem)
     if job.problems:

@@ -20,7 +20,7 @@ from hf_mrc.files.archives import Archive
 from hf_mrc.files.encodings import checked_encoding
 from hf_mrc.files.json_records import JsonRecords
 from hf_mrc.files.tables.delimited import delimited_sheet
-from hf_mrc.files.tables.formats import binary_format, json_format, start_of, workbook_sheets
+from hf_mrc.files.tables.formats import binary_format, json_format, other_format, start_of, workbook_sheets
 from hf_mrc.files.tables.header import PROSE_WORDS, count_words
 from hf_mrc.files.tables.parquet import parquet_rows
 from hf_mrc.terminal import shown
@@ -133,6 +133,8 @@ class Rows:
                 else:
                     sheets = workbook_sheets(kind, copy, path, self._packed, self._is_header)
                     yield from sheet_records(sheets, str(path), self._named)
+        elif kind := other_format(stream):
+            raise InputError(f"{self.name} is a {kind}, not a table or a file of questions.")
         else:
             text = streams.as_text(stream, path, self._named_encoding)
             self.encoding = text.encoding.removesuffix("-sig")

@@ -14,8 +14,9 @@ from hf_mrc.data.layouts.filled import MOST_ITEMS
 from hf_mrc.data.values import mentions, places, without
 from hf_mrc.data.values.mention import Mention
 from hf_mrc.errors import InputError
-from hf_mrc.fields.choosing import TOP_SPANS, Choice, choose_text, choose_value, is_next_item
+from hf_mrc.fields.choosing import TOP_SPANS, Choice, apart, as_next_item, choose_item, choose_text, choose_value
 from hf_mrc.fields.journal import Found, Journal
+from hf_mrc.fields.second_opinion import without_encoder
 from hf_mrc.fields.table import Table
 from hf_mrc.files import limits
 from hf_mrc.files.tables.cells import plain
@@ -54,14 +55,19 @@ class _Asking:
             return False
         return not is_blank(self.context) if self.field.type == "text" else bool(self.mentions)
 
-    def take(self, answers: list[Answer], options: Options) -> None:
-        is_text, is_list = self.field.type == "text", self.field.is_list
-        choice = choose_text(answers) if is_text else choose_value(answers, self.mentions, options, is_list)
-        words = self.context[choice.start : choice.end]
-        if is_list and self.choices and choice.end and not is_next_item(choice, words, self.choices):
-            choice = Choice(0, 0, 1 - choice.score, *choice[:3])
+    def take(self, answers: list[Answer], second_opinion: list[Answer], options: Options) -> None:
+        is_list = self.field.is_list
+        if self.field.type == "text" and is_list:
+            choice = choose_item(apart(answers, self.choices), apart(second_opinion, self.choices), self.context)
+        elif self.field.type == "text":
+            choice = choose_text(answers, second_opinion)
+        else:
+            choice = choose_value(answers, second_opinion, self.mentions, options, is_list)
+        if self.choices:
+            choice = as_next_item(choice, self.field.type == "text")
         self.choices.append(choice)
         if is_list and choice.end:
+            words = self.context[choice.start : choice.end]
             self.context = without(self.context, [choice[:2], *places(self.field, words, self.context)])
             self.mentions = [one for one in self.mentions if self.context[one.start : one.end].strip()]
 
@@ -70,8 +76,8 @@ class Asker:
     def __init__(self, reader: Reader, fields: list[Field], options: dict[str, Any]) -> None:
         """A model that can abstain may do so, unless the options or its own say how."""
         chosen = reader.options.updated(**options).updated(top_k=TOP_SPANS, allow_overlap=True)
-        self.reader, self.fields = reader, fields
-        self.options = chosen.free_to_abstain() if reader.can_abstain else chosen
+        self.reader, self.fields, self._without_encoder = reader, fields, without_encoder(reader)
+        self.options = reader.free_to_abstain(chosen)
         for field in fields:  # Refuse a bad question now, so that it is not reported for every row.
             reader(question=field.question, context="a", **vars(self.options))
 
@@ -97,9 +103,11 @@ class Asker:
             for options, is_text in ((self.options, True), (for_values, False)):
                 if own := [one for one in waiting if (one.field.type == "text") == is_text]:
                     items = [{"question": one.field.question, "context": one.context} for one in own]
-                    for one, answers in zip(own, self.reader(items, **vars(options)), strict=True):
-                        one.take(answers, self.options)
-        return [[one.choices or [Choice(0, 0, 1.0)] for one in row] for row in rows]
+                    ours = self.reader(items, **vars(options))
+                    theirs = self._without_encoder(items, **vars(options)) if self._without_encoder else ours
+                    for one, answers, second_opinion in zip(own, ours, theirs, strict=True):
+                        one.take(answers, second_opinion, self.options)
+        return [[one.choices or [Choice(0, 0, 1.0, 1.0, 1.0)] for one in row] for row in rows]
 
 
 def texts_of(table: Table) -> list[str | None]:

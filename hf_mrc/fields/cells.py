@@ -24,6 +24,17 @@ class Item:
     span: Span | None
     mention: Mention | None  # None if the words are not of the field's type.
     value: Any = None  # None until it is settled.
+    is_retyped: bool = False  # By a person or a spreadsheet, whose order of day and month need not be the text's.
+    source: Mention | None = None  # The text's own, for one that is retyped.
+
+    @property
+    def evidence(self) -> Mention | None:
+        """What it shows of how the texts are written. A corrected 2024-04-03 shows how to read 03/04/2024."""
+        if not self.is_retyped or not self.source:
+            return None if self.is_retyped else self.mention
+        return replace(
+            self.source, readings={way: one for way, one in self.source.readings.items() if one == self.value}
+        )
 
     @property
     def fault(self) -> str | None:
@@ -31,8 +42,8 @@ class Item:
         if self.value is not None:
             return None
         if self.mention is None or self.mention.lack:
-            return f"{quoted(self.words)} {self.mention.lack if self.mention else 'is of another type'}"
-        return f"{quoted(self.words)} is {' or '.join(sorted(map(spelled, self.mention.values)))}"
+            return f"'{quoted(self.words)}' {self.mention.lack if self.mention else 'is of another type'}"
+        return f"'{quoted(self.words)}' is {' or '.join(sorted(map(spelled, self.mention.values)))}"
 
 
 @dataclass
@@ -47,7 +58,8 @@ class Cell:
 
     @property
     def value(self) -> Any:
-        values = [item.value for item in self.items]
+        """None stands for an answer without a value, unless a person has checked its words."""
+        values = self.loose if self.is_checked else [item.value for item in self.items]
         return values if self.field.is_list else values[0] if values else None if self.field.type in _KINDS else ""
 
     @property
@@ -73,12 +85,20 @@ class Cell:
         found = [item.mention and item.mention.currency or "" for item in self.items]
         return "; ".join(found if len(set(found)) > 1 else found[:1])
 
-    def settle(self, settler: Settler, text: str) -> None:
-        for item in self.items:
-            if item.mention and item.value is None:
-                value = settler.value(item.mention, text)
-                is_whole = self.field.type == "number" and isinstance(value, float) and value.is_integer()
-                item.value = int(str(value).partition(".")[0]) if is_whole and "e" not in str(value) else value
+
+def settle(field: Field, column: list[tuple[Cell, str]], date_order: str | None) -> list[str]:
+    """Gives its value to each answer that can be settled. The cells come with their texts. Returns notes."""
+    items, notes = [(item, text) for cell, text in column for item in cell.items], []
+    for is_retyped in (True, False):
+        found = (item.evidence if not is_retyped else item.mention if item.is_retyped else None for item, _ in items)
+        settler = Settler(field, filter(None, found), None if is_retyped else date_order)
+        for item, text in items:
+            if item.mention and item.value is None and item.is_retyped == is_retyped:
+                value = settler.value(item.mention, "" if is_retyped else text)
+                is_whole = field.type == "number" and isinstance(value, float) and value % 1 == 0 and abs(value) < 2**53
+                item.value = int(value) if is_whole else value  # type: ignore[arg-type]
+        notes += [f"{field.name}: {settler.assumed}"] if settler.assumed else []
+    return notes
 
 
 def quoted(words: str) -> str:
@@ -100,24 +120,29 @@ def answered(field: Field, text: str, choices: list[Choice]) -> Cell:
 
 def typed(field: Field, text: str, cell: object, currency: object = None) -> Cell:
     """From a table's cell or a person's correction."""
-    items = [_typed_item(field, text, one) for one in items_of(field, cell)]
     currencies = str(currency or "").split(";")
-    for at, item in enumerate(items):
-        if item.mention and (own := currencies[min(at, len(currencies) - 1)].strip()):
-            item.mention = replace(item.mention, currency=own)
-    return Cell(field, items)
+    items = enumerate(items_of(field, cell))
+    return Cell(field, [_typed_item(field, text, one, currencies[at % len(currencies)].strip()) for at, one in items])
 
 
-def _typed_item(field: Field, text: str, item: object) -> Item:
-    span, words = next(iter(places(field, item, text)), None), spelled(item)
+def _typed_item(field: Field, text: str, item: object, currency: str) -> Item:
+    words = spelled(item)
+    if field.type == "text" and isinstance(item, str) and text.count(words) == 1:
+        return _as_text(words, (text.index(words), text.index(words) + len(words)))
+    span = next(iter(places(field, item, text)), None)
     mention = None if field.type == "text" else read_item(field.type, item)
-    if field.type not in _KINDS and not (mention and isinstance(item, str)):
-        return _as_text(words if isinstance(item, str) or not span else text[span[0] : span[1]], span)
-    if mention and (same := matching(field.type, mention, text)):  # The text may show which reading is meant.
-        shared = {way: one for way, one in mention.readings.items() if any(one in other.values for other in same)}
-        currency = mention.currency or next((one.currency for one in same if one.currency), None)
-        mention = replace(mention, readings=shared or mention.readings, currency=currency)
-    return Item(text[span[0] : span[1]] if span and mention and mention.readings else words, span, mention)
+    if field.type not in _KINDS and not (mention and isinstance(item, str)):  # A spreadsheet may have made it a number.
+        made = _as_text(words if isinstance(item, str) or not span else text[span[0] : span[1]], span)
+        return made if mention or field.type == "text" else replace(made, mention=None)
+    if mention is None:
+        return Item(words, span, None)
+    same = matching(field.type, mention, text)
+    shared = {way: one for way, one in mention.readings.items() if any(one in other.values for other in same)}
+    known = mention.currency or currency or next((one.currency for one in same if one.currency), None)
+    mention = replace(mention, readings=shared or mention.readings, currency=known)
+    is_retyped = not isinstance(item, str) or not any(text[one.start : one.end] == words for one in same)
+    found = text[span[0] : span[1]] if span and len(mention.values) == 1 else words
+    return Item(found, span, mention, None, is_retyped, next(iter(same), None))
 
 
 def columns_of(field: Field, cells: list[Cell | None]) -> tuple[Column, Column, Column]:

@@ -1,7 +1,8 @@
 """From the reader's best spans to a field's answer. A typed field chooses among the text's values of its type."""
 
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from hf_mrc.answering.decoding import Answer
@@ -11,42 +12,111 @@ from hf_mrc.data.values.mention import Mention
 TOP_SPANS = 30
 _LEAST_SCORE = 0.01  # Below it, the reader has found something else, and this value is merely the only one of its type.
 _LEAST_WEAK_SCORE = 0.3
-_LEAST_NEXT_SCORE = 0.2
-_DIGITS = 4
+_LEAST_NEXT_TEXT, _LEAST_NEXT_VALUE = 0.4, 0.2
+_LEAST_PART = 0.002  # Of the score of the span that it is part of.
+_NOTHING = ""
 
 
 class Choice(NamedTuple):
-    """An answer, which is 0:0 for none, and the best other one."""
+    """An answer, which is 0:0 for none, with what shows how far to trust it."""
 
     start: int
     end: int
     score: float
-    rival_start: int = 0
-    rival_end: int = 0
-    rival_score: float = 0.0
+    support: float  # The sum over the spans that say the same.
+    agreement: float  # The same, in a reading without the contextual encoder.
+    rival: tuple[int, int, float] = (0, 0, 0.0)  # The best other answer of either reading, and its support.
 
 
-def _choice(best: Answer, rival: Answer | None) -> Choice:
-    own = [(one["start"], one["end"], round(min(one["score"], 1.0), _DIGITS)) for one in (best, rival) if one]
-    return Choice(*own[0], *own[1]) if rival else Choice(*own[0])
+class _Option(NamedTuple):
+    start: int
+    end: int
+    support: float
 
 
-def choose_text(answers: list[Answer]) -> Choice:
-    words = answers[0]["answer"].split()
-    return _choice(answers[0], next((one for one in answers if one["answer"].split() != words), None))
+_Options = dict[Hashable, _Option]  # By what they say.
 
 
-def choose_value(answers: list[Answer], mentions: list[Mention], options: Options, is_list: bool) -> Choice:
-    """A value scores the sum of the spans that touch it, wherever the text repeats it."""
-    nothing = next((one for one in answers if not one["answer"]), Answer(score=0.0, start=0, end=0, answer=""))
-    ranked = sorted(_values(answers, mentions, is_list), key=lambda one: -one["score"])
-    least = max(options.min_score, nothing["score"], _LEAST_SCORE) if options.handle_impossible_answer else 0
-    if ranked and ranked[0]["score"] >= max(least, options.min_score):
-        return _choice(ranked[0], max([nothing, *ranked[1:2]], key=lambda one: one["score"]))
-    return _choice({**nothing, "score": max(1 - sum(one["score"] for one in ranked), 0)}, next(iter(ranked), None))
+def choose_text(answers: list[Answer], second_opinion: list[Answer]) -> Choice:
+    best = answers[0]
+    ours, theirs = _texts(answers), _texts(second_opinion)
+    return _choice(_said(best["answer"]), ours, theirs)._replace(score=round(best["score"], 4))
 
 
-def _values(answers: list[Answer], mentions: list[Mention], is_list: bool) -> Iterator[Answer]:
+def choose_item(answers: list[Answer], second_opinion: list[Answer], text: str) -> Choice:
+    """Of a list. A span such as "Ida, Bo and Cy" gives way to one of its parts, if the reader has that in mind too."""
+    best = answers[0]
+    joints = [one.span() for one in _joints(best["answer"]).finditer(text, best["start"], best["end"])]
+    starts, ends = [best["start"], *(end for _, end in joints)], [*(start for start, _ in joints), best["end"]]
+    parts = set(zip(starts, ends, strict=True))
+    likely = (one for one in answers if one["score"] >= _LEAST_PART * best["score"])
+    part = next((one for one in likely if (one["start"], one["end"]) in parts), best)
+
+    def merged(found: list[Answer]) -> list[Answer]:
+        """A span that holds the part speaks for it."""
+        holding = [one for one in found if part["end"] and one["start"] <= part["start"] and part["end"] <= one["end"]]
+        rest = [one for one in found if one not in holding]
+        return [{**part, "score": min(sum(one["score"] for one in holding), 1.0)}, *rest] if part["end"] else found
+
+    return choose_text(merged(answers), merged(second_opinion))
+
+
+def _joints(words: str) -> re.Pattern[str]:
+    """Beside a digit, a comma or a line break is more likely part of one address or date."""
+    marks = "[;|]" if any(map(str.isdigit, words)) else r"[;|,\n]|\s/"
+    return re.compile(rf"(?:\s*(?:{marks}|\n\s*[-*•]|\s(?:and|or)\b))+[\s*•-]*(?:an? |the )?")
+
+
+def choose_value(
+    answers: list[Answer], second_opinion: list[Answer], mentions: list[Mention], options: Options, is_list: bool
+) -> Choice:
+    """A value scores the sum of the spans that touch it, wherever the text repeats it. No answer scores the rest."""
+    ours, theirs = (_values(own, mentions, is_list) for own in (answers, second_opinion))
+    least = options.min_score
+    if options.handle_impossible_answer:
+        least = max(least, _LEAST_SCORE, *(one["score"] for one in answers if not one["answer"]))
+    enough = (key for key in ours if key != _NOTHING and ours[key].support >= least)
+    return _choice(max(enough, key=lambda key: ours[key].support, default=_NOTHING), ours, theirs)
+
+
+def apart(answers: list[Answer], before: list[Choice]) -> list[Answer]:
+    """Those that could be a list's next item: not a mark that is left over, nor a span across an earlier item."""
+    return [
+        one
+        for one in answers
+        if not one["answer"]
+        or (any(map(str.isalnum, one["answer"])) and all(one["end"] <= a or b <= one["start"] for a, b, *_ in before))
+    ] or [Answer(score=1.0, start=0, end=0, answer="")]
+
+
+def as_next_item(choice: Choice, is_text: bool) -> Choice:
+    """Once a list's items are gone, the reader is apt to take whatever is left. So an unsure one ends the list."""
+    if not choice.end or choice.score >= (_LEAST_NEXT_TEXT if is_text else _LEAST_NEXT_VALUE):
+        return choice
+    return Choice(0, 0, 1 - choice.score, 1 - choice.score, 1 - choice.agreement, choice[:3])
+
+
+def _choice(key: Hashable, ours: _Options, theirs: _Options) -> Choice:
+    start, end, support = ours[key]
+    others = [one for own in (ours, theirs) for other, one in own.items() if other != key]
+    rival = max(others, key=lambda one: one.support, default=_Option(0, 0, 0.0))
+    support, agreement = min(support, 1.0), min(theirs[key].support, 1.0) if key in theirs else 0.0
+    return Choice(start, end, round(support, 4), support, agreement, rival[:])
+
+
+def _said(words: str) -> str:
+    return re.sub(r"[\W_]", "", words).casefold() or words
+
+
+def _texts(answers: list[Answer]) -> _Options:
+    found: _Options = {}
+    for one in answers:
+        start, end, support = found.get(key := _said(one["answer"]), (one["start"], one["end"], 0.0))
+        found[key] = _Option(start, end, support + one["score"])
+    return found
+
+
+def _values(answers: list[Answer], mentions: list[Mention], is_list: bool) -> _Options:
     """A span that touches several is shared among them, unless all of them are wanted."""
     scores: dict[int, float] = defaultdict(float)
     for answer in answers:
@@ -57,13 +127,9 @@ def _values(answers: list[Answer], mentions: list[Mention], is_list: bool) -> It
     groups: dict[Hashable, list[int]] = defaultdict(list)
     for at in sorted(scores, key=lambda at: (-scores[at], at)):
         groups[mentions[at].values or mentions[at].hints or at].append(at)
-    for own in groups.values():
-        best, score = mentions[own[0]], sum(scores[at] for at in own)
-        if score >= _LEAST_WEAK_SCORE or not best.is_weak:
-            yield Answer(score=score, start=best.start, end=best.end, answer="")
-
-
-def is_next_item(choice: Choice, words: str, before: list[Choice]) -> bool:
-    """Whether a list goes on with this. Once its items are gone, the reader is apt to take whatever is left."""
-    is_apart = not any(one.start < choice.end and choice.start < one.end for one in before)
-    return is_apart and any(map(str.isalnum, words)) and choice.score >= _LEAST_NEXT_SCORE
+    found: _Options = {}
+    for key, own in groups.items():
+        best, support = mentions[own[0]], sum(scores[at] for at in own)
+        if support >= _LEAST_WEAK_SCORE or not best.is_weak:
+            found[key] = _Option(best.start, best.end, support)
+    return found | {_NOTHING: _Option(0, 0, max(1 - sum(one.support for one in found.values()), 0.0))}

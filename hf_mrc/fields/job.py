@@ -7,7 +7,6 @@ from typing import Any
 
 from hf_mrc.answering.reader import Reader
 from hf_mrc.data.columns import checked_columns
-from hf_mrc.data.field import Field
 from hf_mrc.data.layouts.filled import currency_header, filled_fields, questions, row_name, score_header
 from hf_mrc.data.layouts.marks import CHECKED, NOT_CHECKED, NOT_FILLED, Mark
 from hf_mrc.data.values.dates import ORDERS
@@ -17,7 +16,6 @@ from hf_mrc.fields.asker import Asker, ask_all, texts_of
 from hf_mrc.fields.cells import Cell
 from hf_mrc.fields.journal import Journal, open_journal
 from hf_mrc.fields.output import headers_for, writer_for
-from hf_mrc.fields.settling import Settler
 from hf_mrc.fields.sources import Name, Source, open_table
 from hf_mrc.fields.spelling import checked_fields
 from hf_mrc.fields.table import IN_MEMORY, Write
@@ -76,7 +74,8 @@ class Job:
         self.cells: list[dict[str, Cell]] = [{} for _ in table.rows]
         self.is_stopped = False
         self._marks, self._journal = list(self._read_cells()), Journal()
-        self._settlers = {name: self._settle(field) for name, field in self.fields.items()}
+        for name, field in self.fields.items():
+            cells.settle(field, self._column(name), date_order)
         self._give_notes()
 
     def _give_notes(self) -> None:
@@ -100,14 +99,6 @@ class Job:
 
     def _column(self, name: str) -> list[tuple[Cell, str]]:
         return [(own[name], text or "") for own, text in zip(self.cells, self.texts, strict=True) if name in own]
-
-    def _settle(self, field: Field) -> Settler:
-        column = self._column(field.name)
-        found = (item.mention for cell, _ in column for item in cell.items if item.mention)
-        settler = Settler(field, found, self._date_order)
-        for cell, text in column:
-            cell.settle(settler, text)
-        return settler
 
     @property
     def problems(self) -> list[str]:
@@ -148,9 +139,8 @@ class Job:
 
     def _judge(self) -> None:
         for name, field in self.fields.items():
-            self._settlers[name] = settler = self._settle(field)
-            if settler.assumed:
-                self._on_note(f"{name}: {settler.assumed}")
+            for note in cells.settle(field, self._column(name), self._date_order):
+                self._on_note(note)
         doubts.weigh([self._column(name) for name in self.fields])
 
     def correct(self, row: int, name: str, typed: str) -> Cell:
@@ -159,13 +149,13 @@ class Job:
         if text is None:
             raise InputError(self.table.rows[row].problem)
         cell, old = cells.typed(field, text, typed), self.cells[row].get(name)
-        cell.settle(self._settlers[name], text)
+        cells.settle(field, [*self._column(name), (cell, text)], self._date_order)
         for item in cell.items:
             if item.mention is None:
-                raise InputError(f"{name} holds {field.type}s, and {cells.quoted(item.words)} is not one.")
-            if item.value is None and not item.span:
+                raise InputError(f"{name} has the type {field.type}, and {cells.quoted(item.words)!r} does not.")
+            if item.value is None and item.is_retyped:
                 raise InputError(f"{item.fault}. Type it as in {'2024-05-31' if field.type == 'date' else '1250.00'}.")
-        cell.score, cell.is_checked = old and old.score, True
+        cell.score, cell.is_checked = old.score if old else None, True
         self.cells[row][name] = cell
         return cell
 
@@ -179,6 +169,10 @@ class Job:
     def worth_correcting(self, count: int = SUGGESTED_ROWS) -> list[int]:
         """Rows that are not checked, the best first."""
         return doubts.worth_correcting(self.cells, self.texts, count)
+
+    def urgent_rows(self) -> list[int]:
+        """Those of them that have a cell to check. The table marks them with ??."""
+        return [at for at in self.worth_correcting() if any(cell.doubt for cell in self.cells[at].values())]
 
     def summary(self) -> list[str]:
         lines = []
@@ -200,7 +194,7 @@ class Job:
 
     def added(self) -> Added:
         """The columns that `headers` names."""
-        added = {}
+        added: dict[str, Column] = {}
         for name, field in self.fields.items():
             names = (
                 name,
@@ -208,7 +202,7 @@ class Job:
                 score_header(field, self.table.column),
             )
             added |= dict(zip(names, cells.columns_of(field, [own.get(name) for own in self.cells]), strict=True))
-        first = set(self.worth_correcting())
+        first = set(self.urgent_rows())
         added[CHECKED] = Column(values=[self._mark(at, at in first) for at in range(len(self.cells))])
         return {header: added[header] for header in self.headers}
 

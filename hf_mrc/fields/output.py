@@ -21,10 +21,10 @@ def headers_for(table: Table, fields: Iterable[Field], filled: dict[str, Filled]
     pairs: list[tuple[str, str | None]] = []
     for field in fields:
         old = filled.get(field.name)
-        pairs.append((field.name, old and old.answer))
+        pairs.append((field.name, old.answer if old else None))
         if field.type == "amount":
-            pairs.append((currency_header(field), old and old.currency))
-        pairs.append((score_header(field, table.column), old and old.score))
+            pairs.append((currency_header(field), old.currency if old else None))
+        pairs.append((score_header(field, table.column), old.score if old else None))
     pairs.append((CHECKED, marks_column(table.columns)))
     replaced = {old for _, old in pairs}
     taken, seen = {" ".join(str(name).split()).casefold() for name in table.columns if name not in replaced}, set()

@@ -1,7 +1,6 @@
 """Finds out what a source is, and reads it as a table."""
 
 import os
-import re
 import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -19,7 +18,7 @@ from hf_mrc.files import limits, streams
 from hf_mrc.files.json_records import JsonRecords
 from hf_mrc.files.paths import as_path
 from hf_mrc.files.tables.delimited import delimited_sheet
-from hf_mrc.files.tables.formats import binary_format, json_format, start_of
+from hf_mrc.files.tables.formats import binary_format, json_format, other_format, start_of
 from hf_mrc.files.tables.sheet import Row, Sheet
 
 Name = str | os.PathLike[str]
@@ -43,9 +42,6 @@ _TABLES = {
 _HOLD_TABLES = {".json", ".zip", ".tar", ".tgz"}
 _PACKINGS = {".gz", ".xz", ".bz2"}
 _EITHER = {"", ".txt", ".dat"}
-_NO_TABLE = re.compile(
-    rb"(?s)(?P<picture>\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM....\0{4}|RIFF....WEBP|....ftyp(?:hei|avi|mif))|(?P<PDF>%PDF-)"
-)
 
 
 def open_table(source: Source, column: str | None, encoding: str | None, on_note: OnNote) -> Table:
@@ -91,10 +87,10 @@ def _read_file(
                     return records.read_parquet(copy, path, packed, column)
                 copy.seek(0)
                 return read_workbook(kind, copy.read(), path, packed, column)
-        if found := _NO_TABLE.match(streams.peek(stream, 16)):
+        if kind := other_format(stream):
             if not is_table:
                 return None
-            raise InputError(f"{name} is a {found.lastgroup}, not a table. Give it as a document, without a column.")
+            raise InputError(f"{name} is a {kind}, not a table. With its own ending, and no column, it is a document.")
         has_mark = streams.peek(stream, 3) == b"\xef\xbb\xbf"
         text = streams.as_text(stream, path, encoding, on_note)
         start = start_of(text)

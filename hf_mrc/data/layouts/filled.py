@@ -11,7 +11,7 @@ from hf_mrc.data.checks import is_blank
 from hf_mrc.data.columns import plain_name
 from hf_mrc.data.field import Field
 from hf_mrc.data.layouts.layout import Cursor, Layout, Record
-from hf_mrc.data.layouts.marks import CHECKED, NOT_FILLED, Mark, marks_column
+from hf_mrc.data.layouts.marks import CHECKED, Mark, marks_column
 from hf_mrc.data.repairs import near_question
 from hf_mrc.data.schema import Unchecked
 from hf_mrc.data.values import items_of, places, without
@@ -96,7 +96,8 @@ def questions(row: str, field: Field, text: str, cell: object) -> Iterator[dict[
         return
     items = [(item, places(field, item, text)) for item in items_of(field, cell)]
     found = sorted(spans for _, spans in items if spans)[:MOST_ITEMS]
-    absent = [{"text": spelled(item)} for item, spans in items if not spans]
+    lost = (spelled(item) for item, spans in items if not spans)
+    absent = [{"text": f"{one} ({field.type})" if one in text else one} for one in lost]  # 12 is not in 112.
     for step in range(len(found) + 1 if field.is_list else 1):
         if is_blank(context := without(text, (span for spans in found[:step] for span in spans))):
             break
@@ -136,7 +137,7 @@ def _rows(record: Record, cursor: Cursor) -> Iterator[Record]:
         if context is None or (isinstance(context, str) and is_blank(context)):
             continue
         has_text = True
-        if mark.doubts.get(name) != NOT_FILLED:
+        if mark.has_answer(name, bool(items_of(one.field, record[one.answer]))):
             own = questions(row_name(record, cursor.number), one.field, context, record[one.answer])
             rows += map(Unchecked if marks and not mark.checks(name) else dict, own)
     cursor.textless += not has_text

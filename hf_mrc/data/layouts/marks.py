@@ -1,6 +1,6 @@
 """The column of a filled table in which a person marks the checked rows, and `fill` names the cells to check.
 
-A cell holds `x`, or `? total: could be 109.70 | date: has no year`, or both: `x ? tax: not checked`.
+A cell holds `x`, or `? total: could be 109.70 | date: '3 May' has no year`, or both: `x ? tax: not checked`.
 """
 
 import re
@@ -36,6 +36,11 @@ class Mark:
 
     def checks(self, name: str) -> bool:
         return bool(self.tick) and self.doubts.get(name) not in (NOT_CHECKED, NOT_FILLED)
+
+    def has_answer(self, name: str, is_filled: bool) -> bool:
+        """Not if the cell is empty only because it was never asked, or because the quoted words have no value."""
+        doubt = self.doubts.get(name, "")
+        return is_filled or (doubt != NOT_FILLED and (bool(self.tick) or not doubt.startswith("'")))
 
     def spelled(self, is_urgent: bool = False) -> str:
         notes = " | ".join(f"{name}: {doubt.replace('|', '/')}" for name, doubt in self.doubts.items())

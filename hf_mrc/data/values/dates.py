@@ -33,7 +33,7 @@ _SHAPES = (
     r"(?P<parts>\d\d?) ?(?P<mark>[-/.]) ?(?P<parts>\d\d?) ?(?P=mark) ?"
     r"(?P<parts>\d{4}|\d\d)(?!\d|(?P=mark)\d\d?\b(?!/))",
     rf"{_DAY}[-./]?{_GAP}(?:day\s+)?(?:of\s+|de\s+)?{_MONTH}"
-    rf"(?:{_BEFORE_YEAR}{_YEAR}|(?:[-/]|,? ['\u2019]|\.? ?){_SHORT_YEAR}(?! \p{{Ll}}))?",
+    rf"(?:{_BEFORE_YEAR}{_YEAR}|(?:[-/.]?|,? ['\u2019]|\.? (?!\d\d (?-i:\p{{Ll}}))){_SHORT_YEAR})?",
     rf"{_MONTH}[-./]?{_GAP}(?:the\s+)?{_DAY}(?!\w|[:.]\d)(?:{_BEFORE_YEAR}{_YEAR}|(?:[-/]|,? ['\u2019]){_SHORT_YEAR})?",
     rf"{_MONTH}{_BEFORE_YEAR}{_YEAR}",
     rf"(?P<m>[01]?\d)/{_YEAR}",

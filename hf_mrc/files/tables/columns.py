@@ -39,9 +39,12 @@ class Column:
         return EXCEL_FORMATS["text" if self.is_list else self.kind]
 
     def array(self) -> "pyarrow.Array":
-        """With its type, which a column of None would not show."""
+        """With its type, which a column of None would not show. Words among dates or numbers make it text."""
         import pyarrow
 
+        items = (item for value in self.values for item in (value if isinstance(value, list) else [value]))
+        if self.kind != "text" and any(isinstance(item, str) for item in items):
+            return Column(values=[self.text(at) for at in range(len(self.values))]).array()
         kind = {"text": pyarrow.string(), "date": pyarrow.date32()}.get(self.kind, pyarrow.float64())
         return pyarrow.array(_encodable(self.values), pyarrow.list_(kind) if self.is_list else kind)
 

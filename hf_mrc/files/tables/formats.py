@@ -15,6 +15,16 @@ from hf_mrc.files.tables.sheet import Line, Sheet
 _START = 2**16  # The characters that a format is recognised by.
 _JSON = re.compile(r'\[\s*[\[\]{]|\{\s*\n\s*["}]')  # A title above a table may start with a bracket too.
 _JSON_LINES = re.compile(r'(?:.*\n\s*+(?:(?:#|//).*\n\s*+)*+)?\{\s*["}]')  # Also past a first line and comments.
+_NO_TABLE = re.compile(
+    rb"(?s)(?P<PDF>%PDF-)"
+    rb"|(?P<picture>\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM....\0{4}|RIFF....WEBP|....ftyp(?:hei|avi|mif))"
+)
+
+
+def other_format(stream: IO[bytes]) -> str | None:
+    """PDF or picture, for a file that people take for a table because it shows one."""
+    found = _NO_TABLE.match(streams.peek(stream, 16))
+    return found.lastgroup if found else None
 
 
 def binary_format(stream: IO[bytes]) -> str | None:

@@ -169,7 +169,7 @@ def test_a_comment_above_corrected_json_lines_is_named(fill):
 
 def test_what_a_document_was_read_without_is_named(fill):
     mail = b"Content-Type: application/pdf; name=bill.pdf\nSubject: To Oslo\n\nx"
-    with pytest.warns(UserWarning, match=r"in.eml was read without what is attached \(bill.pdf\)"):
+    with pytest.warns(UserWarning, match=r"in.eml was read without bill.pdf"):
         fill("in.eml", mail, ".csv")
 
 

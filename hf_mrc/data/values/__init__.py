@@ -71,7 +71,7 @@ def places(field: Field, item: object, text: str) -> list[Span]:
     if answer and (found := matching(field.type, answer, text)):
         return [one.span for one in found]
     words = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", str(item))))
-    whole = [match.span() for match in re.finditer(rf"(?<!\w|\d[.,]){words}(?!\w|[.,]\d)", text)]
+    whole = [match.span() for match in re.finditer(rf"(?<!\w)(?<!\d[.,]){words}(?!\w|[.,]\d)", text)]
     return whole or ([] if answer else [match.span() for match in re.finditer(words, text)])
 
 

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from hf_mrc.data.checks import is_blank, is_column
@@ -67,7 +67,8 @@ def _below(folder: Path, seen: set[str]) -> Iterator[Path]:
 
 def read_document(path: Path, encoding: str | None = None, on_note: OnNote | None = None) -> Document:
     """A file's text as a person sees it, or an `InputError` that names the cause. `encoding` is for plain text."""
-    return _Job(encoding, limits.allowed("bytes", packed_size(path))).read(path, on_note, depth=0)
+    once = cache(on_note) if on_note else None  # Each message of a mailbox may make the same note.
+    return _Job(encoding, limits.allowed("bytes", packed_size(path))).read(path, once, depth=0)
 
 
 def _suffix(name: str) -> str:
@@ -80,6 +81,7 @@ class _Job:
 
     encoding: str | None
     bytes_left: int
+    characters: int = 0  # Of the files in it.
 
     def read(self, path: Path, on_note: OnNote | None, depth: int) -> Document:
         refuse_by_name(path, suffix := _suffix(path.name))
@@ -102,8 +104,9 @@ class _Job:
     def _inner(self, outer: Path, on_note: OnNote | None, depth: int, data: bytes, name: str) -> Document:
         """From a copy in a private folder, so that all the limits on a file hold for it."""
         self.bytes_left -= max(len(data), _LEAST_COST)
+        too_much = Document("", unread="the files that are past the limits on their depth and size")
         if depth > DEEPEST or self.bytes_left < 0:
-            return Document("", unread="the files in it that are past the limits on their depth and size")
+            return too_much
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "file" + "".join(re.findall(r"(?:\.[A-Za-z0-9]{1,8}){1,2}$", name)))
             copy.write_bytes(data)
@@ -113,8 +116,12 @@ class _Job:
                     on_note(Note.of(text).with_cause(Note.of(text).cause.replace(str(copy), f"{name} in {outer}")))
 
             try:
-                return self.read(copy, renamed, depth)
+                document = self.read(copy, renamed, depth)
             except InputError as error:
                 if isinstance(error, NotADocument) and is_blank_picture(name):
                     return Document("")
                 return Document("", unread=f"{name} ({error.note.cause.replace(str(copy), 'it').rstrip('.')})")
+        if 2 * (self.characters + len(document.text)) > limits.CONTEXT_CHARACTERS:  # The rest is for its own text.
+            return too_much
+        self.characters += len(document.text)
+        return document

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import zipfile
 from email.message import EmailMessage
 
 import docx
@@ -18,15 +17,11 @@ from hf_mrc.documents import sources
 from hf_mrc.documents.formats import pdf
 from hf_mrc.documents.sources import find_files, read_document
 from hf_mrc.files import limits
+from tests.documents.office_files import read, saved, zipped
 
 LONG = "Zoë keeps the Rooms of the Old Mill clean, and pays £5 to Ida Berg on Mondays. " * 4 + "That is all."
 SOURCE = f"# Lease\n{LONG}\n## Fees\n| Item | Price |\n|---|---|\n| Parking space | €40 |\nSigned in Lund."
 TEXT = f"Lease\n\n{LONG}\n\nFees\n\nItem\tPrice\nParking space\t€40\n\nSigned in Lund."
-
-
-def read(tmp_path, name, data):
-    (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
-    return read_document(tmp_path / name)
 
 
 def drawn(*pages, **settings):
@@ -41,18 +36,6 @@ def drawn(*pages, **settings):
 
 def lines(*texts):
     return lambda canvas: [canvas.drawString(72, 500 - 14 * at, text) for at, text in enumerate(texts)]
-
-
-def saved(document):
-    document.save(stream := io.BytesIO())
-    return stream.getvalue()
-
-
-def zipped(**members):
-    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return stream.getvalue()
 
 
 @pytest.mark.parametrize("suffix", [".pdf", ".docx", ".html"])
@@ -196,8 +179,8 @@ def test_spaces_that_a_mail_server_adds_do_not_garble_the_body(tmp_path):
         ("blank.docx", lambda: saved(docx.Document()), "is empty"),
         ("cut.doc", lambda: b"\xd0\xcf\x11\xe0" + bytes(99), "Cannot read"),
         ("sheet.xlsx", lambda: saved(openpyxl.Workbook()), "is empty"),
-        ("a.odt", lambda: zipped(**{"mimetype": "", "content.xml": ""}), "OpenDocument"),
-        ("two.zip", lambda: zipped(a="Ida", b="Bo"), "Unpack it"),
+        ("a.odt", lambda: zipped({"mimetype": "", "content.xml": ""}), "OpenDocument"),
+        ("two.zip", lambda: zipped({"a": "Ida", "b": "Bo"}), "Unpack it"),
         ("empty.eml", lambda: "", "is empty"),
         ("words.eml", lambda: "Ida sang.", "headers"),
         ("a.jpg", lambda: b"\xff\xd8", "picture"),

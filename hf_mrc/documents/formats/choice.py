@@ -118,14 +118,16 @@ def _read_text(stream: IO[bytes], start: bytes, suffix: str, reading: Reading) -
         data = stream.read(4 * limits.CONTEXT_CHARACTERS + 1)
         if len(data) > 4 * limits.CONTEXT_CHARACTERS:
             raise InputError(f"{path} is larger than the limit of {len(data) // 10**6} MB for a page. Split it.")
-        markup = decoded(data, declared_charset(data), reading)
-        return assembled(html_blocks(_checked(markup, reading)), path)
+        with parsing(path, "HTML"):
+            markup = decoded(data, reading.encoding or declared_charset(data), reading)
+            return assembled(html_blocks(_checked(markup, reading)), path)
     with as_text(stream, path, reading.encoding, reading.on_note) as source:
         text = _checked(read_limited(source, path), reading)
     if is_markdown:
         from hf_mrc.documents.formats.markdown import markdown_blocks
 
-        return assembled(markdown_blocks(text), path)
+        with parsing(path, "Markdown"):
+            return assembled(markdown_blocks(text), path)
     return Document(text)
 
 

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 
 from lxml import etree
 
-DEEPEST = 120  # Deeper elements are closed. For each end tag, the parser searches all those that are open.
+DEEPEST = 110  # Deeper elements are closed. For each end tag, the parser searches all those that are open.
 _CHUNK = re.compile(r"(?:<[^<]*|[^<]+){1,20}")
 _VOID = {"embed", "keygen", "source", "track", "wbr"}  # Those that the parser would give content.
 _RAW = {"script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes", "plaintext"}
@@ -18,7 +18,10 @@ def parse_html(markup: str) -> Element:
     parser = etree.HTMLParser(target=builder, huge_tree=True)
     for chunk in _CHUNK.finditer(_STRUCK.sub(r"<\1del", markup.replace("\0", "")) or " "):
         parser.feed(chunk[0])
-        if len(builder.open) > DEEPEST and builder.open[-1] not in _RAW:
+        depth = len(builder.open)
+        # If possible between two of the tags that are never closed, and not inside a cell or what is hidden.
+        is_due = depth > DEEPEST + 20 or (depth > DEEPEST and builder.open.count(builder.open[-1]) > DEEPEST // 4)
+        if is_due and builder.open[-1] not in _RAW:
             parser.feed("".join(f"</{tag}>" for tag in reversed(builder.open[DEEPEST // 2 :])))
     return parser.close()
 

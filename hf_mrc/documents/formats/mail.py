@@ -34,7 +34,7 @@ class _AsTyped(email.policy.Compat32):
     """The default policy fails on some addresses, and takes ten times as long."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return value
+        return value.strip()
 
 
 def read_email(data: bytes, reading: Reading) -> Document:
@@ -76,6 +76,8 @@ def _plain(data: bytes) -> bytes:
         data = data.decode("utf-16", "replace").encode()
     elif b"\0" in data[:2]:
         data = data.decode("utf-16-le" if data[0] else "utf-16-be", "replace").encode()
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     return data.removeprefix(codecs.BOM_UTF8).lstrip()
 
 

@@ -27,7 +27,7 @@ _PARSER.validateLink = lambda url: True  # type: ignore[method-assign]
 
 
 def markdown_blocks(source: str) -> list[Block]:
-    source, blocks = re.sub(r"\r\n?", "\n", source), []
+    source, blocks = re.sub(r"\r\n?", "\n", source), list[Block]()
     if front := _FRONT_MATTER.match(source):
         source = source[front.end() :]
         for found in filter(None, map(_SETTING.fullmatch, (line[:1000].rstrip() for line in front[2].split("\n")))):

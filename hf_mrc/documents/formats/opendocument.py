@@ -14,8 +14,10 @@ from hf_mrc.documents.formats.sheet_layout import SheetCells, sheet_document
 from hf_mrc.files.streams import parsing
 from hf_mrc.files.tables.cells import SHEET_COLUMNS
 
-_UNSEEN = ("annotation", "tracked-changes", "forms", "title", "desc", "ruby-text", "number", "hidden-text", "script")
-_UNSEEN += ("binary-data", "covered-table-cell", "page-number")
+_UNSEEN = (
+    *("annotation", "tracked-changes", "forms", "title", "desc", "ruby-text", "number", "hidden-text", "script"),
+    *("binary-data", "covered-table-cell", "page-number"),
+)
 _MARKS = {"tab": "\t", "line-break": "\n", "s": " "}
 _SPACE = re.compile(r"[ \t\r\n]+")
 _TICKED = "vnd.oasis.opendocument.field.FORMCHECKBOX"

@@ -1,16 +1,17 @@
 """The XML parts of a zipped document. Names are taken without their namespaces, which differ in Strict Open XML."""
 
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, TypeAlias
 
 from lxml import etree
 
 from hf_mrc.documents.formats.reading import Reading
+from hf_mrc.files import limits
 from hf_mrc.files.streams import packed_size
 from hf_mrc.files.tables.xlsx import links
 from hf_mrc.files.tables.zipped_xml import ZippedXml
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 
 class Package(ZippedXml):
@@ -19,7 +20,15 @@ class Package(ZippedXml):
         self.reading = reading
         self.unread: dict[str, None] = {}
         self._links: dict[str, dict[str, tuple[str, str]]] = {}
+        self._parsed = 0
         self._taken: set[str] = set()
+
+    def tree(self, name: str) -> Element:
+        """Its elements are counted before they are parsed, since each takes far more room in memory."""
+        data = self.data(name)
+        self._parsed += data.count(b"<") - data.count(b"</")
+        limits.check_proportion(self._parsed, "XML elements", packed_size(self.reading.path), self.reading.path)
+        return etree.fromstring(data, etree.XMLParser(resolve_entities=False))
 
     def links(self, part: str) -> dict[str, tuple[str, str]]:
         """The parts that one refers to and that are there, by their ids: each one's kind and name."""
@@ -69,7 +78,7 @@ def attribute(element: Element | None, name: str = "val") -> str | None:
 
 def children(element: Element | None) -> Iterator[tuple[str, Element]]:
     """With their tags. Of content that is also stored for older programs, only the first form."""
-    for child in () if element is None else element:
+    for child in list[Element]() if element is None else element:
         if (name := tag(child)) == "AlternateContent":
             yield from children(next(iter(child), None))
         elif name:

@@ -1,6 +1,7 @@
 """A sheet as text, in which every passage has the names of its columns."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, groupby, takewhile
@@ -44,8 +45,9 @@ def sheet_document(sheet: SheetCells, name: object) -> tuple[str, Document]:
             for number in range(first + 1, min(end, first + 1 + len(rows))):
                 if rows.get(number):
                     rows[number][column] = label
+    hidden = sorted(sheet.hidden_rows)
     shown = {
-        number: cells
+        number - bisect_left(hidden, number): cells
         for number, row in sorted(rows.items())
         if not sheet.is_hidden and number not in sheet.hidden_rows
         if (cells := {at: row[at] for at in sorted(row) if at not in sheet.hidden_columns})
@@ -104,7 +106,7 @@ def _table(header: Row, rows: list[Row]) -> Iterator[Block]:
         return "\t".join([row.get(at, "") for at in columns] if header else row.values()).rstrip("\t")
 
     is_wide = len(columns) > _MOST_COLUMNS
-    lines, size = [], 0
+    lines, size = list[str](), 0
     for row in rows:
         is_labelled = header and (is_wide or len(line(header)) + len(line(row)) >= LONGEST_PASSAGE)
         if lines and (is_labelled or size + len(line(row)) > _ROOM):

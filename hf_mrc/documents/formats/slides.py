@@ -9,7 +9,7 @@ from hf_mrc.documents.formats.package import Element, Package, attribute, find, 
 from hf_mrc.documents.formats.reading import Reading
 from hf_mrc.files.streams import parsing
 
-_ON, _OFF = ("1", "true"), ("0", "false")
+_ON, _OFF = {"1", "true"}, {"0", "false"}
 _BAND = 180_000  # Half a centimetre. Shapes whose tops are nearer stand side by side.
 Box = tuple[int, int, int, int]  # Left, top, width and height.
 
@@ -29,7 +29,7 @@ def _slides(package: Package) -> Iterator[tuple[str, Document]]:
             package.unread["the slide itself"] = None
         elif (slide := package.tree(part)).get("show") in _OFF:
             continue
-        blocks = []
+        blocks: list[Block] = []
         if part:
             boxes: dict[str | None, Box | None] = {}
             for name in package.linked(part, "slideLayout"):

@@ -43,7 +43,7 @@ class _Word:
 
     def blocks(self) -> list[Block]:
         tree = self._package.tree(self._main)
-        body, notes = list(self._blocks(find(tree, "body"))), []
+        body, notes = list(self._blocks(find(tree, "body"))), list[Block]()
         for kind in ("footnote", "endnote"):
             for part in self._package.linked(self._main, f"{kind}s"):
                 self._part = part

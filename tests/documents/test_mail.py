@@ -41,14 +41,14 @@ def test_a_mailbox_names_its_messages_their_attachments_and_their_pages(tmp_path
     deleted = letter("Gone.")
     deleted["X-Mozilla-Status"] = "0009"
     messages = (
-        letter(">From here on.\nFrom now: yes"),
+        letter(">From here on.\nFrom now\nNote: yes"),
         letter(offer_pdf=offer(), a_pptx=talk(), b_zip=zipped({"a": "", "b": ""})),
         deleted,
     )
     document = read(
         tmp_path, "Inbox", b"\n".join(b"From - Mon May  5 09:00:00 2025\n" + one.as_bytes() for one in messages)
     )
-    assert document.text.startswith("Subject: Offer\n\nFrom here on.\nFrom now: yes\n\nSubject: Offer")
+    assert document.text.startswith("Subject: Offer\n\nFrom here on.\nFrom now\nNote: yes\n\nSubject: Offer")
     assert [place_of(document, text) for text in ("here on", "See these", "410", "North")] == [
         *("message 1", "message 2", "message 2, attachment offer.pdf, page 2", "message 2, attachment a.pptx, slide 3")
     ]

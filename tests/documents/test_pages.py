@@ -87,6 +87,11 @@ def test_markdown_loses_its_marks_and_link_targets(ending, tmp_path):
     assert [(document.text[start:end], level) for start, end, level in document.headings] == [("Shop", 1), ("Hours", 2)]
 
 
+def test_marks_that_markdown_leaves_are_dropped_too(tmp_path):
+    source = "##Fees\n\nSet the <title> of #3.\n\n<div>\n# Pay\n**Now**, [here](/pay)![a](a.png), 2**3\n</div>"
+    assert read(tmp_path, "a.md", source).text == "Fees\n\nSet the <title> of #3.\n\nPay Now, here, 2**3"
+
+
 def test_a_book_is_read_in_its_own_order(tmp_path):
     items = "".join(f"<item id='{key}' href='{key}%20x.xhtml' media-type='application/xhtml+xml'/>" for key in "ab")
     parts = {

@@ -41,7 +41,7 @@ _PICTURE = re.compile(
 _PROGRAM = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\0")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _HTML = re.compile(rb"\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)?<(?:!doctype html|html)\b", re.IGNORECASE | re.DOTALL)
-_MAILBOX = re.compile(rb"From \S.*\n[!-9;-~]+:")
+_MAILBOX = re.compile(rb"From (?:\S.*\d:\d\d.*|[- \r]*)\n[!-9;-~]+:")
 _MIME = re.compile(rb"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*+)*?MIME-Version:", re.IGNORECASE)
 _SAVE_AS = "Save it as PDF, DOCX or text."
 

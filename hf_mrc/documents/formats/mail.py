@@ -21,7 +21,7 @@ from hf_mrc.documents.formats.reading import Reading
 from hf_mrc.errors import InputError
 from hf_mrc.files.streams import parsing
 
-_NEXT_MESSAGE = re.compile(rb"^From \S.*\n(?=[!-9;-~]+:)", re.MULTILINE)
+_NEXT_MESSAGE = re.compile(rb"^From (?:\S.*\d:\d\d.*|[- \r]*)\n(?=[!-9;-~]+:)", re.MULTILINE)
 _QUOTED_FROM = re.compile(rb"^>(?=>*From )", re.MULTILINE)
 _PADDED_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # Of quoted-printable. Python would stop decoding there.
 _FLOWED_BREAK = re.compile(r"(?<!^--) \n(?![>\n]) ?", re.MULTILINE)

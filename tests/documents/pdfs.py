@@ -64,7 +64,7 @@ def in_any_script(*rows, **others):
     pairs = " ".join(f"<{code}> <{glyph.encode('utf-16-be').hex()}>" for glyph, code in codes.items())
     meanings = f"begincmap 1 begincodespacerange <00> <ff> endcodespacerange {len(codes)} beginbfchar {pairs} endbfchar"
     widths = f"/FirstChar 0 /LastChar 255 /Widths [{'1000 ' * 256}]"
-    font = f"/U << /Type /Font /Subtype /Type1 /BaseFont /Helvetica {widths} /ToUnicode 5 0 R >>"
+    font = f"/U << /Type /Font /Subtype /Type1 /BaseFont /Any {widths} /ToUnicode 5 0 R >>"
     content = "".join(f"BT /U 10 Tf {x} {y} Td <{''.join(map(codes.get, row))}> Tj ET " for x, y, row in rows)
     objects = others.pop("objects", ())
     return written(content, stream(f"{meanings} endcmap"), *objects, fonts=font, **others)

@@ -4,6 +4,8 @@ import random
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hf_mrc.documents.document import assembled
 from hf_mrc.documents.formats.pdf_layout import Page, pdf_blocks
@@ -23,6 +25,7 @@ RIGHT = [
     "if that is late. Ask at the office",
     "for the times.",
 ]
+WORDS = ["Name:", "and", "end.", "12", "☐", "Lund", "書", "שם"]
 PICTURE = "BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID f0> EI"
 
 
@@ -140,6 +143,25 @@ def test_two_addresses_side_by_side_stay_apart(order):
     assert lines_of(written(grid(zip(left, right, strict=True), order))) == left + right
 
 
+def test_totals_beside_a_paragraph_are_rows():
+    rows = zip(LEFT, ["Net", "Tax", "Total"], ["10.00", "2.00", "12.00"], strict=False)
+    found = lines_of(written(grid(rows, "by column", width=230)))
+    assert found == [" ".join(LEFT[:3]), "Net\t10.00", "Tax\t2.00", "Total\t12.00"]
+
+
+def test_two_lists_with_headings_are_no_table():
+    sides = {60: ["Skills", "Welding", "Hobbies", "Chess"], 300: ["Jobs", "Roofer", "Schools", "Lund"]}
+    content = [put(x, 700 - 25 * at, text, 12 if at % 2 else 16) for x in sides for at, text in enumerate(sides[x])]
+    assert lines_of(written("".join(content))) == sides[60] + sides[300]
+
+
+@given(st.lists(st.tuples(st.sampled_from(WORDS), *[st.integers(0, 12)] * 3, st.sampled_from([4, 10, 10, 40]))))
+def test_no_word_is_lost_or_repeated_wherever_it_stands(places):
+    words = [PlacedWord(text, 20 * x, 20 * x + 4 * width, 6 * y, size) for text, x, width, y, size in places]
+    text = "".join(line.text for line in page_lines(words))
+    assert sorted("".join(text.split())) == sorted("".join(word.text for word in words))
+
+
 def test_labels_above_their_values_keep_them():
     rows = [["Invoice date", "Due date"], ["2 May 2030", "9 June 2030"]]
     assert lines_of(written(grid(rows, "by column"))) == ["Invoice date 2 May 2030\tDue date 9 June 2030"]
@@ -151,6 +173,7 @@ def test_labels_above_their_values_keep_them():
         ("(It is $500) Tj /F 8 Tf 4 Ts (1) Tj /F 12 Tf 0 Ts ( a year) Tj", "It is $500¹ a year"),
         ("(10) Tj /F 8 Tf 5 Ts (-3) Tj /F 12 Tf 0 Ts ( on the 1) Tj /F 8 Tf 4 Ts (st) Tj", "10⁻³ on the 1st"),
         ("/F 8 Tf 4 Ts (2) Tj /F 12 Tf 0 Ts (500 rooms) Tj", "2 500 rooms"),
+        ("(It is $500) Tj /M 12 Tf (1) Tj", "It is $500¹"),
         ("(101) Tj /F 8 Tf -3 Ts (2) Tj", "101₂"),
         ("(Low: \xad20) Tj", "Low: -20"),
         ("(Low: ) Tj /M 12 Tf (2) Tj /F 12 Tf (20) Tj", "Low: −20"),
@@ -159,12 +182,14 @@ def test_labels_above_their_values_keep_them():
         ("(The of) Tj /M 12 Tf [(f) 278 ( )] TJ /F 12 Tf (ce is off) Tj", "The office is off"),
         ("/W 12 Tf (\xa8) Tj /F 12 Tf ( No ) Tj /W 12 Tf (\xfe) Tj /F 12 Tf ( Yes) Tj", "☐ No ☒ Yes"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_numbers_and_words_do_not_change(content, text):
     font = "<< /Type /Font /Subtype /Type1 /BaseFont /{} /Encoding << /BaseEncoding /WinAnsiEncoding {} >> {} >>"
-    wrong = stream("begincmap 2 beginbfchar <32> <0032> <03> <0003> endbfchar endcmap")
-    fonts = "/M " + font.format("Helvetica", "/Differences [3 /endash 50 /endash 102 /fi]", "/ToUnicode 5 0 R")
+    wrong = stream("begincmap 3 beginbfchar <31> <0031> <32> <0032> <03> <0003> endbfchar endcmap")
+    fonts = "/M " + font.format(
+        "Helvetica", "/Differences [3 /endash 49 /onesuperior /endash 102 /fi]", "/ToUnicode 5 0 R"
+    )
     boxes = stream("begincmap 2 beginbfchar <a8> <f0a8> <fe> <f0fe> endbfchar endcmap")
     fonts += " /W " + font.format("Wingdings", "", f"/ToUnicode 6 0 R /FirstChar 168 /Widths [{'900 ' * 87}]")
     assert read(written(f"BT /F 12 Tf 60 700 Td {content} ET", wrong, boxes, fonts=fonts)).text == text

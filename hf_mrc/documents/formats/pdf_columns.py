@@ -18,6 +18,7 @@ _ENDED = regex.compile(r"[.!?:。！？：][\"'”’)]?$")
 _PUNCTUATED = regex.compile(r"\p{L}[.,;!?،](?:\s|$)|[。，、]")
 _LABEL = regex.compile(r"\p{L}[\p{L}.#) ]{0,3}[:：](?!//)")
 _FIGURE = regex.compile(r"(?:\p{Lu}{2,3} ?|Rs\.? ?)?[^\p{L}]*\d[^\p{L}]*(?:\p{L}{1,3}\.?)?")
+_ADDRESSEE = regex.compile(r"(?i)(?:bill|ship|sold|deliver|invoic|remit)\w* (?:to|address):?")
 _POSTCODE = regex.compile(
     r"(?!(?:19|20)\d\d\b)(?<![\w.,/#-])\d{4,6}(?:-\d{4})?(?![\w/-]|[.,]\d)|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z][A-Z\d]\b"
 )
@@ -32,10 +33,12 @@ def has_label(text: str) -> bool:
 
 
 def is_address(lines: list[str]) -> bool:
-    """A few short lines, of which a later one has a town and its code."""
+    """A few short lines, of which the first says so, or a later one has a town and its code."""
+    if not 2 < len(lines) < 12 or any(len(text) > 60 or "\t" in text for text in lines):
+        return False
     towns = [at for at, text in enumerate(lines) if _POSTCODE.search(text) and not is_figure(text)]
-    is_short = 2 < len(lines) < 12 and all(len(text) < 60 and "\t" not in text for text in lines)
-    return is_short and 0 < len(towns) < 3 and towns[-1] > 1 and any(map(str.isdigit, "".join(lines[: towns[-1]])))
+    has_town = 0 < len(towns) < 3 and towns[-1] > 1 and any(map(str.isdigit, "".join(lines[: towns[-1]])))
+    return has_town or (bool(_ADDRESSEE.fullmatch(lines[0])) and not has_label(lines[1]))
 
 
 def prose_margin(runs: list[Run], least_share: float) -> float | None:

@@ -12,11 +12,12 @@ from typing import Any, Literal
 import pypdfium2
 from pypdfium2 import raw
 
-from hf_mrc.documents.formats.pdf_scripts import HYPHEN, UNKNOWN, is_unspaced, symbol
+from hf_mrc.documents.formats.pdf_scripts import HYPHEN, RAISED, UNKNOWN, is_unspaced, symbol
 
 Box = tuple[float, float, float, float]  # Left, bottom, right and top.
 Space = Literal["", "guessed", "typed"]  # PDFium guesses one where it finds a gap.
 _DIRECTIONS = 24
+_ALWAYS_AT_HAND = ("helvetica", "times", "courier", "symbol", " ")  # A Type 3 font has no name.
 
 
 @dataclass(slots=True)
@@ -27,6 +28,7 @@ class Text:
     font: str  # Its name, and a number of its own.
     size: float
     angle: float
+    has_true_shapes: bool  # It is upright, and no other font stands in for its own.
 
 
 @dataclass(slots=True)
@@ -82,6 +84,10 @@ def page_glyphs(page: pypdfium2.PdfTextPage) -> list[Glyph]:
                 space = "typed"
                 continue
         raw.FPDFText_GetCharOrigin(handle, at, x, y)
+        if text.isdecimal() and owner.has_true_shapes:  # A font may have raised figures of its own.
+            _, bottom, _, top = page.get_charbox(at)
+            if 0.25 * owner.size < bottom - y.value < 0.6 * owner.size > top - bottom:
+                text = text.translate(RAISED)
         raw.FPDFText_GetLooseCharBox(handle, at, rect)
         box = rect.left, rect.bottom, rect.right, rect.top
         if glyphs and glyphs[-1].box == box and glyphs[-1].owner is owner:
@@ -101,13 +107,15 @@ def _owner(page: Any, at: int, drawn: Any, fonts: dict[bytes, str]) -> Text:
         fonts[bytes(font)] = f"{name.value.decode('latin-1').lower()} {len(fonts)}"
     raw.FPDFText_GetMatrix(page, at, matrix)
     angle = math.atan2(matrix.b, matrix.a) + math.pi * (size < 0)
-    return Text(drawn, fonts[bytes(font)], abs(size) * math.hypot(matrix.c, matrix.d) or 1.0, angle)
+    is_own = raw.FPDFFont_GetIsEmbedded(font) > 0 or fonts[bytes(font)].startswith(_ALWAYS_AT_HAND)
+    size = abs(size) * math.hypot(matrix.c, matrix.d) or 1.0
+    return Text(drawn, fonts[bytes(font)], size, angle, is_own and not angle)
 
 
 def _meaning(code: str, owner: Text, outline: Box) -> str:
     """Fonts for mathematics give their minus any code, even that of a figure. Its shape tells."""
     width, height = (outline[2] - outline[0]) / owner.size, (outline[3] - outline[1]) / owner.size
-    is_bar = 0.01 < height < 0.13 and width > 0.4 and not owner.angle
+    is_bar = 0.01 < height < 0.13 and width > 0.4 and owner.has_true_shapes
     if is_bar and (code < " " or (code < "\u0100" and code.isalnum())):
         return "−"
     if code < " ":

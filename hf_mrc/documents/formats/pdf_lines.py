@@ -100,7 +100,7 @@ def _touches(before: PlacedWord, word: PlacedWord) -> bool:
     if word.is_mirrored or not -0.2 < gap < 0.2:
         return False
     if word.text[0] in ".,;:)":
-        return not word.text[1:2].isdigit() and (abs(gap) < 0.05 or (gap < 0.1 and not word.follows_space))
+        return not word.text[1:2].isdecimal() and (abs(gap) < 0.05 or (gap < 0.1 and not word.follows_space))
     return (
         before.text in ("$", "€", "£", "-", "−", "(")
         and (not word.follows_space or word.drawn > before.drawn + 2)

@@ -7,8 +7,9 @@ from statistics import median
 
 from hf_mrc.documents.formats.pdf_columns import with_columns_parted
 from hf_mrc.documents.formats.pdf_lines import Line, PlacedWord, close_justified, drawn_lines
-from hf_mrc.documents.formats.pdf_rows import Stack, stacks, with_cells_continued, with_level_joined, with_whole_rows
+from hf_mrc.documents.formats.pdf_rows import with_cells_continued, with_whole_rows
 from hf_mrc.documents.formats.pdf_scripts import LEFT_TO_RIGHT, RIGHT_TO_LEFT
+from hf_mrc.documents.formats.pdf_stacks import Stack, stacks, with_level_joined
 
 _STRIPS = 200  # Across a page.
 _NEAR = 4.0  # In font sizes, between two baselines.

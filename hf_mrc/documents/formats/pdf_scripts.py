@@ -7,6 +7,8 @@ from hf_mrc.tokenization.splitting import UNSPACED
 HYPHEN = "\x02"  # What PDFium makes of a hyphen at a line's end.
 UNKNOWN = "\ufffd"
 TICKED, EMPTY = "☒", "☐"
+RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 _UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff01-\uff60]")
 _RIGHT = r"\p{Bidi_Class=R}\p{Bidi_Class=AL}"

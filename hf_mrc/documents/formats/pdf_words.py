@@ -9,15 +9,21 @@ import regex
 
 from hf_mrc.documents.formats.pdf_glyphs import Frame, Glyph
 from hf_mrc.documents.formats.pdf_lines import PlacedWord
-from hf_mrc.documents.formats.pdf_scripts import HYPHEN, RIGHT_TO_LEFT, UNKNOWN, as_it_stands, is_unspaced
+from hf_mrc.documents.formats.pdf_scripts import (
+    HYPHEN,
+    LOWERED,
+    RAISED,
+    RIGHT_TO_LEFT,
+    UNKNOWN,
+    as_it_stands,
+    is_unspaced,
+)
 
 # In font sizes:
 _OVERPRINT = 0.12  # How far apart the copies are that make type bold, or give it a shadow.
 _SHIFT = 0.2  # Of a raised or lowered figure.
 _SPACE = 0.19
 _WIDE = 0.5
-_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _BLANK = regex.compile(r"_{3,}|\.{7,}|…{2,}")  # A line to write on, or one that leads the eye.
 _SOFT_MINUS = regex.compile(r"\xad(?=[\d\p{Sc}])")
 
@@ -105,9 +111,9 @@ def _words(letters: list[_Letter]) -> Iterator[PlacedWord]:
             gap, rise = (letter.left - word.right) / base.size, (letter.baseline - base.baseline) / base.size
             is_small = letter.size < 1.01 * base.size and abs(rise) > _SHIFT / 2 and -0.3 < gap < 0.35
             if is_small and _SHIFT < rise < 0.75:
-                text = text.translate(_RAISED)
+                text = text.translate(RAISED)
             elif is_small and -0.5 < rise < 0 and letter.size < 0.9 * base.size and base.text.isdigit():
-                text = text.translate(_LOWERED)
+                text = text.translate(LOWERED)
             is_shifted = abs(letter.baseline - last.baseline) > _SHIFT / 2 * base.size
             is_apart = (
                 not (letter.left - last.left) / base.size > -_WIDE
@@ -137,10 +143,11 @@ def _words(letters: list[_Letter]) -> Iterator[PlacedWord]:
 
 
 def _is_space(letter: _Letter, last: _Letter, gap: float, tracking: float, is_raised: bool) -> bool:
-    """A space is none within a ligature, nor where it was guessed between letters that are all set wide."""
+    """A space is none within a ligature, nor where it was guessed and the letters are no wider apart than others."""
     if len(last.text) > 1 and last.text.isalpha() and abs(gap) < 0.03:
         return False
     if letter.space == "typed":
         return True
     is_tracked = 0.08 < tracking < 0.3 and gap < tracking + 0.08 and letter.text.isalpha()
-    return not (is_tracked or is_raised or (is_unspaced(letter.text) and is_unspaced(last.text)))
+    is_closed = abs(gap) < 0.05 and letter.text.islower() and last.text.islower() and last.text != "f"
+    return not (is_tracked or is_closed or is_raised or (is_unspaced(letter.text) and is_unspaced(last.text)))

@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hf_mrc import InputError
 from hf_mrc.documents.document import assembled
+from hf_mrc.documents.formats import pdf_xfa
 from hf_mrc.documents.formats.pdf_layout import Page, pdf_blocks
 from hf_mrc.documents.formats.pdf_lines import PlacedWord
 from hf_mrc.documents.formats.pdf_order import page_lines
@@ -383,6 +385,12 @@ def test_an_xfa_form_is_read_from_its_xml(caplog):
     others = {"page": "/Annots [6 0 R]", "catalog": "/AcroForm << /Fields [7 0 R] /XFA 5 0 R >>"}
     data = written(put(60, 700, "Name:"), stream(XFA), field, "<< /T (form[0]) /Kids [6 0 R] >>", **others)
     assert read(data).text.split() == ["Name:", "Ida", "Berg"] and not caplog.records
+
+
+def test_an_xfa_form_has_a_limit(monkeypatch):
+    monkeypatch.setattr(pdf_xfa, "MOST_PARTS", 3)
+    with pytest.raises(InputError, match="limit of 3 parts"):
+        read(written("", stream(XFA), catalog="/AcroForm << /XFA 5 0 R >>"))
 
 
 def test_attachments_are_named():

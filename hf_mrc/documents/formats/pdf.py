@@ -85,7 +85,7 @@ def _document(pdf: pypdfium2.PdfDocument, path: Path, scanned: _Scans) -> Docume
     if kind in (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND):
         from hf_mrc.documents.formats.pdf_xfa import read_xfa
 
-        form = read_xfa(pdf)
+        form = read_xfa(pdf, path)
         has_fields = any(raw.FPDFPage_GetAnnotCount(pdf[at]) for at in range(len(pdf)))
         if form.blocks and (kind == raw.FORMTYPE_XFA_FULL or not has_fields):
             return assembled(form.blocks, path)

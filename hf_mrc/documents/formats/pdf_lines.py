@@ -112,11 +112,16 @@ def drawn_lines(words: list[PlacedWord]) -> list[Line]:
     """Of the words that are drawn one after the other on one baseline."""
     runs: list[Run] = []
     for word in words:
-        if runs and is_level(runs[-1][-1], word):
+        if runs and is_level(runs[-1][-1], word) and not _starts_again(runs[-1][-1], word):
             runs[-1].append(word)
         else:
             runs.append([word])
     return list(map(Line, runs))
+
+
+def _starts_again(before: PlacedWord, word: PlacedWord) -> bool:
+    """Next to large type, the line below may be nearly level."""
+    return word.right < before.left - 3 * word.size and abs(word.baseline - before.baseline) > 0.1 * word.size
 
 
 def is_level(one: PlacedWord, other: PlacedWord) -> bool:

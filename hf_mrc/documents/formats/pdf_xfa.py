@@ -4,6 +4,8 @@ import ctypes
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
 from typing import TypeAlias
 
 import pypdfium2
@@ -12,7 +14,9 @@ from pypdfium2 import raw
 
 from hf_mrc.documents.document import Block
 from hf_mrc.documents.formats.pdf_scripts import EMPTY, TICKED
+from hf_mrc.errors import InputError
 
+MOST_PARTS = 200_000  # Labels and fields. Each row of data repeats those of its group.
 Element: TypeAlias = etree._Element
 _GROUPS = ("subform", "subformSet", "area", "exclGroup")
 _NOT_SHOWN = ("button", "passwordEdit", "imageEdit", "signature")
@@ -43,7 +47,7 @@ class _Data:
         return self._groups[name].take(rest)
 
 
-def read_xfa(pdf: pypdfium2.PdfDocument) -> Form:
+def read_xfa(pdf: pypdfium2.PdfDocument, path: Path) -> Form:
     packets = []
     for index in range(raw.FPDF_GetXFAPacketCount(pdf)):
         raw.FPDF_GetXFAPacketContent(pdf, index, None, 0, size := ctypes.c_ulong())
@@ -54,7 +58,9 @@ def read_xfa(pdf: pypdfium2.PdfDocument) -> Form:
     if root is not None and (top := root.find(".//{*}template/{*}subform")) is not None:
         etree.strip_tags(root, etree.Entity)
         record = _Data(root.find(".//{*}datasets/{*}data/*"))
-        form.blocks = list(_blocks(top, record, record, f"{top.get('name')}[0]", form.values))
+        form.blocks = list(islice(_blocks(top, record, record, f"{top.get('name')}[0]", form.values), MOST_PARTS + 1))
+    if len(form.blocks) > MOST_PARTS:
+        raise InputError(f"{path} is a form of more than the limit of {MOST_PARTS:,} parts. Print it to a new PDF.")
     return form
 
 

@@ -14,7 +14,16 @@ from hf_mrc.data.layouts.filled import MOST_ITEMS
 from hf_mrc.data.values import mentions, places, without
 from hf_mrc.data.values.mention import Mention
 from hf_mrc.errors import InputError
-from hf_mrc.fields.choosing import TOP_SPANS, Choice, apart, as_next_item, choose_item, choose_text, choose_value
+from hf_mrc.fields.choosing import (
+    TOP_SPANS,
+    TOP_TEXTS,
+    Choice,
+    apart,
+    as_next_item,
+    choose_item,
+    choose_text,
+    choose_value,
+)
 from hf_mrc.fields.journal import Found, Journal
 from hf_mrc.fields.second_opinion import without_encoder
 from hf_mrc.fields.table import Table
@@ -78,6 +87,7 @@ class Asker:
         chosen = reader.options.updated(**options).updated(top_k=TOP_SPANS, allow_overlap=True)
         self.reader, self.fields, self._without_encoder = reader, fields, without_encoder(reader)
         self.options = reader.free_to_abstain(chosen)
+        self._options = {field: _options_for(field, self.options) for field in fields}
         for field in fields:  # Refuse a bad question now, so that it is not reported for every row.
             reader(question=field.question, context="a", **vars(self.options))
 
@@ -97,17 +107,21 @@ class Asker:
             [_Asking(one, text, [] if one.type == "text" else mentions(one.type, text), []) for one in self.fields]
             for text in texts
         ]
-        # A value's score is a sum over spans, so `min_score` must not drop those.
-        for_values = replace(self.options, min_score=min(self.options.min_score, 1e-9))
         while waiting := [one for row in rows for one in row if one.is_open]:
-            for options, is_text in ((self.options, True), (for_values, False)):
-                if own := [one for one in waiting if (one.field.type == "text") == is_text]:
+            for options in dict.fromkeys(self._options.values()):
+                if own := [one for one in waiting if self._options[one.field] == options]:
                     items = [{"question": one.field.question, "context": one.context} for one in own]
                     ours = self.reader(items, **vars(options))
                     theirs = self._without_encoder(items, **vars(options)) if self._without_encoder else ours
                     for one, answers, second_opinion in zip(own, ours, theirs, strict=True):
                         one.take(answers, second_opinion, self.options)
         return [[one.choices or [Choice(0, 0, 1.0, 1.0, 1.0)] for one in row] for row in rows]
+
+
+def _options_for(field: Field, options: Options) -> Options:
+    if field.type != "text":  # A value's score is a sum over spans, so `min_score` must not drop those.
+        return replace(options, min_score=min(options.min_score, 1e-9))
+    return options if field.is_list else replace(options, top_k=TOP_TEXTS)
 
 
 def texts_of(table: Table) -> list[str | None]:

@@ -9,7 +9,7 @@ from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.options import Options
 from hf_mrc.data.values.mention import Mention
 
-TOP_SPANS = 30
+TOP_SPANS, TOP_TEXTS = 30, 8  # That are weighed for a typed field or a list, and for one plain answer.
 _LEAST_SCORE = 0.01  # Below it, the reader has found something else, and this value is merely the only one of its type.
 _LEAST_WEAK_SCORE = 0.3
 _LEAST_NEXT_TEXT, _LEAST_NEXT_VALUE = 0.4, 0.2

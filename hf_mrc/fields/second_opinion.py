@@ -23,7 +23,7 @@ class _WithoutEncoder(Engine):
 
 
 def without_encoder(reader: Reader) -> Reader | None:
-    """None if it uses no encoder. It gives no notes, which would repeat the reader's."""
-    if not getattr(reader.engine.config, "contextual_shape", None) or not reader.first_reading_below:
+    """None unless the reader always uses its encoder, as a fine-tuned one does. It would only slow others down."""
+    if not getattr(reader.engine.config, "contextual_shape", None) or reader.first_reading_below < 1:
         return None
     return Reader(_WithoutEncoder(reader.engine), reader.encoder.tokenizer, reader.options).noting(lambda note: None)

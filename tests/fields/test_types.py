@@ -12,6 +12,7 @@ from pyarrow import parquet
 
 import hf_mrc
 from hf_mrc.answering.loading import open_reader
+from hf_mrc.fields.job import Job
 from tests.data.writers import workbook
 
 CHECKED = "checked (put x)"
@@ -158,6 +159,7 @@ def test_a_colon_before_no_type_stays_in_the_name(ask):
     [
         ("a:date", "Sent 1 May 2024, here 3 May 2024.", "5/3/2024", ["3 May 2024"]),
         ("a:date", "Sent 1 May, here 3 May.", datetime.datetime(2024, 5, 3), ["3 May"]),
+        ("a:date", "Sent 1 May 2024, here 3 May 2024.", 45415, ["3 May 2024"]),
         ("a:date", "Sent 1 May, here 3 May.", "03-May", ["3 May"]),
         ("a:amount", "12 cost 1.249,90 €", 1249.9, ["1.249,90 €"]),
         ("a:amount", "We pay $120k-150k.", 120_000, ["$120k-150k"]),
@@ -184,3 +186,14 @@ def test_a_table_from_before_types_holds_text_whatever_its_names(tmp_path):
     header = "Body,checked,due:date,due:date score (Body: When?),all[],all[] score (Body: Who?)"
     (tmp_path / "old.csv").write_text(f"{header}\nIda; Bo come soon.,no,soon,0.9,Ida; Bo,0.8\n")
     assert labels(tmp_path / "old.csv") == [("0/due:date", ["soon"]), ("0/all[]", ["Ida; Bo"])]
+
+
+def test_a_reader_that_always_uses_its_encoder_gets_a_second_opinion(ask, monkeypatch):
+    def choice():
+        job = Job([{"text": "Sub total 9.50\nTax 0.57\nCash 20.00"}], {"a": "What is the total?"}, on_note=print)
+        job.run(ask, {}, print)
+        return job.cells[0]["a"].choices[0]
+
+    assert (before := choice()).agreement == before.support
+    monkeypatch.setattr(ask.engine.config, "contextual_below", 1)
+    assert abs((after := choice()).agreement - after.support) > 0.001

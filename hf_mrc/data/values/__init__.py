@@ -47,6 +47,8 @@ def _parted(kind: str, typed: str) -> list[str]:
 
 def read_item(kind: str, item: object) -> Mention | None:
     """One answer from a cell, or None if it is not of this type."""
+    if kind == "date" and re.fullmatch(r"[1-7]\d{4}(\.0)?", str(item)):  # A spreadsheet's date without its format.
+        item = datetime.date(1899, 12, 30) + datetime.timedelta(float(str(item)))
     if isinstance(item, datetime.date):
         day = datetime.date(item.year, item.month, item.day)
         return Mention(0, 0, {ONLY: day}, hints=dates.hints_of(day)) if kind == "date" else None

@@ -90,7 +90,8 @@ def _read_file(
         if kind := other_format(stream):
             if not is_table:
                 return None
-            raise InputError(f"{name} is a {kind}, not a table. With its own ending, and no column, it is a document.")
+            advice = f"It is filled as a document if it has a {kind}'s ending and no column is named."
+            raise InputError(f"{name} is a {kind}, not a table. {advice}")
         has_mark = streams.peek(stream, 3) == b"\xef\xbb\xbf"
         text = streams.as_text(stream, path, encoding, on_note)
         start = start_of(text)

@@ -76,7 +76,7 @@ def hints_of(day: datetime.date) -> frozenset[Hashable]:
 
 def _mention(match: regex.Match[str]) -> Mention | None:
     if match["relative"]:
-        return Mention(*match.span(), lack="is no calendar date", is_weak=True)
+        return Mention(match.start(), match.end(), lack="is no calendar date", is_weak=True)
     if parts := match.captures("parts"):
         orders = ORDERS if len(parts) == 3 and len(parts[2]) == len(parts[0]) == 2 else ORDERS[:2]
         ways = {order: dict(zip(order, parts, strict=False)) for order in orders}
@@ -95,7 +95,7 @@ def _mention(match: regex.Match[str]) -> Mention | None:
     if not readings and not hints:
         return None
     lack = None if readings else "has no day" if match["y"] else "has no year"
-    return Mention(*match.span(), readings, lack, hints=frozenset(hints))
+    return Mention(match.start(), match.end(), readings, lack, hints=frozenset(hints))
 
 
 def _number(key: str, words: str) -> int:

@@ -92,12 +92,14 @@ def _mention(text: str, match: regex.Match[str], is_money: bool) -> Mention | No
     if fraction := _FRACTION.match(text, match.end()):
         return Mention(match.start(), fraction.end(), lack="has a fraction", currency=currency)
     if sum(map(str.isdigit, match["digits"] or "")) > _EXACT_DIGITS:
-        return Mention(*match.span(), lack="has too many digits for a number", currency=currency, is_weak=is_money)
+        return Mention(
+            match.start(), match.end(), lack="has too many digits for a number", currency=currency, is_weak=is_money
+        )
     factor = _factor(match) * (-1 if match["minus"] else 1)
     readings: dict[str, Value] = {mark: float(number * factor) for mark, number in numbers.items()}
     hints = {abs(float(number * factor / (100 if match["percent"] else 1))) for number in numbers.values()}
     is_weak = is_money and not currency and not match["factor"] and ONLY in readings
-    return Mention(*match.span(), readings, None, currency, frozenset(hints), is_weak)
+    return Mention(match.start(), match.end(), readings, None, currency, frozenset(hints), is_weak)
 
 
 def _in_digits(digits: str) -> dict[str, Decimal]:

@@ -177,6 +177,12 @@ def test_a_retyped_value_is_found_in_its_text(label, text, cell, answers):
     assert example["answers"] == {"text": answers, "answer_start": [text.index(one) for one in answers]}
 
 
+def test_a_lists_questions_are_held_out_together():
+    examples = hf_mrc.read_examples([{"Body": "Ida met Bo.", "a": "Ida; Bo", "a[] score (Body: Who?)": 1}])
+    assert [one["context"] for one in examples] == ["Ida met Bo.", "    met Bo.", "    met   ."]
+    assert {one["title"] or one["context"] for one in examples} == {"Ida met Bo."}
+
+
 def test_a_value_that_the_text_lacks_is_reported():
     with pytest.raises(hf_mrc.InputError, match="not in the context"):
         hf_mrc.read_examples([{"Body": "It cost 112.", "a": 12, "a:amount score (Body: Which?)": 1}], strict=True)

@@ -89,7 +89,8 @@ def questions(row: str, field: Field, text: str, cell: object) -> Iterator[dict[
 
     def example(step: int, context: str, answers: object) -> dict[str, Any]:
         name = f"{row}+{step}" if step else row
-        return {"id": f"{name}/{field.name}", "question": field.question, "context": context, "answers": answers}
+        own = {"id": f"{name}/{field.name}", "question": field.question, "context": context, "answers": answers}
+        return own | {"title": text} if step else own  # Validation then holds out all of a text's questions, or none.
 
     if cell is UNCALCULATED or not isinstance(text, str) or (field.type == "text" and not field.is_list):
         yield example(0, text, _references(unguarded(plain(cell))))

@@ -105,28 +105,29 @@ AHEAD_OF_TIME = """
 import triton
 from triton.backends.compiler import GPUTarget
 from hf_mrc.kernels.cuda import operations as gpu, triton_attention, triton_gru, triton_matching
-gru = {{"UNITS": 75, "LANES": 128}}
-matching = gru | {{"ASKED": 32, "BLOCKS": 4, "GATED": True}}
-attention = {{"UNITS": 75, "WIDTH": 150, "LANES": 256}}
-types = {{"layouts": "*i64", "tiles": "*i64", "tokens": "i32", "question_tokens": "i32"}}
+gru = {"UNITS": 75, "LANES": 128}
+matching = gru | {"ASKED": 32, "BLOCKS": 4, "GATED": True}
+attention = {"UNITS": 75, "WIDTH": 150, "LANES": 256}
+types = {"layouts": "*i64", "tiles": "*i64", "tokens": "i32", "question_tokens": "i32"}
 for kernel, constants in (
-    (triton_gru.forward, gru | {{"TRAINING": True}}),
+    (triton_gru.forward, gru | {"TRAINING": True}),
     (triton_gru.backward, gru),
-    (triton_matching.forward, matching | {{"TRAINING": True}}),
+    (triton_matching.forward, matching | {"TRAINING": True}),
     (triton_matching.backward, matching),
     (triton_attention.forward, attention),
-    (triton_attention.backward, attention | {{"FOR_KEYS": False}}),
-    (triton_attention.backward, attention | {{"FOR_KEYS": True}}),
+    (triton_attention.backward, attention | {"FOR_KEYS": False}),
+    (triton_attention.backward, attention | {"FOR_KEYS": True}),
 ):
-    signature = {{name: "constexpr" if name in constants else types.get(name, "*fp32") for name in kernel.arg_names}}
+    signature = {name: "constexpr" if name in constants else types.get(name, "*fp32") for name in kernel.arg_names}
     source = triton.compiler.ASTSource(kernel, signature, constants)
-    compiled = triton.compile(source, GPUTarget("cuda", {}, 32), {{"num_warps": gpu.warps(kernel, constants["LANES"])}})
-    print(len(compiled.asm["cubin"]), compiled.metadata.shared)
+    for architecture in (80, 90):
+        options = {"num_warps": gpu.warps(kernel, constants["LANES"])}
+        compiled = triton.compile(source, GPUTarget("cuda", architecture, 32), options)
+        print(len(compiled.asm["cubin"]), compiled.metadata.shared)
 """
 
 
-@pytest.mark.parametrize("architecture", [80, 90])
-def test_they_compile_for_real_gpus_and_fit_their_shared_memory(architecture, tmp_path):
-    done = run_python(AHEAD_OF_TIME.format(architecture), TRITON_INTERPRET="0", TRITON_CACHE_DIR=str(tmp_path))
-    sizes, shared = np.array(done.stdout.split(), int).reshape(7, 2).T
+def test_they_compile_for_real_gpus_and_fit_their_shared_memory(tmp_path):
+    done = run_python(AHEAD_OF_TIME, TRITON_INTERPRET="0", TRITON_CACHE_DIR=str(tmp_path))
+    sizes, shared = np.array(done.stdout.split(), int).reshape(14, 2).T
     assert sizes.min() > 0 and shared.max() <= 99 * 1024

@@ -89,5 +89,6 @@ def _recurrent(graph: Graph, layer: Weights, steps: str, lengths: str | None) ->
 
     weights = stacked("weight_ih"), stacked("weight_hh"), np.hstack([stacked("bias_ih"), stacked("bias_hh")])
     settings = {"hidden_size": units, "direction": "bidirectional"}
-    settings |= {"linear_before_reset": 1} if operator == "GRU" else {}
+    if operator == "GRU":
+        settings["linear_before_reset"] = 1
     return graph.several(operator, 2, steps, *weights, lengths, **settings)

@@ -116,7 +116,8 @@ def _match(graph: Graph, cells: Sequence[Weights], passage: str, question: str) 
         if word_gate is not None:
             inputs = graph.Mul(inputs, graph.Sigmoid(graph.Add(word_gate, graph.MatMul(weights, question_gates))))
         names = "weight_ih", "bias_ih", "weight_hh", "bias_hh"
-        return [_gru_step(graph, inputs, state, *(stacked(f"gru.{name}") for name in names))] * 2
+        state = _gru_step(graph, inputs, state, *(stacked(f"gru.{name}") for name in names))
+        return [state, state]  # For the next step, and as this one's output.
 
     by_step = [graph.Unsqueeze(graph.Transpose(values, perm=[1, 0, 2]), [2]) for values in rows]
     (states,) = graph.scan(step, [graph.constant(np.zeros((2, 1, units)))], dict.fromkeys(by_step, FLOAT))

@@ -78,7 +78,9 @@ class QuestionAnsweringPipeline(Reader, Uploadable, Pipeline):
         base = {name: kwargs.pop(name) for name in _BASE_ARGUMENTS + _PROCESSORS if name in kwargs}
         given = {name: kwargs[name] for name in kwargs if name not in _LOADING_ARGUMENTS}
         self._has_own_postprocess = type(self).postprocess is not QuestionAnsweringPipeline.postprocess
-        self.options = Options.of(model.config).updated(**{} if self._has_own_postprocess else given)
+        self.options = Options.of(model.config)
+        if not self._has_own_postprocess:
+            self.options = self.options.updated(**given)
         device = base.get("device")
         # One question is thousands of small operations, which a GPU runs more slowly than our CPU kernels.
         if isinstance(model.config, ReaderConfig) and device is None:

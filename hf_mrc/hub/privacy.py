@@ -25,7 +25,8 @@ def screen(staged: Path, rerank: bool | None = None) -> None:
     if "training_record" not in config:  # A tokenizer alone, or another package's model.
         return
     record = screened(config["training_record"])
-    config["training_record"] = config["training_record"] and record
+    if config["training_record"]:
+        config["training_record"] = record
     for part in (config, *config.get("members", [])):
         if "vector_source" in part:
             part["vector_source"] = published_source(part["vector_source"])

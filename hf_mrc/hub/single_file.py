@@ -133,11 +133,12 @@ class _Joiner:
         statements: dict[str, list[str]] = {}
         for start, item in sorted(self.libraries, key=lambda one: (bool(one[1]), one)):
             statements.setdefault(start, []).append(item)
-        groups: tuple[list[str], list[str]] = ([], [])
+        standard: list[str] = []
+        others: list[str] = []
         for start, items in statements.items():
-            is_other = start.split()[1].partition(".")[0] not in sys.stdlib_module_names
-            groups[is_other].append(f"{start} {', '.join(items)}".rstrip())
-        return "\n\n".join("\n".join(group) for group in groups if group)
+            group = standard if start.split()[1].partition(".")[0] in sys.stdlib_module_names else others
+            group.append(f"{start} {', '.join(items)}".rstrip())
+        return "\n\n".join("\n".join(group) for group in (standard, others) if group)
 
     def bodies(self, modules: Iterable[str], done: set[str]) -> Iterator[str]:
         for module in modules:

@@ -46,7 +46,8 @@ class TextEncoder:
         self.uses_types = not self.whole_words and "token_type_ids" in tokenizer.model_input_names
         # The ids before, between and after the two texts.
         if self.whole_words:
-            self.special_ids = list(np.array([[tokenizer.cls_token_id], *[[tokenizer.sep_token_id]] * 2]))
+            cls, sep = np.array([tokenizer.cls_token_id]), np.array([tokenizer.sep_token_id])
+            self.special_ids = [cls, sep, sep]
         else:
             self.special_ids = self._study_subwords()
         self.special_count = sum(map(len, self.special_ids))

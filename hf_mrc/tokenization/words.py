@@ -44,7 +44,7 @@ class WordReading:
     ) -> None:
         self.splitting, self.max_word_bytes, self.blank, self.stems = splitting, max_word_bytes, blank, stems
         self.split_pattern, self._splitter = pattern, regex.compile(f"({pattern})")
-        self.pieces, self._piece_splitter = pieces, pieces and _PieceSplitter(pieces)
+        self.pieces, self._piece_splitter = pieces, _PieceSplitter(pieces) if pieces else None
         self._spelling_columns = (max_word_bytes + 7) // 8
         self._records: dict[str, bytes] = {}
 

@@ -36,7 +36,8 @@ def test_a_built_wheel_answers_from_another_folder(tmp_path):
     assert built.stat().st_size < 80_000_000
     with zipfile.ZipFile(built) as wheel:
         data = {"hf_mrc/py.typed", "hf_mrc/hub/card.md.jinja", "hf_mrc/explaining/page.html.jinja"}
-        data |= {"hf_mrc/app/parts.html.jinja", "hf_mrc/pretrained/aoa-stories/reranker.safetensors"}
+        data |= {"hf_mrc/app/templates/page.html.jinja", "hf_mrc/pretrained/aoa-stories/reranker.safetensors"}
+        data |= {"hf_mrc/app/static/page.js", "hf_mrc/app/static/page.css"}
         assert data <= set(wheel.namelist())
         wheel.extractall(tmp_path / "installed")
     code = """

@@ -1,60 +1,51 @@
 """Serves the page to this computer alone, with a temporary folder for its uploads and results."""
 
-import os
 import shutil
+import socket
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
-from io import StringIO
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import uvicorn
 from filelock import FileLock
 
 from hf_mrc.answering.reader import Reader
-from hf_mrc.app.actions import PARTS, Actions
+from hf_mrc.app.asking import Asking
+from hf_mrc.app.filling import Filling
+from hf_mrc.app.models import Model
+from hf_mrc.app.routes import HOST, Site
 from hf_mrc.errors import InputError
 
-HOST = "127.0.0.1"
-_PORT_VARIABLES = ("GRADIO_SERVER_PORT", "GRADIO_NUM_PORTS")
+_PORTS = range(7860, 7960)
 _PREFIX, _LOCK = "hf-mrc-page-", ".lock"
+_PATIENCE = 2  # The seconds that a request gets to end in, when the page does.
 
 
 @contextmanager
-def serving(reader: Reader, port: int | None) -> Iterator[str]:
-    """The page's address. Uploads and results are deleted when the block ends."""
-    with upload_folder() as folder:
-        # Gradio's variables can open the page up: GRADIO_ALLOWED_PATHS, for one, makes it serve other files.
-        for name in [name for name in os.environ if name.startswith("GRADIO_") and name not in _PORT_VARIABLES]:
-            del os.environ[name]
-        os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=str(folder))
-        # Gradio checks that the page is up, and must not ask a proxy for it.
-        os.environ["no_proxy"] = f"{HOST},{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}".rstrip(",")
-        from hf_mrc.app.page import build_page
+def serving(reader: Reader, name: str, port: int | None) -> Iterator[str]:
+    """The page's address. Learning starts from the model `name`. Uploads and results are deleted at the end."""
+    with _listening(port) as listener, upload_folder() as folder:
+        site = Site(lambda: [Asking(reader), Filling(Model(reader, name), folder)], folder)
+        server = uvicorn.Server(uvicorn.Config(site.app, log_level="warning", ws="none", lifespan="off"))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        with closing(site):
+            thread.start()
+            try:
+                yield f"http://{HOST}:{listener.getsockname()[1]}/"
+            finally:
+                server.should_exit = True
+                thread.join(_PATIENCE)
 
-        page = build_page(Actions(reader, folder), folder)
-        try:
-            with redirect_stdout(StringIO()):  # Gradio's advice is for developers, not for users.
-                _, url, _ = page.launch(
-                    server_name=HOST,
-                    server_port=port,
-                    css=str(PARTS.style()),
-                    footer_links=[],
-                    prevent_thread_lock=True,
-                    # Set explicitly, since Gradio's defaults depend on where it runs.
-                    share=False,
-                    ssr_mode=False,
-                    mcp_server=False,
-                    run_history=False,
-                    enable_monitoring=False,
-                )
-        except OSError as error:
-            raise InputError(
-                f"The port {port or 'of Gradio'} is taken or not allowed. Name another with --port."
-            ) from error
-        try:
-            yield url
-        finally:
-            page.close(verbose=False)
+
+def _listening(port: int | None) -> socket.socket:
+    for number in _PORTS if port is None else [port]:
+        with suppress(OSError):
+            listener = socket.create_server((HOST, number))
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each reply may wait 40 ms.
+            return listener
+    raise InputError(f"The port {port or _PORTS[0]} is taken or not allowed. Name another with --port.")
 
 
 @contextmanager

@@ -20,13 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not find_spec("gradio"):
-        raise InputError("The page needs Gradio: pip install 'hf-mrc[app]'.")
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise InputError("The page needs a web server: pip install 'hf-mrc[app]'.")
     if arguments.port is not None and not 0 < arguments.port < 2**16:
         raise InputError(f"--port must be from 1 to 65535, not {arguments.port}.")
     from hf_mrc.app.server import serving
 
-    with serving(load_reader(arguments), arguments.port) as url:
+    with serving(load_reader(arguments), arguments.model or "default", arguments.port) as url:
         print(json.dumps({"url": url}) if arguments.json else url, flush=True)
         note("the page is up. Ctrl+C ends it, and deletes the files that it was given and has made.")
         if not arguments.no_browser:

@@ -5,104 +5,150 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
+import zipfile
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
+from hf_mrc.app.models import pack
 from tests.helpers import ROOT
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 NO_BROWSER = "There is no chromium or google-chrome on the PATH."
 MARKUP = "<img src=x onerror=\"document.title='run'\"> ${document.title='run'} {{value}}"
+DROP = """files => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
+    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+}"""
+SELECT = "words => { getSelection().collapse(document.querySelector('#row-text'), 0); return find(words) }"
+
+pytestmark = pytest.mark.skipif(BROWSER is None and not os.environ.get("CI"), reason=NO_BROWSER)
 
 
 @pytest.fixture
-def server(tmp_path):
+def url(tmp_path):
+    """At the end, the command must have deleted its files."""
     (tmp_path / "temp").mkdir()
     environment = os.environ | {"TMPDIR": str(tmp_path / "temp"), "HF_MRC_KERNELS": "plain"}
     command = [sys.executable, "-m", "hf_mrc", "app", "--no-browser"]
     with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True) as process:
-        yield process
-        process.terminate()
+        try:
+            url, sockets = process.stdout.readline().strip(), psutil.Process(process.pid).net_connections()
+            assert {one.laddr.ip for one in sockets} == {urlsplit(url).hostname} == {"127.0.0.1"}
+            yield url
+        finally:
+            process.terminate()
+    assert process.returncode == 0 and not list(tmp_path.glob("temp/hf-mrc-page-*"))
 
 
 @pytest.fixture
-def page():
-    from playwright.sync_api import sync_playwright
-
+def page(url):
+    """At the end, it must have had no error, asked no other host, and made no markup of a text."""
     assert BROWSER, NO_BROWSER
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    offline, faults = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"], []
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=BROWSER, args=offline) as browser:
-        yield browser.new_page(viewport={"width": 1200, "height": 800})
+        page = browser.new_page(viewport={"width": 1200, "height": 800})
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda asked: asked.url.removeprefix("blob:").startswith(url) or faults.append(asked.url))
+        expect.set_options(timeout=90_000)
+        page.goto(url)
+        yield page
+        assert page.title() == "hf-mrc" and not page.locator("img").count() and faults == []
 
 
-@pytest.mark.skipif(BROWSER is None and not os.environ.get("CI"), reason=NO_BROWSER)
-def test_ask_and_fill_in_a_browser(server, page, tmp_path):
-    from playwright.sync_api import expect
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
 
-    url, elsewhere = server.stdout.readline().strip(), []
-    sockets = psutil.Process(server.pid).net_connections()
-    assert {one.laddr.ip for one in sockets} == {urlsplit(url).hostname} == {"127.0.0.1"}
-    page.route(
-        lambda asked: not asked.startswith(url), lambda route: (elsewhere.append(route.request.url), route.abort())
+
+def download(page, name, folder):
+    with page.expect_download() as started:
+        press(page, name)
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path
+
+
+def test_asking(page):
+    answer, text, question = (
+        page.locator("#ask-answer"),
+        page.get_by_label("Text", exact=True),
+        page.get_by_label("Question"),
     )
-    expect.set_options(timeout=60_000)
-    page.goto(url)
-    assert page.evaluate("window.gradio_config.analytics_enabled") is False
-
-    answers, ask = page.locator("#answers"), page.get_by_role("button", name="Find the answer")
-    text, question = page.get_by_label("Text", exact=True), page.get_by_label("Question")
-    ask.click()
-    expect(answers).to_contain_text("Paste a text, or drop files.")
-    page.get_by_role("button", name="Who built the bridge?").click()
-    expect(question).to_have_value("Who built the bridge?")
-    ask.click()
-    expect(answers.locator("mark").first).to_have_text("Ana Berg")
-    expect(answers).to_contain_text("Runners-up")
-    page.wait_for_timeout(500)  # The answer fades in.
-    page.screenshot(path=tmp_path / "ask.png")
-
+    press(page, "Who built the bridge?")
+    expect(answer.locator("mark").first).to_have_text("Ana Berg")
     text.fill(f"The bridge was built by Bo Ek. {MARKUP}")
+    expect(answer).to_be_empty()
+    page.reload()
     question.press("Enter")
-    expect(answers).to_contain_text(f"Bo Ek. {MARKUP}")
+    expect(answer).to_contain_text(f"Bo Ek. {MARKUP}")
 
-    text.fill("")
-    (tmp_path / "town.html").write_text("<h1>Town</h1><p>The bridge was built by Mina Holm in 1950.</p>")
-    (tmp_path / "scan.pdf").write_text("no PDF")
-    page.locator("input[type=file]").first.set_input_files([tmp_path / "town.html", tmp_path / "scan.pdf"])
-    expect(page.locator(".file-preview").first).to_contain_text("scan")
-    ask.click()
-    expect(answers.locator("mark").first).to_have_text("Mina Holm")
-    expect(answers).to_contain_text("town.html")
-    expect(answers).to_contain_text("scan.pdf")
-    page.screenshot(path=tmp_path / "files.png")
+    page.set_viewport_size({"width": 390, "height": 600})
+    page.evaluate(DROP, [["town.txt", "Soup\n" * 40 + "The bridge was built by Mina Holm in 1950."]])
+    page.evaluate(DROP, [["<img src=x>.pdf", "no PDF"], ["town.txt", "It rains."]])
+    expect(page.locator("#ask-files bdi")).to_have_text(["town.txt", "<img src=x>.pdf", "town (2).txt"])
+    press(page, "Find the answer")
+    expect(answer.locator("mark").first).to_have_text("Mina Holm")
+    expect(answer.locator("mark").first).to_be_in_viewport()
+    expect(answer.locator(".notes")).to_contain_text("<img src=x>.pdf")
+    press(page, "Remove town.txt")
+    expect(answer).to_be_empty()
 
-    page.get_by_role("tab", name="Fill a table").click()
-    filled, fill = page.locator("#filled"), page.get_by_role("button", name="Fill the table")
-    rows = [["id", "Body"], ["007", "Hello, my order number is 48213 and it is late."], ["008", ""], ["009", MARKUP]]
-    with (tmp_path / "mine.csv").open("w", newline="") as stream:
+
+def test_the_whole_loop(page, checkpoint, tmp_path):
+    rows = [["id", "Body"], ["007", f"😀😀\r\nHello, Ida here.\r\nMy order number is 48213. {MARKUP} Ida"]]
+    rows += [[f"1{at}", f"The order number is 9{at}17. It came on 3 May 2024. Bo"] for at in range(10)]
+    with (tmp_path / "mine.csv").open("w", encoding="utf-8", newline="") as stream:
         csv.writer(stream).writerows(rows)
-    page.locator("input[type=file]").last.set_input_files(tmp_path / "mine.csv")
-    expect(page.locator(".file-preview").last).to_contain_text("mine")
-    page.get_by_label("Fields").fill("order = What is the order number?")
-    fill.click()
-    expect(filled).to_contain_text("mine.csv, row 3, has nothing in the column Body.")
-    expect(filled).to_contain_text(MARKUP)
-    with page.expect_download() as download:
-        page.get_by_text("Download the result").click()
-    saved = list(csv.reader(Path(download.value.path()).read_text().splitlines()))
-    assert download.value.suggested_filename == "mine-filled.csv"
-    assert [row[:2] for row in saved] == rows and saved[1][2] == "48213"
+    chooser, fields, row = page.locator("#fill [type=file]"), page.get_by_label("Fields"), page.locator("#fill-row")
+    order, day = (row.get_by_label(name, exact=True) for name in ("order", "day"))
+    page.get_by_role("link", name="Fill a table").click()
+    press(page, "Fill the table")
+    expect(page.get_by_text("Drop a table, or some documents.")).to_be_in_viewport()
+    fields.fill(typed := "order = What is the order number?\nday:date = When did it come?")
+    chooser.set_input_files(tmp_path / "mine.csv")
+    expect(page.get_by_label("Column of text")).to_have_value("Body")
+    page.reload()
+    expect(fields).to_have_value(typed)
+    press(page, "Fill the table")
+    expect(row.locator("mark")).to_have_text("48213")
+    expect(row).to_contain_text(MARKUP)
 
-    page.get_by_role("button", name="Customers' messages").click()
-    expect(page.locator(".file-preview").last).to_contain_text("messages")
-    fill.click()
-    expect(filled.get_by_role("cell", name="90017", exact=True)).to_be_visible()
-    page.screenshot(path=tmp_path / "fill.png", full_page=True)
+    assert page.evaluate(SELECT, "Ida")
+    press(page, "Use the selected words as order")
+    expect(row.locator("mark")).to_have_text("Ida")
+    assert row.locator("mark").evaluate("mark => mark.previousSibling.data").endswith("Hello, ")
+    order.fill("48213")
+    day.fill("soon")
+    press(page, "Checked, next row")  # A refused value must not be passed over.
+    expect(page.locator("#fill-messages")).to_contain_text("soon")
+    expect(day).to_have_value("")
+    expect(order).to_have_value("48213")
+    for number, _ in rows[1:-1]:
+        expect(row.get_by_role("heading")).to_have_text(number)
+        press(page, "Checked, next row")
+    expect(page.locator("#fill-steps")).to_contain_text("Checked rows: 10")
 
-    assert page.title() == "hf-mrc" and not page.locator("img[src=x]").count() and elsewhere == []
-    assert list(tmp_path.glob("temp/**/mine.csv"))
-    server.terminate()
-    assert server.wait(30) == 0 and not list(tmp_path.glob("temp/**/*.csv"))
+    pack(checkpoint, "", tmp_path / "tiny.zip")  # It learns in seconds.
+    chooser.set_input_files(tmp_path / "tiny.zip")
+    expect(page.locator("#fill-model")).to_contain_text("tiny.zip")
+    press(page, "Learn and fill again")
+    expect(page.get_by_role("button", name="Stop")).to_be_in_viewport()
+    page.reload()
+    expect(page.locator("#fill-model")).to_contain_text("learned from")
+    model, table = download(page, "Download the model", tmp_path), download(page, "Download the table", tmp_path)
+    with zipfile.ZipFile(model) as kept, table.open(encoding="utf-8", newline="") as stream:
+        assert kept.read("model.safetensors") != (checkpoint / "model.safetensors").read_bytes()
+        saved = list(csv.reader(stream))
+    assert table.name == "mine-filled.csv" and [line[:2] for line in saved] == rows
+    assert saved[1][2] == "48213" and saved[2][2::2][:2] == ["9017", "2024-05-03"]
+
+    page.evaluate("localStorage.clear(), sessionStorage.clear()")  # Another day.
+    page.reload()
+    expect(fields).to_have_value("")
+    chooser.set_input_files([model, table])
+    expect(fields).to_have_value(typed)
+    expect(page.locator("#fill-model")).to_contain_text("mine-model.zip")
+    expect(page.locator("#fill-steps")).to_contain_text("Checked rows: 10")

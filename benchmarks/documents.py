@@ -18,7 +18,7 @@ from transformers.utils import logging
 import hf_mrc
 from benchmarks import contenders
 from benchmarks.measuring import describe_machine, in_new_process, peak_megabytes, print_table, resident_megabytes
-from benchmarks.office import write_office
+from benchmarks.office import sentence_questions, write_office
 from hf_mrc.answering import metrics
 from hf_mrc.data.examples import load_examples
 
@@ -77,24 +77,34 @@ def run_accuracy(ask: Any, collections: dict[str, tuple[Any, list[Question]]]) -
         answerable = [one for one in questions if one["answers"] and one["file"] in documents.texts]
         others = [one["question"] for one in questions if one not in answerable]
         asked = [one["question"] for one in answerable]
-        found = ask(asked, documents)
+        found = ask(asked, documents, handle_impossible_answer=False)
         # The better of two ways to be given the right file is the baseline.
         whole = f1(ask(asked, [documents.texts[one["file"]] for one in answerable]), answerable)
         alone = {file: hf_mrc.Documents(file) for file in {one["file"] for one in answerable}}
-        searched, score = f1(ask(asked, [alone[one["file"]] for one in answerable]), answerable), f1(found, answerable)
+        searched = ask(asked, [alone[one["file"]] for one in answerable], handle_impossible_answer=False)
         right = share([answer["file"] == one["file"] for answer, one in zip(found, answerable, strict=True)])
         read = share([is_among_passages(one, documents, ask.options.passages) for one in answerable])
-        figures = [f"{value:.1f}" for value in (whole, searched, score)]
-        rows.append([name, len(asked), *figures, f"{score / whole:.0%}", f"{score / searched:.0%}", read, right])
-        free, lacking = (ask(part, documents, handle_impossible_answer=True) for part in (asked, others))
+        figures = [f"{value:.1f}" for value in (whole, f1(searched, answerable), f1(found, answerable))]
+        rows.append([name, len(asked), *figures, read, right])
+        free, lacking = (ask(part, documents) for part in (asked, others))
         shares = [share([not answer["answer"] for answer in part]) for part in (lacking, free)]
         abstaining.append([name, len(others), *shares, f"{f1(free, answerable):.1f}"])
-    header = ["Right file, as one text", "Right file, as `Documents`", "All files", "Of the first", "Of the second"]
+    header = ["Right file, as one text", "Right file, as `Documents`", "All files"]
     print_table(
-        "F1 on a collection", ["Collection", "Questions", *header, "Answer was read", "Cites the right file"], rows
+        "F1 on a collection",
+        ["Collection", "Questions", *header, "Answer was found by the search", "Cites the right file"],
+        rows,
     )
     header = ["Questions without an answer", "Abstains on those", "Abstains on the others", "F1 on the others"]
     print_table("Abstaining", ["Collection", *header], abstaining)
+
+
+def run_sentences(ask: Any, documents: Any, questions: dict[str, str]) -> None:
+    answers = [" ".join(one["answer"].split()) for one in ask(list(questions), documents)]
+    pairs = list(zip(questions.values(), answers, strict=True))
+    right, empty = [words in answer for words, answer in pairs if words], [not one for words, one in pairs if not words]
+    rows = [[f"{sum(own)} of {len(own)}" for own in (right, empty)]]
+    print_table("Yes-or-no, how-to and why questions", ["The right sentence", "Empty where there is no answer"], rows)
 
 
 def run_second(
@@ -103,7 +113,9 @@ def run_second(
     both = hf_mrc.QuestionAnsweringPipeline(ask.model, ask.tokenizer, second_reader=second)
 
     def way(reader: Any, **options: float) -> Ask:
-        return lambda one: reader(one["question"], documents or one["context"], **options)
+        return lambda one: reader(
+            one["question"], documents or one["context"], handle_impossible_answer=False, **options
+        )
 
     def alone(one: Question) -> dict[str, Any]:
         return both.second_reader(one["question"], documents.texts[one["file"]] if documents else one["context"])
@@ -131,19 +143,27 @@ def index_cost(folder: str, one_file: str) -> list[float]:
 
 
 def run_scale(ask: Any, root: Path, paragraphs: list[tuple[str, str]], questions: list[Question], files: int) -> None:
-    rows = []
+    rows, rival = [], contenders.load_reader(contenders.INT8)
     for count in (files // 10, files):
         folder = write_paragraphs(root / f"scale-{count}", paragraphs[:count])
         costs = in_new_process(index_cost, str(folder), str(next(folder.iterdir())))
         documents = hf_mrc.Documents(folder, index=f"{folder}.index")
         (_, one), (_, many) = side_by_side(
             questions,
-            lambda one: ask(one["question"], one["context"]),
+            lambda one: rival(one["question"], one["context"]),
             lambda one, documents=documents: ask(one["question"], documents),
         )
         figures = [f"{value:.2f}" for value in (*costs, many, one)]
         rows.append([f"{len(documents.texts):,}", *figures, f"{many / one:.1f}×"])
-    header = ["Files", "To index, s", "MB", "To open the index, s", "A question, ms", "On one paragraph, ms", "Ratio"]
+    header = [
+        "Files",
+        "To index, s",
+        "MB",
+        "To open the index, s",
+        "A question, ms",
+        "DistilBERT on a paragraph, ms",
+        "Ratio",
+    ]
     print_table("Time and memory", header, rows)
 
 
@@ -153,6 +173,7 @@ def main() -> None:
     parser.add_argument("--train", default="rajpurkar/squad:train", help="whose paragraphs fill folders (%(default)s)")
     parser.add_argument("--questions", type=int, default=300, help="drawn from SQuAD (%(default)s)")
     parser.add_argument("--files", type=int, default=10_000, help="in the largest folder (%(default)s)")
+    parser.add_argument("--model", choices=("default", "fast"), default="default")
     parser.add_argument("--office", choices=("reported", "tuning"), default="reported")
     sections = ["accuracy", "second", "larger", "scale"]
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
@@ -165,7 +186,7 @@ def main() -> None:
     dev, train, rng = load_examples(arguments.dev), load_examples(arguments.train), random.Random(0)
     paragraphs, filler = (list(dict.fromkeys((one["title"], one["context"]) for one in part)) for part in (dev, train))
     rng.shuffle(filler)
-    ask = contenders.load_reader(contenders.DEFAULT)
+    ask = contenders.load_reader(contenders.DEFAULT if arguments.model == "default" else contenders.FAST)
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
 
@@ -190,6 +211,7 @@ def main() -> None:
                 "SQuAD, a file an article": (articles, squad + foreign),
             }
             run_accuracy(ask, collections)
+            run_sentences(ask, hf_mrc.Documents(root / "office"), sentence_questions(arguments.office))
         answerable = [one for one in office if one["answers"]]
         if "second" in arguments.only:
             second, belows = contenders.load_reader(contenders.TINYROBERTA), (ask.options.second_below, 0.6)

@@ -2,6 +2,7 @@
 
 Settings are chosen on tuning.txt, and figures come from reported.txt. In both, `=== NAME` starts a file, whose text is
 Markdown with a paragraph on each line. `? QUESTION => ANSWER | ANSWER` follows, with no answer if no file has one.
+At the end, `! QUESTION => WORDS` wants a sentence or steps of any file, which must hold the words.
 """
 
 import re
@@ -23,13 +24,22 @@ Part = tuple[str, Any]  # "#" or "##" with a heading, "" with a paragraph, or "|
 def write_office(part: str, folder: Path) -> list[dict[str, Any]]:
     """Writes the files of "reported" or "tuning", and returns the questions, each with its `file` and `answers`."""
     questions = []
-    for entry in re.split(r"(?m)^=== ", Path(__file__).with_name(f"{part}.txt").read_text(encoding="utf-8"))[1:]:
+    for entry in re.split(r"(?m)^=== ", _source(part))[1:]:
         name, *lines = entry.strip().split("\n")
-        write_file(folder / name, "\n".join(line for line in lines if not line.startswith("? ")))
+        write_file(folder / name, "\n".join(line for line in lines if not line.startswith(("? ", "! "))))
         for question, _, answers in (line[2:].partition(" =>") for line in lines if line.startswith("? ")):
             texts = [text.strip() for text in answers.split("|") if text]
             questions.append({"question": question, "file": str(folder / name), "answers": texts})
     return questions
+
+
+def sentence_questions(part: str) -> dict[str, str]:
+    """Each with words that its answer must hold, which are empty if no file has one."""
+    return dict(re.findall(r"(?m)^! (.*) => ?(.*)$", _source(part)))
+
+
+def _source(part: str) -> str:
+    return Path(__file__).with_name(f"{part}.txt").read_text(encoding="utf-8")
 
 
 def write_file(path: Path, source: str) -> None:

@@ -174,7 +174,7 @@ def main() -> None:
     parser.add_argument("--questions", type=int, default=300, help="drawn from SQuAD (%(default)s)")
     parser.add_argument("--files", type=int, default=10_000, help="in the largest folder (%(default)s)")
     parser.add_argument("--model", choices=("default", "fast"), default="default")
-    parser.add_argument("--office", choices=("reported", "tuning"), default="reported")
+    parser.add_argument("--office", choices=("reported", "tuning", "tuning-hotel"), default="reported")
     sections = ["accuracy", "second", "larger", "scale"]
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     arguments = parser.parse_args()

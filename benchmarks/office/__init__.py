@@ -1,6 +1,6 @@
-"""Two folders of office documents with questions in other words than theirs, all model-written and model-labelled.
+"""Three folders of office documents with questions in other words than theirs, all model-written and model-labelled.
 
-Settings are chosen on tuning.txt, and figures come from reported.txt. In both, `=== NAME` starts a file, whose text is
+Settings are chosen on the two for tuning, and figures come from reported.txt. `=== NAME` starts a file, whose text is
 Markdown with a paragraph on each line. `? QUESTION => ANSWER | ANSWER` follows, with no answer if no file has one.
 At the end, `! QUESTION => WORDS` wants a sentence or steps of any file, which must hold the words.
 """
@@ -22,7 +22,7 @@ Part = tuple[str, Any]  # "#" or "##" with a heading, "" with a paragraph, or "|
 
 
 def write_office(part: str, folder: Path) -> list[dict[str, Any]]:
-    """Writes the files of "reported" or "tuning", and returns the questions, each with its `file` and `answers`."""
+    """Writes the files of a part such as "reported", and returns the questions, each with its `file` and `answers`."""
     questions = []
     for entry in re.split(r"(?m)^=== ", _source(part))[1:]:
         name, *lines = entry.strip().split("\n")

@@ -30,6 +30,7 @@ class ScoredWindow:
     ends: np.ndarray
     no_answer: float
     contextual: bool = True  # False for a reading that left out the contextual encoder.
+    relevance: float | None = None  # That encoder's logit for the window, where it was asked for.
 
 
 def score_window(window: Window, logits: np.ndarray, contextual: bool = True) -> ScoredWindow:

@@ -1,7 +1,7 @@
 """One ranked list of answers from several passages, by both the search and the reader."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NotRequired
 
@@ -10,11 +10,10 @@ from hf_mrc.answering.options import Options
 from hf_mrc.documents.excerpts import Passage
 
 # All of these were chosen on the tuning folders.
-# A rated passage's logit is its relevance plus this share of the search's logit.
-_SEARCH_WEIGHT = 0.3
-MOST_READ = 3  # Of the rated passages, and only those whose logit is within the next of the best.
-_FURTHEST_BEHIND = 5
-_HIGH_RELEVANCE = 9  # A passage that would need more to be the best is not rated.
+_SPAN_WEIGHT = 0.6  # Of the log of a first reading's best score, beside the search's logit.
+_FURTHEST_BEHIND = 10  # In that sum. A passage further behind the best is not read again.
+_FEWEST_REREAD, _TOKENS_REREAD = 4, 600  # Beyond so many passages, only so many tokens are read again.
+_SEARCH_WEIGHT = 0.3  # A rated passage's logit is its relevance plus this share of the search's.
 # Reading raises a passage's logit by -weight * log(its no-answer score + floor).
 _READER_WEIGHT, _RATED_READER_WEIGHT = 0.65, 0.3
 _NO_ANSWER_FLOOR = 1e-4
@@ -40,18 +39,23 @@ class Prediction:
     no_answer: float
 
 
-def most_relevant(passages: Sequence[Passage], rate: Callable[[Passage], float | None]) -> list[Passage]:
-    """The few that are worth reading, from the search's best. All of them if the model cannot rate a passage."""
-    rated: list[Passage] = []
-    for passage in passages:
-        prior = _SEARCH_WEIGHT * passage.match
-        if len(rated) >= MOST_READ and prior + _HIGH_RELEVANCE < max(one.match for one in rated):
+def most_promising(passages: Sequence[Passage], best_scores: Sequence[float], lengths: Sequence[int]) -> list[int]:
+    """Which passages the contextual encoder should read, by the search and by a first reading's best spans."""
+    promise = [
+        one.match + _SPAN_WEIGHT * math.log(score + 1e-30) for one, score in zip(passages, best_scores, strict=True)
+    ]
+    chosen: list[int] = []
+    tokens, lowest = 0, max(promise) - _FURTHEST_BEHIND
+    for at in sorted(range(len(passages)), key=lambda at: -promise[at]):
+        tokens += lengths[at]
+        if promise[at] < lowest or (len(chosen) >= _FEWEST_REREAD and tokens > _TOKENS_REREAD):
             break
-        if (relevance := rate(passage)) is None:
-            return list(passages)
-        rated.append(replace(passage, match=prior + relevance, relevance=relevance))
-    rated.sort(key=lambda passage: -passage.match)
-    return [passage for passage in rated[:MOST_READ] if passage.match >= rated[0].match - _FURTHEST_BEHIND]
+        chosen.append(at)
+    return chosen
+
+
+def rated(passage: Passage, relevance: float) -> Passage:
+    return replace(passage, match=_SEARCH_WEIGHT * passage.match + relevance, relevance=relevance)
 
 
 def reweighed(passages: Sequence[Passage], predictions: Sequence[Prediction]) -> list[Passage]:

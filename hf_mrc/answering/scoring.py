@@ -52,13 +52,10 @@ class WindowScorer:
         config = self.engine.config
         return config.contextual_below if getattr(config, "contextual_shape", None) else 1
 
-    def read(self, samples: list[Sample], options: Options | None = None, closely: bool = False) -> list[Scored]:
-        """Each sample's windows with their probabilities.
-
-        A contextual encoder reads only the doubtful windows, or all of them with `closely`.
-        """
+    def read(self, samples: list[Sample], options: Options | None = None) -> list[Scored]:
+        """Each sample's windows with their probabilities. A contextual encoder reads only the doubtful ones."""
         options, engine = options or self.options, self.engine
-        windows, below = self.windows(samples, options), 1 if closely else self.first_reading_below
+        windows, below = self.windows(samples, options), self.first_reading_below
         flat = iter(self._score(engine, [one for own in windows for one in own], options, contextual=below == 1))
         scored = [list(islice(flat, len(own))) for own in windows]
         if below < 1 and (again := [(own, at) for own in scored for at in doubtful_windows(own, below, options)]):
@@ -67,12 +64,10 @@ class WindowScorer:
                 own[at] = one
         return list(zip(samples, scored, strict=True))
 
-    def relevance(self, sample: Sample, options: Options) -> float | None:
-        """The contextual encoder's logit for the context's best window. None if there is no such encoder in use."""
-        if not getattr(self.engine.config, "contextual_shape", None) or not self.first_reading_below:
-            return None
-        logits = [self.engine.relevance(collate(self.encoder, [one])) for one in self.windows([sample], options)[0]]
-        return max((logit for logit in logits if logit is not None), default=None)
+    def read_once(self, windows: list[list[Window]], options: Options, rated: bool) -> list[list[ScoredWindow]]:
+        """Without the contextual encoder, or with it and its relevance."""
+        flat = iter(self._score(self.engine, [one for own in windows for one in own], options, rated, rated))
+        return [list(islice(flat, len(own))) for own in windows]
 
     def windows(self, samples: list[Sample], options: Options) -> list[list[Window]]:
         """Equal texts are tokenized once."""
@@ -102,14 +97,18 @@ class WindowScorer:
         else:
             warnings.warn(text, stacklevel=4)
 
-    def _score(self, engine: Engine, windows: list[Window], options: Options, contextual: bool) -> list[ScoredWindow]:
+    def _score(
+        self, engine: Engine, windows: list[Window], options: Options, contextual: bool, rated: bool = False
+    ) -> list[ScoredWindow]:
         """In the order given."""
         scored: dict[int, ScoredWindow] = {}
 
         def read(batch: list[Window]) -> None:
-            logits = engine.logits(collate(self.encoder, batch), contextual).swapaxes(0, 1)
-            for window, own in zip(batch, logits, strict=True):
-                scored[id(window)] = score_window(window, own, contextual)
+            inputs = collate(self.encoder, batch)
+            logits, relevance = engine.rated_logits(inputs) if rated else (engine.logits(inputs, contextual), None)
+            for at, window in enumerate(batch):
+                scored[id(window)] = own = score_window(window, logits[:, at], contextual)
+                own.relevance = None if relevance is None else float(relevance[at])
 
         calls = [partial(read, batch) for batch in self._batches(windows, options.batch_size)]
         engine.run_batches(calls, sum(window.length for window in windows))

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hf_mrc.answering.call_forms import Sample
-from hf_mrc.answering.decoding import ScoredWindow
+from hf_mrc.answering.decoding import ScoredWindow, best_spans
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.ranking import (
     CitedAnswer,
     Prediction,
-    most_relevant,
+    most_promising,
     no_answer_score,
     passage_shares,
     rank_answers,
+    rated,
     reweighed,
 )
 from hf_mrc.answering.scoring import WindowScorer
@@ -91,13 +92,11 @@ def _from_documents(
         nothing = _no_citation(min(prediction.no_answer for prediction in predictions))
         return _Verdict.of(rank_answers(files, predictions, [1.0] * len(files), options), nothing, options), None
     options = replace(first.free_to_abstain(options), whole_sentences=options.whole_sentences is not False)
-    question = sample.question_text
-    found = documents.search(question, options.passages)
-    found = most_relevant(found, lambda passage: first.relevance(Sample(question, passage.text), options))
-    ours, passages = _on_passages(first, sample, found, options)
+    ours, passages = _on_passages(first, sample, documents.search(sample.question_text, options.passages), options)
     if second is None or not ours.is_doubtful(options):
         return ours, None
     best = sorted(passages, key=lambda passage: -passage.match)[:SECOND_PASSAGES]
+    best = [replace(passage, relevance=None) for passage in best]
     return ours, _on_passages(second, sample, best, _for_second(second, options))[0]
 
 
@@ -110,24 +109,46 @@ def _on_passages(
     reader: WindowScorer, sample: Sample, passages: list[Passage], options: Options
 ) -> tuple[_Verdict, list[Passage]]:
     """Also the passages as this reader weighs them."""
-    # Most unrated passages lack the answer, so one that is sure of that is not read again with a contextual encoder.
-    free, are_rated = replace(options, handle_impossible_answer=True), passages[0].relevance is not None
-    predictions = _read_excerpts(reader, [(sample, passage) for passage in passages], free, closely=are_rated)
+    if reader.engine.rates_passages and reader.first_reading_below:
+        passages, predictions = _read_and_rate(reader, sample, passages, options)
+    else:  # Most passages lack the answer, so one that is sure of that is not read again with a contextual encoder.
+        free = replace(options, handle_impossible_answer=True)
+        predictions = _read_excerpts(reader, [(sample, passage) for passage in passages], free)
     passages = reweighed(passages, predictions) if reader.can_abstain else passages
     shares, wants_sentence = passage_shares(passages), bool(options.whole_sentences and kind_of(sample.question_text))
     nothing = _no_citation(no_answer_score(passages, predictions, wants_sentence))
     return _Verdict.of(rank_answers(passages, predictions, shares, options), nothing, options), passages
 
 
+def _read_and_rate(
+    reader: WindowScorer, sample: Sample, passages: list[Passage], options: Options
+) -> tuple[list[Passage], list[Prediction]]:
+    """The most promising passages, as the contextual encoder rates them, with the answers of that same reading."""
+    samples = [Sample(sample.question_text, passage.text) for passage in passages]
+    windows, best_scores = reader.windows(samples, options), [1.0] * len(passages)
+    if reader.first_reading_below < 1:  # Otherwise the model has not learned to read without its encoder.
+        one_span, firsts = (
+            Options(max_answer_len=options.max_answer_len),
+            reader.read_once(windows, options, rated=False),
+        )
+        best_scores = [
+            best_spans(one.context_text, own, one_span)[0]["score"] for one, own in zip(samples, firsts, strict=True)
+        ]
+    chosen = most_promising(passages, best_scores, [sum(one.length for one in own) for own in windows])
+    read = list(zip(chosen, reader.read_once([windows[at] for at in chosen], options, rated=True), strict=True))
+    return (
+        [rated(passages[at], max(one.relevance or 0.0 for one in own)) for at, own in read],
+        [_prediction(reader, samples[at], own, passages[at], options) for at, own in read],
+    )
+
+
 def _no_citation(score: float) -> CitedAnswer:
     return CitedAnswer(score=score, start=0, end=0, answer="", file=None, page=None, place=None, sentence="")
 
 
-def _read_excerpts(
-    reader: WindowScorer, pairs: Sequence[tuple[Sample, Excerpt]], options: Options, closely: bool = False
-) -> list[Prediction]:
+def _read_excerpts(reader: WindowScorer, pairs: Sequence[tuple[Sample, Excerpt]], options: Options) -> list[Prediction]:
     samples = [Sample(sample.question_text, excerpt.text, sample.candidates) for sample, excerpt in pairs]
-    scored = reader.read(samples, options, closely)
+    scored = reader.read(samples, options)
     return [_prediction(reader, *own, excerpt, options) for own, (_, excerpt) in zip(scored, pairs, strict=True)]
 
 

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--context-file", nargs="+", action="extend", type=Path, metavar="PATH", help="documents, or folders of them"
     )
     parser.add_argument("--index", type=Path, metavar="FILE", help="keep the documents' index here between runs")
-    parser.add_argument("--passages", type=int, metavar="N", help=f"consider so many of the best ({Options.passages})")
+    parser.add_argument("--passages", type=int, metavar="N", help=f"read so many of the best ({Options.passages})")
     parser.add_argument(
         "--input", action=GivenOnce, metavar="FILE", help="questions, with contexts unless --context-file is given"
     )

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -97,8 +98,12 @@ class Documents(Searchable):
         """After its file's title and its section's heading, which often say what the passage is about."""
         name = self._names[file]
         document = self._documents[name]
-        passed = bisect_right(document.headings, start, key=lambda heading: heading[0])
-        above = [document.headings[at] for at in sorted({0, passed - 1})] if passed else []
+        headings, key = document.headings, itemgetter(0)
+        # Each message of a mailbox, and each sheet or slide, has its own title.
+        place = bisect_right(document.places, start, key=key)
+        title = bisect_left(headings, document.places[place - 1][0] if place else 0, key=key)
+        passed = bisect_right(headings, start, key=key)
+        above = [headings[at] for at in sorted({title, passed - 1})] if passed > title else []
         parts = [(first, last) for first, last, _ in above if last <= min(start, first + _LONGEST_TITLE)]
         return Passage(
             document.text,

@@ -3,18 +3,18 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hf_mrc.engines.engine import Engine
+from hf_mrc.engines.engine import Engine, Rated
 from hf_mrc.engines.onnx_engine import OnnxEngine
 from hf_mrc.engines.weights_file import WeightsFile
 from hf_mrc.graphs.session import Arrays, Session
 from hf_mrc.kernels import backend_for, is_chosen
 from hf_mrc.kernels.threads import run_side_by_side
-from hf_mrc.modeling.shapes import EncoderShape, Weights
+from hf_mrc.modeling.shapes import Weights
 
 if TYPE_CHECKING:
     from hf_mrc.engines.kernel_engine import KernelEngine
@@ -44,8 +44,18 @@ class CpuEngine(Engine):
         self._lock, self._tokens_to_load = threading.Lock(), 0 if loads_at_once else TOKENS_TO_LOAD
 
     def logits(self, inputs: Arrays, contextual: bool) -> np.ndarray:
-        found = self.kernel_logits(inputs, contextual)
-        return self._onnx.logits(self._with_own_words(inputs), contextual) if found is None else found
+        return self._read(inputs, contextual).logits
+
+    @property
+    def rates_passages(self) -> bool:
+        head = self.weights.arrays.get("rnet.contextual.encoder.relevance.weight")
+        return head is not None and bool(head.any())
+
+    def rated_logits(self, inputs: Arrays) -> Rated:
+        return self._read(inputs, True)
+
+    def _read(self, inputs: Arrays, contextual: bool) -> Rated:
+        return self.read_with_kernels(inputs, contextual) or self._onnx.read(self._with_own_words(inputs), contextual)
 
     def _with_own_words(self, inputs: Arrays) -> Arrays:
         """The batch with a table of its words alone, so that a short job keeps the large one out of memory."""
@@ -55,7 +65,7 @@ class CpuEngine(Engine):
         ids = np.union1d(np.arange(self.config.sep_token_id + 1), inputs["input_ids"])  # `[SEP]` keeps its id.
         return inputs | {"input_ids": ids.searchsorted(inputs["input_ids"]), table: self._file.rows(table, ids)}
 
-    def kernel_logits(self, inputs: Arrays, contextual: bool) -> np.ndarray | None:
+    def read_with_kernels(self, inputs: Arrays, contextual: bool) -> Rated | None:
         """None where the kernels are turned off, not yet worth their start, or not exact."""
         if self.config.model_type != "rnet" or not backend_for("rnet_logits", "cpu"):
             return None
@@ -68,26 +78,10 @@ class CpuEngine(Engine):
             with nullcontext() if may_compile() else only_cached():
                 with self._lock:
                     self._kernels = self._kernels or KernelEngine(self.weights, self.config)
-                return self._kernels.logits(inputs, contextual)
+                return self._kernels.read(inputs, contextual)
         except NotCached:
             self._tokens_to_load = TOKENS_TO_COMPILE
             return None
-
-    def relevance(self, inputs: Arrays) -> float | None:
-        if "piece_ids" not in inputs or (rater := self._rater) is None:
-            return None
-        pieces, boundary = inputs["piece_ids"][0], (inputs["input_ids"][0] == self.config.sep_token_id).argmax()
-        texts = {"question": pieces[1:boundary], "passage": pieces[boundary + 1 : -1]}
-        return float(rater({name: one.astype(np.int32) for name, one in texts.items()})[0])
-
-    @cached_property
-    def _rater(self) -> Session | None:
-        from hf_mrc.graphs.encoder import relevance_graph
-
-        encoder = self.weights / "rnet.contextual.encoder"
-        if "relevance" not in encoder or not encoder["relevance.weight"].any():
-            return None
-        return relevance_graph(encoder, EncoderShape(**self.config.contextual_shape)).session()
 
     def run_batches(self, calls: Sequence[Callable[[], None]], tokens: int) -> None:
         run_reader_batches(calls, tokens)
@@ -112,4 +106,4 @@ def may_compile() -> bool:
 def _open_session(weights: Weights, config: Any, contextual: bool) -> Session:
     from hf_mrc.graphs.readers import graph_of
 
-    return graph_of(weights, config, contextual).session()
+    return graph_of(weights, config, contextual, rated=True).session()

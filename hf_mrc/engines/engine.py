@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from hf_mrc.reranking.reranker import Reranker
 
 
+class Rated(NamedTuple):
+    logits: np.ndarray
+    relevance: (
+        np.ndarray | None
+    )  # (batch,): the contextual encoder's logit for how well each passage suits its question.
+
+
 class Engine(ABC):
     config: Any
 
@@ -19,9 +26,14 @@ class Engine(ABC):
     def logits(self, inputs: Arrays, contextual: bool) -> np.ndarray:
         """The start's and the end's, as (2, batch, length). `contextual=False` leaves out a contextual encoder."""
 
-    def relevance(self, inputs: Arrays) -> float | None:
-        """How well one window's passage suits its question, as a logit. None without an encoder that rates passages."""
-        return None
+    @property
+    def rates_passages(self) -> bool:
+        """Whether it has a contextual encoder that was trained to rank them."""
+        return False
+
+    def rated_logits(self, inputs: Arrays) -> Rated:
+        """A contextual reading."""
+        return Rated(self.logits(inputs, True), None)
 
     def run_batches(self, calls: Sequence[Callable[[], None]], tokens: int) -> None:
         """Each call asks for the logits of one batch. Together they read so many tokens."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hf_mrc.engines.engine import Rated
 from hf_mrc.graphs.session import Arrays, Session
 from hf_mrc.kernels.cpu import rnet_inference
 from hf_mrc.kernels.cpu.host_batch import HostBatch
@@ -17,13 +18,16 @@ class KernelEngine:
     def __init__(self, weights: Weights, config: Any) -> None:
         self._weights, self._config, self._packed = weights, config, PackedRNet(weights, config)
 
-    def logits(self, inputs: Arrays, contextual: bool) -> np.ndarray | None:
+    def read(self, inputs: Arrays, contextual: bool) -> Rated | None:
         """None for a batch on which the attention kernel would not be exact."""
         ids, real = inputs["input_ids"], inputs["attention_mask"] != 0
         separators = (ids == self._config.sep_token_id) & real
         batch = HostBatch(ids, real, separators, inputs["char_ids"], inputs["word_identity"])
-        added = self._contextual_vectors(batch, inputs["piece_ids"]) if contextual and "piece_ids" in inputs else None
-        return rnet_inference.logits(self._packed, batch, added)
+        added, relevance = None, None
+        if contextual and "piece_ids" in inputs:
+            added, relevance = self._contextual_vectors(batch, inputs["piece_ids"])
+        logits = rnet_inference.logits(self._packed, batch, added)
+        return None if logits is None else Rated(logits, relevance)
 
     @cached_property
     def _encoder(self) -> Session:
@@ -31,8 +35,8 @@ class KernelEngine:
 
         return vectors_graph(self._weights / "rnet.contextual", EncoderShape(**self._config.contextual_shape)).session()
 
-    def _contextual_vectors(self, batch: HostBatch, piece_ids: np.ndarray) -> list[np.ndarray]:
-        """What `ContextualVectors` gives, for the tokens in the batch's order."""
+    def _contextual_vectors(self, batch: HostBatch, piece_ids: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """What `ContextualVectors` gives, for the tokens in the batch's order, and each passage's relevance."""
         pieces = piece_ids.reshape(-1, piece_ids.shape[-1]).take(batch.places, 0).astype(np.int32, copy=False)
         parts, count, encoder = np.split(pieces, batch.both.starts[1:]), len(batch.passages), self._encoder
         found: list[list[np.ndarray]] = [[]] * count
@@ -41,8 +45,9 @@ class KernelEngine:
             found[at] = encoder({"question": parts[at], "passage": parts[count + at]})
 
         run_all(partial(read, at) for at in range(count))
-        asked = batch.questions.lengths.tolist()
-        return [
+        asked, (*steps, relevance) = batch.questions.lengths.tolist(), zip(*found, strict=True)
+        vectors = [
             np.concatenate([*(own[:n] for own, n in pairs), *(own[n:] for own, n in pairs)])
-            for pairs in (list(zip(step, asked, strict=True)) for step in zip(*found, strict=True))
+            for pairs in (list(zip(step, asked, strict=True)) for step in steps)
         ]
+        return vectors, np.array(relevance)

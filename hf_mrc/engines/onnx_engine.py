@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hf_mrc.engines.engine import Engine
+from hf_mrc.engines.engine import Engine, Rated
 from hf_mrc.graphs.session import Arrays, Session
 
 
@@ -24,4 +24,8 @@ class OnnxEngine(Engine):
             return self._sessions[contextual]
 
     def logits(self, inputs: Arrays, contextual: bool) -> np.ndarray:
-        return np.stack(self.session(contextual)(inputs))
+        return self.read(inputs, contextual).logits
+
+    def read(self, inputs: Arrays, contextual: bool) -> Rated:
+        start, end, *relevance = self.session(contextual)(inputs)
+        return Rated(np.stack([start, end]), relevance[0] if relevance else None)

@@ -9,7 +9,7 @@ import torch
 from transformers import PreTrainedModel
 
 from hf_mrc.engines.cpu_engine import run_reader_batches
-from hf_mrc.engines.engine import Engine
+from hf_mrc.engines.engine import Engine, Rated
 from hf_mrc.engines.weight_cache import engine_for
 from hf_mrc.graphs.session import Arrays
 from hf_mrc.modeling.reader_config import ReaderConfig
@@ -34,14 +34,17 @@ class TorchEngine(Engine):
             output = self.model(**self.tensors(inputs), **switch, return_dict=True)
         return torch.stack([output.start_logits, output.end_logits]).cpu().double().numpy()
 
-    def relevance(self, inputs: Arrays) -> float | None:
-        rnet = getattr(self.model, "rnet", None)
-        if rnet is None or rnet.contextual is None or not rnet.contextual.encoder.relevance.weight.any():
-            return None
+    @property
+    def rates_passages(self) -> bool:
+        contextual = getattr(getattr(self.model, "rnet", None), "contextual", None)
+        return contextual is not None and bool(contextual.encoder.relevance.weight.any())
+
+    def rated_logits(self, inputs: Arrays) -> Rated:
         if self.device.type == "cpu" and (quicker := engine_for(self.model, inputs, True)):
-            return quicker.relevance(inputs)
+            return quicker.rated_logits(inputs)
         with torch.inference_mode():
-            return float(rnet.relevance(**self.tensors(inputs)))
+            relevance = self.model.get_submodule("rnet").relevance(**self.tensors(inputs))  # type: ignore[operator]
+        return Rated(self.logits(inputs, True), relevance.cpu().double().numpy())
 
     def run_batches(self, calls: Sequence[Callable[[], None]], tokens: int) -> None:
         if isinstance(self.config, ReaderConfig) and self.device.type == "cpu" and not torch.is_autocast_enabled("cpu"):

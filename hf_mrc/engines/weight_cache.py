@@ -38,9 +38,8 @@ def whole_pass(model: RNetForQuestionAnswering, inputs: ReaderInputs) -> tuple[T
     tensors["char_ids"] = inputs.spellings.byte()
     if inputs.pieces is not None:
         tensors["piece_ids"] = inputs.pieces
-    logits = engine.kernel_logits({name: one.numpy() for name, one in tensors.items()}, contextual=True)
-    if logits is not None:
-        return torch.from_numpy(logits[0]), torch.from_numpy(logits[1])
+    if found := engine.read_with_kernels({name: one.numpy() for name, one in tensors.items()}, contextual=True):
+        return torch.from_numpy(found.logits[0]), torch.from_numpy(found.logits[1])
     if may_compile():
         return None
     with turned_off():  # The layers' own kernels would have to be compiled too.

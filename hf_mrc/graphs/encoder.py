@@ -19,58 +19,43 @@ def states_graph(encoder: Weights, shape: EncoderShape) -> Model:
 
 
 def vectors_graph(contextual: Weights, shape: EncoderShape) -> Model:
-    """`ContextualVectors` alone, for the kernels."""
-    results = contextual_vectors(graph := Graph(), contextual, shape, list(_INPUTS))
-    return graph.model(_INPUTS, {f"added{at}": (FLOAT, ("words", f"size{at}")) for at in range(len(results))}, results)
+    """`ContextualVectors` alone, for the kernels. The last output is the passage's relevance."""
+    vectors, relevance = contextual_vectors(graph := Graph(), contextual, shape, list(_INPUTS))
+    outputs = {f"added{at}": (FLOAT, ("words", f"size{at}")) for at in range(len(vectors))}
+    return graph.model(_INPUTS, {**outputs, "relevance": (FLOAT, ())}, [*vectors, relevance])
 
 
-def relevance_graph(encoder: Weights, shape: EncoderShape) -> Model:
-    """The passage's relevance alone, for which the last layer needs only `[CLS]`."""
-    graph = Graph()
-    ids, types, _ = _lay_out(graph, shape, list(_INPUTS))
-    states = _embedded(graph, encoder, shape, ids, types)
-    for number in range(shape.layers):
-        states = _layer(graph, encoder / f"layers.{number}", shape, states, only_cls=number == shape.layers - 1)
-    return graph.model(_INPUTS, {"relevance": (FLOAT, ())}, [_relevance(graph, encoder, states)])
-
-
-def contextual_vectors(graph: Graph, weights: Weights, shape: EncoderShape, words: Sequence[str]) -> list[str]:
-    """For each step that gets them, a row for each word of the question and then of the passage."""
+def contextual_vectors(
+    graph: Graph, weights: Weights, shape: EncoderShape, words: Sequence[str]
+) -> tuple[list[str], str]:
+    """For each step that gets them, a row for each word of the question and then of the passage. And the relevance."""
     layers, features = _frozen_states(graph, weights / "encoder", shape, words)
     mixed = graph.MatMul(graph.Softmax(weights["mixes"]), graph.Flatten(layers))
     inputs = (graph.Reshape(graph.Gather(mixed, at), [-1, shape.width]) for at in range(len(weights["mixes"])))
-    return [
+    vectors = [
         graph.MatMul(graph.Concat(mix, features, axis=1), projection["weight"].T)
         for mix, projection in zip(inputs, weights.listed("projections"), strict=True)
     ]
+    return vectors, graph.Div(graph.Gather(graph.Gather(features, 0), -1), RELEVANCE_SCALE)
 
 
 def _frozen_states(graph: Graph, weights: Weights, shape: EncoderShape, words: Sequence[str]) -> tuple[str, str]:
     """From the `piece_ids` of a question's and a passage's words to the fields of `FrozenStates`."""
     ids, types, places = _lay_out(graph, shape, words)
-    states, layers = _embedded(graph, weights, shape, ids, types), []
+    states = graph.Mul(graph.rows_of(weights, "pieces", ids), graph.Gather(weights["piece_scales"], ids))
+    positions = graph.Slice(weights["positions"], [0], graph.Shape(types))
+    states = graph.Add(states, graph.Add(positions, graph.Gather(weights["types"], types)))
+    states, layers = _norm(graph, weights / "norm", shape, states), []
     for number in range(shape.layers):
         states = _layer(graph, weights / f"layers.{number}", shape, states)
         layers.append(graph.Gather(graph.Flatten(states, axis=2), graph.Unsqueeze(places, [0])))
     stacked = graph.Concat(*layers, axis=0)  # (layers, words, width)
 
-    relevance = graph.Mul(_relevance(graph, weights, states), RELEVANCE_SCALE)
+    pooled = graph.Tanh(_linear(graph, weights / "pooler", graph.Gather(states, 0, axis=1)))
+    relevance = graph.Mul(graph.ReduceMax(_linear(graph, weights / "relevance", pooled)), RELEVANCE_SCALE)
     cosines = graph.Mul(graph.Sub(_cosines(graph, stacked, graph.Shape(words[0], end=1)), 0.5), COSINE_SCALE)
     repeated = graph.Expand(relevance, graph.Concat(graph.Shape(places), [1], axis=0))
     return stacked, graph.Concat(cosines, repeated, axis=1)
-
-
-def _embedded(graph: Graph, weights: Weights, shape: EncoderShape, ids: str, types: str) -> str:
-    states = graph.Mul(graph.rows_of(weights, "pieces", ids), graph.Gather(weights["piece_scales"], ids))
-    positions = graph.Slice(weights["positions"], [0], graph.Shape(types))
-    states = graph.Add(states, graph.Add(positions, graph.Gather(weights["types"], types)))
-    return _norm(graph, weights / "norm", shape, states)
-
-
-def _relevance(graph: Graph, weights: Weights, states: str) -> str:
-    """Of the best chunk."""
-    pooled = graph.Tanh(_linear(graph, weights / "pooler", graph.Gather(states, 0, axis=1)))
-    return graph.ReduceMax(_linear(graph, weights / "relevance", pooled), keepdims=0)
 
 
 def _lay_out(graph: Graph, shape: EncoderShape, words: Sequence[str]) -> tuple[str, str, str]:
@@ -107,12 +92,10 @@ def _lay_out(graph: Graph, shape: EncoderShape, words: Sequence[str]) -> tuple[s
     return graph.Gather(whole, sources), types, graph.Concat(*places, axis=0)
 
 
-def _layer(graph: Graph, weights: Weights, shape: EncoderShape, states: str, only_cls: bool = False) -> str:
+def _layer(graph: Graph, weights: Weights, shape: EncoderShape, states: str) -> str:
     head_width = shape.width // shape.heads
     heads = graph.Reshape(_linear(graph, weights / "attention", states), [0, 0, 3 * shape.heads, head_width])
     queries, keys, values = graph.several("Split", 3, graph.Transpose(heads, perm=[0, 2, 1, 3]), axis=1, num_outputs=3)
-    if only_cls:
-        queries, states = graph.Slice(queries, [0], [1], [2]), graph.Slice(states, [0], [1], [1])
     scores = graph.Mul(graph.MatMul(queries, graph.Transpose(keys, perm=[0, 1, 3, 2])), head_width**-0.5)
     attended = graph.Transpose(graph.MatMul(graph.Softmax(scores), values), perm=[0, 2, 1, 3])
     attended = _linear(graph, weights / "attention_out", graph.Reshape(attended, [0, 0, shape.width]))

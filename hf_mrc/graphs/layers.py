@@ -3,7 +3,7 @@
 Inside that loop there is one question and one passage, as (words, features), so nothing is padded or masked.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +25,16 @@ class Words(NamedTuple):
 
 
 def reader_graph(
-    embeddings: Weights, sep_id: int, read: Callable[[Graph, Words], tuple[str, str]], with_pieces: bool = False
+    embeddings: Weights,
+    sep_id: int,
+    read: Callable[[Graph, Words], Sequence[str]],
+    with_pieces: bool = False,
+    rated: bool = False,
 ) -> Model:
-    """`read` gives the start and the end logits of "no answer", followed by those of the passage's words."""
+    """`read` gives the start and the end logits of "no answer", followed by those of the passage's words.
+
+    If `rated`, its third result, the passage's relevance, is an output too.
+    """
     graph = Graph()
 
     def sequence(ids: str, mask: str, spellings: str, identities: str, pieces: str | None = None) -> list[str]:
@@ -46,9 +53,10 @@ def reader_graph(
         vectors = embedded = graph.rows_of(embeddings, "words.weight", ids)
         if "characters" in embeddings:
             embedded = graph.Concat(vectors, _read_bytes(graph, embeddings, spellings), axis=1)
-        logits = read(graph, Words(*map(parted, (identities, vectors, embedded, pieces))))
+        start, end, *relevance = read(graph, Words(*map(parted, (identities, vectors, embedded, pieces))))
         masked, places = graph.Expand(MASKED_LOGIT, graph.Shape(ids)), graph.Concat(cls, passage, axis=0)
-        return [graph.ScatterElements(masked, places, values) for values in logits]
+        logits = [graph.ScatterElements(masked, places, values) for values in (start, end)]
+        return [*logits, *relevance] if rated else logits
 
     axes = "batch", "length"
     inputs = {
@@ -60,7 +68,8 @@ def reader_graph(
     if with_pieces:
         inputs["piece_ids"] = (INT32, (*axes, "pieces"))
     results = graph.scan(sequence, [], {name: kind for name, (kind, _) in inputs.items()})
-    return graph.model(inputs, dict.fromkeys(("start_logits", "end_logits"), (FLOAT, axes)), results)
+    outputs = dict.fromkeys(("start_logits", "end_logits"), (FLOAT, axes))
+    return graph.model(inputs, {**outputs, "relevance": (FLOAT, ("batch",))} if rated else outputs, results)
 
 
 def _read_bytes(graph: Graph, embeddings: Weights, spellings: str) -> str:

@@ -8,5 +8,6 @@ from hf_mrc.graphs.rnet import rnet_graph
 from hf_mrc.modeling.shapes import Weights
 
 
-def graph_of(weights: Weights, config: Any, contextual: bool = True) -> Model:
-    return aoa_graph(weights, config) if config.model_type == "aoa" else rnet_graph(weights, config, contextual)
+def graph_of(weights: Weights, config: Any, contextual: bool = True, rated: bool = False) -> Model:
+    """With `rated`, a contextual reading has each passage's relevance as a third output."""
+    return aoa_graph(weights, config) if config.model_type == "aoa" else rnet_graph(weights, config, contextual, rated)

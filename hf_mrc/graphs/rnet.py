@@ -12,17 +12,19 @@ from hf_mrc.graphs.layers import Words, both_ways, reader_graph
 from hf_mrc.modeling.shapes import SHORTEST_NORM, SIMILARITY_STEPS, WHOLE_NORM, EncoderShape, Weights, kind_marks
 
 
-def rnet_graph(weights: Weights, config: Any, contextual: bool) -> Model:
+def rnet_graph(weights: Weights, config: Any, contextual: bool, rated: bool = False) -> Model:
     read, with_pieces = partial(_logits, weights, config), contextual and "rnet.contextual" in weights
-    return reader_graph(weights / "rnet.embeddings", config.sep_token_id, read, with_pieces)
+    return reader_graph(weights / "rnet.embeddings", config.sep_token_id, read, with_pieces, rated and with_pieces)
 
 
-def _logits(model: Weights, config: Any, graph: Graph, words: Words) -> tuple[str, str]:
-    rnet, added = model / "rnet", []
+def _logits(model: Weights, config: Any, graph: Graph, words: Words) -> list[str]:
+    """The start's and the end's, and then the passage's relevance if the encoder read it."""
+    rnet, added, ratings = model / "rnet", [], []
     if words.pieces:
-        vectors = contextual_vectors(graph, rnet / "contextual", EncoderShape(**config.contextual_shape), words.pieces)
+        shape = EncoderShape(**config.contextual_shape)
+        vectors, relevance = contextual_vectors(graph, rnet / "contextual", shape, words.pieces)
         lengths = graph.Concat(*map(graph.Shape, words.identities), axis=0)
-        added = [graph.several("Split", 2, own, lengths) for own in vectors]
+        added, ratings = [graph.several("Split", 2, own, lengths) for own in vectors], [relevance]
 
     def plus(texts: list[str], others: list[str]) -> list[str]:
         return list(map(graph.Add, texts, others))
@@ -52,7 +54,7 @@ def _logits(model: Weights, config: Any, graph: Graph, words: Words) -> tuple[st
     # 5. Question pooling, and 6. the pointer.
     keys = graph.MatMul(question, model["pooling.key.weight"].T)
     state = _mean(graph, _scores(graph, keys, model["pooling.key.bias"], model["pooling.score"]), question)
-    return _point(graph, model / "pointer", states, state)
+    return [*_point(graph, model / "pointer", states, state), *ratings]
 
 
 def _marks(graph: Graph, rnet: Weights, similarity: bool, words: Words) -> list[str]:

@@ -48,7 +48,7 @@ class QuestionAnsweringPipeline(Reader, Uploadable, Pipeline):
         num_workers: Accepted for compatibility. Tokenizing is too quick to gain from workers.
         rerank: Use an AoA model's re-ranker, if it has one.
         show_features: Give each answer of an AoA model its `features`, the log-probabilities that ranked it.
-        passages: How many of the best passages of `Documents` to consider.
+        passages: How many of the best passages of `Documents` to read.
         second_below: The second reader gets the questions whose best answer scores less, from 0 (none) to 1 (all).
 
     A context may be `Documents`. Answers then also have `file`, `page` and `sentence`.

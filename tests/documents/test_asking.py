@@ -10,7 +10,7 @@ from benchmarks.office import write_file, write_office
 from hf_mrc.answering import metrics
 from hf_mrc.answering.call_forms import Sample
 from hf_mrc.answering.loading import load_checkpoint, open_reader
-from hf_mrc.answering.ranking import most_relevant
+from hf_mrc.answering.ranking import most_promising
 from hf_mrc.cli import answer
 from hf_mrc.documents.excerpts import Passage
 from tests.documents.folders import folder_of
@@ -104,24 +104,26 @@ def test_the_folder_abstains_though_an_unrelated_file_would_not(tmp_path):
     assert ask(KEY, files["key.txt"])["answer"]  # A plain text keeps transformers' default.
 
 
-def test_only_the_most_relevant_passages_are_read():
-    ratings, asked = {"a": -9.0, "b": 2.0, "c": 0.5, "d": 3.0, "e": 9.0}, []
-    passages = [
-        Passage(name, [(0, 1)], name, [], match) for name, match in zip(ratings, (5, 4, 3, 2, -30), strict=True)
-    ]
-    chosen = most_relevant(passages, lambda one: asked.append(one.file) or ratings[one.file])
-    assert [one.file for one in chosen] == ["d", "b", "c"] and asked == ["a", "b", "c", "d"]
-    assert most_relevant(passages, lambda _: None) == passages
+def test_the_encoder_reads_the_most_promising_passages_within_its_budget():
+    passages = [Passage("a", [(0, 1)], "a", [], match) for match in (9, 8, 7, 6, 5, 4, -5)]
+    scores = [1e-4, 1, 1, 1, 1, 1, 1]
+    assert most_promising(passages, scores, [50] * 7) == [1, 2, 3, 4, 5, 0]
+    assert most_promising(passages, scores, [300] * 7) == [1, 2, 3, 4]
 
 
-def test_the_encoder_rates_a_passage_alike_in_onnx_runtime_and_in_torch():
+def test_the_encoder_rates_passages_alike_in_every_engine(monkeypatch):
     ask, (model, tokenizer) = open_reader("default"), load_checkpoint("default")
     model.register_forward_hook(lambda *_: None)  # No other engine may stand in for a hooked model.
-    plain = hf_mrc.QuestionAnsweringPipeline(model, tokenizer)
-    samples = [Sample(KEY, text) for text in FILES.values()]
-    ours, theirs = ([reader.relevance(one, ask.options) for one in samples] for reader in (ask, plain))
-    assert ours == pytest.approx(theirs, abs=0.5) and ours[0] > ours[1] + 5
-    assert open_reader("fast").relevance(samples[0], ask.options) is None
+    windows = ask.windows([Sample(KEY, text) for text in FILES.values()], ask.options)
+
+    def ratings(reader, kernels):
+        monkeypatch.setenv("HF_MRC_KERNELS", kernels)
+        return [own[0].relevance for own in reader.read_once(windows, ask.options, rated=True)]
+
+    key, boat = ratings(ask, "plain")
+    assert key > boat + 5 and ratings(ask, "fused") == pytest.approx([key, boat], abs=1e-3)
+    assert ratings(hf_mrc.QuestionAnsweringPipeline(model, tokenizer), "plain") == pytest.approx([key, boat], abs=0.5)
+    assert ask.engine.rates_passages and not open_reader("fast").engine.rates_passages
 
 
 def test_the_bundled_reader_answers_reworded_questions_about_an_office(tmp_path):

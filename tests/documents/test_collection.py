@@ -148,6 +148,15 @@ def test_a_passage_comes_with_its_title_and_its_heading(tmp_path):
     assert best.text.startswith("Blorp\n\nHours\n\nSnow") and best.text.endswith("nine.")
 
 
+def test_a_message_does_not_get_the_title_of_the_one_before(tmp_path, monkeypatch):
+    first, second = "Rain\n\n" + "Rain fell. " * 50, "\n\nHours\n\n" + "Snow fell. " * 70 + "It opens at nine."
+    at = len(first) + 2
+    document = Document(first + second, [(0, 4, 1), (at, at + 5, 1)], places=[(0, "message 1"), (at, "message 2")])
+    monkeypatch.setattr(collection, "read_document", lambda *_: document)
+    (best,) = Documents(folder_of(tmp_path, {"a.mbox": ""})).search("When does it open?", 1)
+    assert best.text.startswith("Hours\n\nSnow") and best.place_at(best.parts[-1][0]) == "message 2"
+
+
 def test_any_number_of_passages_is_found_even_among_copies(tmp_path):
     files = {f"{number}.txt": f"Shop {number} is shut." for number in range(130)}
     files |= {f"copy {number}.txt": "The bakery opens at nine." for number in range(110)}

@@ -15,18 +15,13 @@ LONGEST_ANSWER = 1_500  # Characters, before and after the sentence that the rea
 
 _VERB = r"(?:am|is|are|was|were|do|does|did|has|have|had|can|could|may|might|must|shall|should|will|would|need)"
 _START = r"\W*+(?:(?:if|when|after|before|as|hi|hello|please)\b[^,]{0,200},\s*)?"
-_QUESTIONS: dict[Kind, regex.Pattern[str]] = {
-    kind: regex.compile(_START + pattern, regex.IGNORECASE)
-    for kind, pattern in (
-        ("why", r"(?:why|how come)\b"),
-        (
-            "how",
-            rf"(?:how (?:to|{_VERB} (?:i|we|you|one))\b(?! (?:spell|say|pronounce)\b)|what (?:{_VERB} (?:i|we|you)|to) "
-            r"(?:need to |have to )?do\b|what(?: is| are|['’]s) the (?:steps|procedure|process) (?:to|for)\b)",
-        ),
-        # "Can you tell me who ...?" is a polite way to ask who.
-        ("whether", rf"(?:{_VERB}(?:n?['’]t|not)?|won['’]t) (?!you (?:please )?(?:tell|know|give|find|show|say|name))"),
-    )
+_OPENINGS: dict[Kind, str] = {
+    "why": r"(?:why|how come)\b",
+    "how": rf"how (?:to|{_VERB} (?:i|we|you|one))\b(?! (?:spell|say|pronounce)\b)"
+    rf"|what (?:{_VERB} (?:i|we|you)|to) (?:need to |have to )?do\b"
+    r"|what(?: is| are|['’]s) the (?:steps|procedure|process) (?:to|for)\b",
+    # "Can you tell me who ...?" is a polite way to ask who.
+    "whether": rf"(?:{_VERB}(?:n?['’]t|not)?|won['’]t) (?!you (?:please )?(?:tell|know|give|find|show|say|name))",
 }
 _MARK = r"(?:(?:step )?\d{1,2}[.):]|[a-z][.)]|[-*•◦▪‣–·])"
 _ITEM = regex.compile(rf"{_MARK}\s", regex.IGNORECASE)
@@ -47,8 +42,8 @@ _BARE_REPLY = regex.compile(r"(?:yes|no)\W*", regex.IGNORECASE)
 
 def kind_of(question: str) -> Kind | None:
     """None for a question that a span answers, and for other languages than English."""
-    words = " ".join(question[:400].split())
-    return next((kind for kind, pattern in _QUESTIONS.items() if pattern.match(words)), None)
+    words = " ".join(question[:400].split()).lower()
+    return next((kind for kind, opening in _OPENINGS.items() if regex.match(f"{_START}(?:{opening})", words)), None)
 
 
 def sentence_likelihoods(sentences: Sequence[tuple[int, int]], windows: Sequence[ScoredWindow]) -> np.ndarray:

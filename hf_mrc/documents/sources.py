@@ -12,7 +12,7 @@ from pathlib import Path
 from hf_mrc.data.checks import is_blank, is_column
 from hf_mrc.documents.document import Document, NotADocument
 from hf_mrc.documents.formats.choice import is_blank_picture, is_package, read_stream, refuse_by_name
-from hf_mrc.documents.formats.reading import Reading
+from hf_mrc.documents.formats.origin import Origin
 from hf_mrc.errors import InputError, Note, OnNote
 from hf_mrc.files import limits
 from hf_mrc.files.archives import Archive
@@ -95,8 +95,8 @@ class _Job:
                     suffix, content = _suffix(next(iter(content.sizes))), content.open(None)
                 else:
                     raise InputError(f"{path} is an archive of {len(content.sizes)} files. Unpack it.")
-            reading = Reading(path, self.encoding, on_note, partial(self._inner, path, on_note, depth + 1))
-            document = read_stream(stack.enter_context(unpacked_copy(content, path)), suffix, reading)
+            origin = Origin(path, self.encoding, on_note, partial(self._inner, path, on_note, depth + 1))
+            document = read_stream(stack.enter_context(unpacked_copy(content, path)), suffix, origin)
         if is_blank(document.text):
             raise InputError(f"{path} has no text but {document.unread}." if document.unread else f"{path} is empty.")
         return document

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reportlab.pdfgen.canvas import Canvas
 
-from hf_mrc.documents.formats.pdf import read_pdf
+from hf_mrc.documents.formats.pdf.reader import read_pdf
 
 
 def read(data):

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import subprocess
+import sys
 from email.message import EmailMessage
 
 import docx
@@ -213,3 +215,12 @@ def test_files_are_found_once_and_in_order(tmp_path, monkeypatch):
     for paths, cause in ((tmp_path, "limit of 2"), ("", "no file"), ("Ida sang. " * 99, "no file"), (7, "not int")):
         with pytest.raises(InputError, match=cause):
             find_files(paths)
+
+
+def test_plain_texts_import_no_other_reader(tmp_path):
+    (tmp_path / "a.txt").write_text("The gate opens at six.")
+    code = (
+        "import sys, hf_mrc; hf_mrc.Documents(sys.argv[1]); print(*(one for one in sys.modules if 'formats.' in one))"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).split()
+    assert sorted(name.rpartition(".")[2] for name in loaded) == ["choice", "origin", "scans"]

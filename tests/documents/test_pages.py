@@ -5,7 +5,7 @@ import time
 import pytest
 
 from hf_mrc import InputError
-from hf_mrc.documents.formats.markup import html_blocks
+from hf_mrc.documents.formats.web.html import html_blocks
 from tests.documents.office_files import read, zipped
 
 

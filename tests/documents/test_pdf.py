@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from hf_mrc import InputError
 from hf_mrc.documents.document import assembled
-from hf_mrc.documents.formats import pdf_xfa
-from hf_mrc.documents.formats.pdf_layout import Page, pdf_blocks
-from hf_mrc.documents.formats.pdf_lines import PlacedWord
-from hf_mrc.documents.formats.pdf_order import page_lines
+from hf_mrc.documents.formats.layout.lines import PlacedWord
+from hf_mrc.documents.formats.layout.order import page_lines
+from hf_mrc.documents.formats.layout.paragraphs import Page, page_blocks
+from hf_mrc.documents.formats.pdf import xfa
 from tests.documents.pdfs import drawn, in_any_script, lines, lines_of, put, read, stream, written
 
 LEFT = [
@@ -87,7 +87,7 @@ def test_a_browsers_hyphens_are_mended_also_between_pages():
         return Page(number, 800, page_lines(words))
 
     pages = [page(1, "admini\u2010", "stra\xad", "tion", "de\u2010"), page(2, "partment", "head")]
-    assert assembled(pdf_blocks(pages), "a").text == "administration department head"
+    assert assembled(page_blocks(pages), "a").text == "administration department head"
 
 
 def test_running_heads_come_once_and_a_sentence_goes_on_past_them():
@@ -388,7 +388,7 @@ def test_an_xfa_form_is_read_from_its_xml(caplog):
 
 
 def test_an_xfa_form_has_a_limit(monkeypatch):
-    monkeypatch.setattr(pdf_xfa, "MOST_PARTS", 3)
+    monkeypatch.setattr(xfa, "MOST_PARTS", 3)
     with pytest.raises(InputError, match="limit of 3 parts"):
         read(written("", stream(XFA), catalog="/AcroForm << /XFA 5 0 R >>"))
 

@@ -8,7 +8,8 @@ from reportlab.lib.utils import ImageReader
 
 from hf_mrc import InputError
 from hf_mrc.documents.document import NotADocument
-from hf_mrc.documents.formats import ocr, scans
+from hf_mrc.documents.formats import scans
+from hf_mrc.documents.formats.scans import ocr, pictures
 from tests.documents.pdfs import drawn, in_any_script, lines, read
 
 ROWS = [("Rye bread", "3.15"), ("Discount", "-1.00"), ("Total due", "2.15")]
@@ -31,7 +32,7 @@ def receipt(rows=ROWS, paper="white"):
 
 def read_saved(picture, kind, **settings):
     picture.save(stream := io.BytesIO(), kind, **settings)
-    return scans.read_picture(io.BytesIO(stream.getvalue()), "a.pic")
+    return pictures.read_picture(io.BytesIO(stream.getvalue()), "a.pic")
 
 
 def scan(canvas):
@@ -71,11 +72,11 @@ def test_a_picture_without_text_is_no_document_and_an_icon_is_not_searched(monke
 
 def test_a_broken_or_huge_picture_is_refused(monkeypatch):
     with pytest.raises(InputError, match="a.heic .* Save it as JPEG or PNG"):
-        scans.read_picture(io.BytesIO(b"\0\0\0\x18ftypheic"), "a.heic")
+        pictures.read_picture(io.BytesIO(b"\0\0\0\x18ftypheic"), "a.heic")
     monkeypatch.setattr(scans, "MOST_SCANNED_PAGES", 1)
     with pytest.raises(InputError, match="2 pages, and the limit is 1"):
         read_saved(receipt(), "TIFF", save_all=True, append_images=[receipt()])
-    monkeypatch.setattr(scans, "MOST_PIXELS", 999)
+    monkeypatch.setattr(pictures, "MOST_PIXELS", 999)
     with pytest.raises(InputError, match="limit of 999 pixels"):
         read_saved(receipt(), "PNG")
 

@@ -1,179 +1,130 @@
-"""Fine-tunes a reader on a few rows of three made-up tasks, with the defaults, and prints a table of the gains.
+"""Fine-tunes a reader on a few rows with the defaults, and prints what it gains and what it keeps.
 
-    python -m tools.few_rows [--model default] [--rows 50] [--seeds 100 101 102]
+    python -m tools.few_rows [RECEIPTS.csv] [--model default] [--rows 50] [--seeds 100 101 102]
 
-The tasks are model-written. Each row is a new text with one question. The test rows are other texts in the same
-wordings, as a user's next documents would be. The schedule was chosen on seeds below 100.
+RECEIPTS.csv has SROIE's receipts, with the columns id, text, company, date, address and total. The first rows are
+trained on, and the rest are scored. Other fields are labelled by rule, from the keys that a receipt prints.
+
+Each seed writes the made-up tasks anew. Their test rows are other texts in the same wordings, as a user's next
+documents would be. The recipe was chosen on the first 50 receipts, on other shops' and on seeds below 100.
 """
 
 import argparse
-import random
+import csv
+import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from pathlib import Path
 
 import hf_mrc
-from hf_mrc.answering.loading import load_checkpoint
+from tools.made_up_tasks import TASKS, make_rows
 
 TEST_ROWS = 200
+FIELDS = {
+    "company": "What is the name of the company?",
+    "date": "What is the date on the receipt?",
+    "address": "What is the address?",
+    "total": "What is the total?",
+}
+_AMOUNT = r"[ :]*(?:RM ?)?(\d+\.\d\d)$"
+PHONE = "What is the phone number?"
+PRINTED = {
+    PHONE: re.compile(r"\b(?:TEL|PHONE)(?: NO)?[ .:]*(\+?\d[\d -]{7,}\d)"),
+    "What is the GST number?": re.compile(r"\bGST (?:ID|REG|NO)[A-Z .:#]*(\d{12})\b"),
+    "What is the invoice number?": re.compile(r"\bINVOICE ?(?:NO|#)[ .:#]*([\w/-]*\d[\w/-]*)"),
+    "How much cash was handed over?": re.compile(rf"(?m)^CASH{_AMOUNT}"),
+    "What was the change?": re.compile(rf"(?m)^CHANGE{_AMOUNT}"),
+}
+_ANY_PHONE = re.compile(r"\b(?:TEL|PHONE|FAX|H/?P)\b|\b\+?6?0\d{1,2}[ -]+\d{3,4} ?\d{4}\b")
+
+Row = dict[str, object]
+Receipt = dict[str, str]
 
 
-@dataclass
-class Field:
-    value: Callable[[random.Random], str]
-    wordings: str  # Parted by " | ", with {} for the value.
-    questions: str
+def row(name: str, question: str, text: str, answer: str = "") -> Row:
+    return {"id": name, "question": question, "context": text, "answers": [answer] if answer else []}
 
 
-@dataclass
-class Task:
-    openings: str
-    separators: tuple[str, ...]
-    fields: tuple[Field, ...]
+def cells(receipts: list[Receipt], fields: dict[str, str]) -> list[Row]:
+    """As a filled table gives them."""
+    return [
+        row(f"{one['id']}/{name}", question, one["text"], one.get(name, ""))
+        for one in receipts
+        for name, question in fields.items()
+    ]
 
 
-def word(rng: random.Random) -> str:
-    return "".join(rng.choice("bdfghklmnprstvw") + rng.choice("aeiou") for _ in range(rng.randint(2, 3)))
+def without(text: str, pattern: re.Pattern[str]) -> str:
+    return "\n".join(line for line in text.split("\n") if not pattern.search(line))
 
 
-def number(low: int, high: int, *forms: str) -> Callable[[random.Random], str]:
-    return lambda rng: rng.choice(forms or ["{}"]).format(rng.randint(low, high), rng.randint(1, 9))
+def printed(receipts: list[Receipt], questions: list[str]) -> Iterator[tuple[str, str, str]]:
+    """A question, a text and its answer for each receipt that prints one of these keys. The keys take turns."""
+    for at, one in enumerate(receipts):
+        found = [(question, match[1]) for question in questions if (match := PRINTED[question].search(one["text"]))]
+        if found:
+            question, answer = found[at % len(found)]
+            yield question, one["text"], answer
 
 
-def name(*forms: str) -> Callable[[random.Random], str]:
-    return lambda rng: rng.choice(forms).format(word(rng), rng.randint(1, 40), Cap=word(rng).title())
+def cut_out(question: str, text: str, answer: str) -> list[Row]:
+    """The question, of the text without every line that holds the answer or a part of it."""
+    lines = [line for line in text.split("\n") if answer not in line and not (len(line) > 3 and line in answer)]
+    is_gone = len(lines) <= text.count("\n") and lines
+    return [row("cut", question, "\n".join(lines))] if is_gone else []
 
 
-def address(rng: random.Random) -> str:
-    return ".".join(str(rng.randrange(256)) for _ in range(4))
+def compare(model: str, title: str, rows: list[Row], tests: dict[str, list[Row]]) -> None:
+    """Trains, and prints a line for each test. The model is always free to abstain, as in `fill`."""
+    assert {one["context"] for one in rows}.isdisjoint(one["context"] for test in tests.values() for one in test)
+    with tempfile.TemporaryDirectory() as folder:
+        with redirect_stdout(sys.stderr):
+            wall, cpu = time.perf_counter(), time.process_time()
+            hf_mrc.train("rnet", rows, output=folder, start=model)
+        print(f"| {title} | seconds: {time.perf_counter() - wall:.0f}, of CPU {time.process_time() - cpu:.0f} | | | |")
+        for name, test in tests.items():
+            before, after = (hf_mrc.evaluate(test, one, handle_impossible_answer=True)["f1"] for one in (model, folder))
+            print(f"| | {name} | {len(test)} | {before:.1f} | {after:.1f} |", flush=True)
 
 
-SERVER_LOG = Task(
-    "INFO gateway | WARN edge: slow reply | ERROR proxy: gave up | [ingress] | DEBUG router done",
-    (" ", ", ", "; "),
-    (
-        Field(address, "src={} | peer={} | from {}", "Who called? | Which client was it? | Where did it come from?"),
-        Field(address, "dst={} | up={} | via {}", "Which backend served it? | Where was it forwarded?"),
-        Field(number(200, 504), "sc={} | rc={} | -> {}", "What was the status? | Which response code?"),
-        Field(number(3, 900), "rt={} | dur={} | t:{}", "How long did it take? | What was the latency?"),
-        Field(number(40, 9000), "len={} | bs={} | out:{}", "How big was the reply? | How many bytes?"),
-        Field(name("{}", "{}{}"), "u={} | sub={} | as {}", "Which account? | Who was logged in?"),
-        Field(name("{}-{}", "{}"), "pod={} | on {} | n:{}", "Which machine? | Where did it run?"),
-    ),
-)
-TONNES = number(8, 700, "{}.{} mt", "{} t", "{} tonnes")
-PORT = name("{Cap}", "Port {Cap}", "{Cap} Bay")
-NOON_REPORT = Task(
-    "NOON REPORT | Daily position report | Master to operations | Good day, figures as follows",
-    ("\n", "\n- ", " / "),
-    (
-        Field(
-            TONNES, "Fuel left: {} | Heavy oil in tanks {} | We still hold {} of fuel", "Bunkers ROB? | ROB at noon?"
-        ),
-        Field(TONNES, "Fuel burnt: {} | Engine used {} | {} consumed since yesterday", "ME cons? | What was the FOC?"),
-        Field(TONNES, "Fresh water: {} | Drinking water {} | {} of water aboard", "FW? | How much potable?"),
-        Field(number(40, 900, "{} nm", "{} miles"), "Remaining: {} | {} still to sail", "DTG? | What is the DTG?"),
-        Field(number(40, 900, "{} nm", "{} miles"), "Day's run: {} | Covered {} in 24 h", "DMG? | Give the DMG."),
-        Field(PORT, "Bound for {} | Next call: {} | Cargo goes to {}", "Disport? | What is the POD?"),
-        Field(PORT, "Sailed from {} | Last call: {} | Cargo taken at {}", "Loadport? | What is the POL?"),
-    ),
-)
-DAY = number(1, 28, "{}. März", "{}. Oktober", "{}.{}.", "{}. Juli", "{}. Dezember")
-EUROS = number(20, 900, "{} Euro", "{},{}0 €", "{} EUR")
-GERMAN_BOOKING = Task(
-    "Guten Tag! | Liebe Gäste, vielen Dank. | Hier die Angaben zur Buchung. | Hallo zusammen, kurz zur Reise.",
-    (" ", "\n"),
-    (
-        Field(
-            DAY,
-            "Die Anreise ist am {} geplant. | Wir erwarten Sie am {} gegen Abend. | Ab dem {} ist das Zimmer frei.",
-            "Wann kommen wir an? | Wann beginnt der Aufenthalt?",
-        ),
-        Field(
-            DAY,
-            "Die Abreise erfolgt am {} früh. | Bitte räumen Sie am {} das Zimmer. | Sie bleiben bis zum {} bei uns.",
-            "Wann fahren wir ab? | Wann endet der Aufenthalt?",
-        ),
-        Field(
-            EUROS,
-            "Insgesamt berechnen wir {}. | Der Preis beträgt {}. | {} kostet alles zusammen.",
-            "Wie teuer ist es? | Was müssen wir im Ganzen zahlen?",
-        ),
-        Field(
-            EUROS,
-            "Vorab überweisen Sie bitte {}. | Die Anzahlung liegt bei {}. | {} werden sofort fällig.",
-            "Wie hoch ist der Vorschuss? | Was zahlen wir im Voraus?",
-        ),
-        Field(
-            name("Frau {Cap}", "Herr {Cap}", "Familie {Cap}"),
-            "Bei Fragen hilft {} weiter. | {} empfängt Sie vor Ort. | Den Schlüssel hat {}.",
-            "Wer ist unser Kontakt? | Wer kümmert sich um uns?",
-        ),
-        Field(
-            name("{Cap}straße {1}", "{Cap}weg {1}", "{Cap}er Platz {1}"),
-            "Das Haus hat die Anschrift {}. | Sie finden uns unter {}. | {} lautet das Ziel fürs Navi.",
-            "Wo ist die Unterkunft? | Wohin müssen wir fahren?",
-        ),
-    ),
-)
-TASKS = {"server log": SERVER_LOG, "ship's report": NOON_REPORT, "German booking": GERMAN_BOOKING}
-
-
-def make_rows(task: Task, count: int, seed: str, answerable: bool = True) -> list[dict[str, object]]:
-    """Each text has some of the fields, in any order. A question without an answer asks for one that is left out."""
-    rng = random.Random(seed)
-    rows: list[dict[str, object]] = []
-    for _ in range(count):
-        fields = rng.sample(task.fields, len(task.fields))
-        shown = fields[: rng.randint(len(fields) - 3, len(fields) - 1)]
-        asked = rng.choice(shown) if answerable else fields[-1]
-        context, separator = rng.choice(task.openings.split(" | ")), rng.choice(task.separators)
-        answers: dict[str, list[object]] = {"text": [], "answer_start": []}
-        for field in shown:
-            value, (before, after) = field.value(rng), rng.choice(field.wordings.split(" | ")).split("{}")
-            context += separator + before
-            if field is asked:
-                answers = {"text": [value], "answer_start": [len(context)]}
-            context += value + after
-        rows.append({"context": context, "question": rng.choice(asked.questions.split(" | ")), "answers": answers})
-    return rows
-
-
-def measure(model: str, task: Task, seed: int, seen: set[object]) -> list[float]:
-    """In per cent: exact answers, the same when free to abstain, and abstentions where the field is left out."""
-    ask = hf_mrc.QuestionAnsweringPipeline(*load_checkpoint(model), device="cpu")
-    rows, left_out = (make_rows(task, TEST_ROWS, f"test {seed} {kind}", kind) for kind in (True, False))
-    assert seen.isdisjoint(row["context"] for row in rows + left_out)
-    shares = []
-    for part, abstain in ((rows, False), (rows, True), (left_out, True)):
-        answers = zip(ask(part, handle_impossible_answer=abstain), part, strict=True)
-        right = sum([answer["answer"]] == (row["answers"]["text"] or [""]) for answer, row in answers)
-        shares.append(100 * right / len(part))
-    return shares
+def compare_on_receipts(model: str, path: Path, count: int) -> None:
+    with path.open(newline="", encoding="utf-8") as stream:
+        receipts = list(csv.DictReader(stream))
+    first = receipts[:count]
+    rest = [one for one in receipts[count:] if all(one["text"] != other["text"] for other in first)]
+    keys, in_turn = list(printed(rest, list(PRINTED))), zip(rest, list(FIELDS) * len(rest), strict=False)
+    tests = {
+        "F1 on the four fields": cells(rest, FIELDS),
+        "abstains where one is cut out": [
+            cut for one, name in in_turn if one[name] for cut in cut_out(FIELDS[name], one["text"], one[name])
+        ],
+        "F1 on five other fields": [row("key", *one) for one in keys],
+        "abstains where one of those is cut out": [cut for one in keys for cut in cut_out(*one)],
+    }
+    compare(model, "Receipts", cells(first, FIELDS), tests)
+    lacking = [one | {"text": without(one["text"], _ANY_PHONE)} for one in first]
+    tests = {"F1 on that column": [row("key", *one) for one in printed(rest, [PHONE])]}
+    compare(model, "Receipts with an empty column for the phone", cells(lacking, FIELDS | {"phone": PHONE}), tests)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("receipts", nargs="?", type=Path)
     parser.add_argument("--model", default="default")
     parser.add_argument("--rows", type=int, default=50)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[100, 101, 102])
+    parser.add_argument("--seeds", type=int, nargs="*", default=[100, 101, 102])
     arguments = parser.parse_args()
-    print("| Task | Seed | Exact | Exact, free to abstain | Abstains without the field | Seconds | CPU seconds |")
-    print("|---" * 7 + "|")
+    print("| Trained on | Measure | Questions | Before | After |\n|---|---|---|---|---|")
+    if arguments.receipts:
+        compare_on_receipts(arguments.model, arguments.receipts, arguments.rows)
     for title, task in TASKS.items():
         for seed in arguments.seeds:
-            rows = make_rows(task, arguments.rows, f"train {seed}")
-            seen = {row["context"] for row in rows}
-            with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
-                wall, cpu = time.perf_counter(), time.process_time()
-                hf_mrc.train("rnet", rows, output=folder, start=arguments.model)
-                times = [f"{time.perf_counter() - wall:.0f}", f"{time.process_time() - cpu:.0f}"]
-                before, after = (measure(model, task, seed, seen) for model in (arguments.model, folder))
-            gains = [f"{old:.0f} → {new:.0f}" for old, new in zip(before, after, strict=True)]
-            print("|", " | ".join([title, str(seed), *gains, *times]), "|", flush=True)
+            present, absent = (make_rows(task, TEST_ROWS, f"test {seed} {kind}", kind) for kind in (True, False))
+            tests = {"F1": present, "abstains where the field is left out": absent}
+            compare(arguments.model, f"{title}, seed {seed}", make_rows(task, arguments.rows, f"train {seed}"), tests)
 
 
 if __name__ == "__main__":

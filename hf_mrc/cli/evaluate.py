@@ -17,8 +17,9 @@ from hf_mrc.cli.flags import (
 )
 from hf_mrc.data.examples import load_examples
 from hf_mrc.errors import InputError
+from hf_mrc.evaluation.by_field import describe_field
 from hf_mrc.evaluation.evaluate import evaluate
-from hf_mrc.terminal import note
+from hf_mrc.terminal import note, shown
 from hf_mrc.writing import new_file
 
 _PARTS = {"has_answer": "with an answer", "no_answer": "without an answer"}
@@ -56,6 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
     for name, title in _PARTS.items():
         if part := report.get(name):
             print(f"  {title}: {describe_scores(part, part['total'])}")
+    for name, part in report.get("fields", {}).items():
+        print(f"  field {shown(name)}: {describe_field(part)}")
     if (best := report.get("best_threshold")) and best["min_score"]:
         print(f"  with the best threshold, --min-score {best['min_score']}: {describe_scores(best, report['total'])}")
     for part in report.get("by_score", []):
@@ -80,7 +83,3 @@ def _table_writer(name: str) -> Callable[[list[dict[str, Any]]], None]:
         note(f"wrote {len(rows):,} mistakes to {path}.")
 
     return write
-
-
-def print_scores(scores: dict[str, float], total: int, as_json: bool) -> None:
-    print(json.dumps({**scores, "total": total}) if as_json else describe_scores(scores, total))

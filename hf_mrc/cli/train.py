@@ -6,8 +6,10 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from hf_mrc.cli.evaluate import print_scores
+from hf_mrc.answering.metrics import describe_scores
 from hf_mrc.cli.flags import add_file_arguments, file_options
+from hf_mrc.evaluation.by_field import describe_field
+from hf_mrc.terminal import shown
 
 _OPTIONS = (
     "output",
@@ -80,5 +82,11 @@ def run(arguments: argparse.Namespace) -> None:
     options = {name: getattr(arguments, name) for name in _OPTIONS} | file_options(arguments)
     with redirect_stdout(sys.stderr):  # Trainer prints its logs.
         result = train(arguments.architecture, arguments.train, settings=dict(arguments.settings), **options)
-    if result.scores and PartialState().is_main_process:
-        print_scores(result.scores, result.questions, arguments.json)
+    if not result.scores or not PartialState().is_main_process:
+        return None
+    if arguments.json:
+        more = {name: value for name in ("fields", "fields_before", "retained") if (value := getattr(result, name))}
+        return print(json.dumps({**result.scores, "total": result.questions, **more}))
+    print(describe_scores(result.scores, result.questions))
+    for name, scores in result.fields.items():
+        print(f"  field {shown(name)}: {describe_field(scores, result.fields_before.get(name))}")

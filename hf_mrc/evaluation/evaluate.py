@@ -15,10 +15,11 @@ from hf_mrc.answering.loading import open_reader
 from hf_mrc.answering.reader import Reader
 from hf_mrc.answering.tasks import task_of_data
 from hf_mrc.data.examples import load_examples
-from hf_mrc.data.schema import Example, describe_ids, has_unanswerable, require_answers
+from hf_mrc.data.schema import Example, describe_ids, require_answers
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
 from hf_mrc.evaluation import report
+from hf_mrc.evaluation.by_field import field_scores, may_abstain
 from hf_mrc.files.json_records import read_json
 
 Predictions = Mapping[str, str] | str | os.PathLike[str]
@@ -40,7 +41,8 @@ def evaluate(
 
     Where some questions have no answer, `has_answer` and `no_answer` hold the same for each kind. For a model,
     `best_threshold` holds the `min_score` that suits the data best with the scores that it gives, and `by_score`
-    holds the scores of those answers alone that reach each of several thresholds.
+    holds the scores of those answers alone that reach each of several thresholds. For a filled table, `fields` holds
+    each field's scores, its `total` and how many of those are `with_answer`.
 
     Args:
         data: Whatever `read_examples` takes or returns.
@@ -50,7 +52,8 @@ def evaluate(
         columns, encoding: As for `read_examples`.
         breakdown: Add `breakdown`, the scores by question word and by the length of answer, passage and question.
         mistakes: Add `mistakes`, a row for each answer that is not wholly right, the worst first.
-        options: The pipeline's. If some questions have no answer, the model may abstain unless these say how.
+        options: The pipeline's. Unless they say how, the model may abstain on a filled table, and wherever some
+            questions have no answer.
     """
     if predictions is not None and (model is not None or options):
         raise InputError("Give a model with its options, or predictions, not both.")
@@ -64,6 +67,8 @@ def evaluate(
     else:
         texts, confidence, guesses = _answers(open_reader(model), examples, options)
         found = dict(report.thresholds(metric, guesses, examples))
+    if fields := field_scores(metric, texts, examples):
+        found["fields"] = fields
     if breakdown:
         found["breakdown"] = report.broken_down(metric, texts, examples)
     if mistakes:
@@ -76,7 +81,7 @@ def _answers(
 ) -> tuple[list[str], list[float], list[Answer]]:
     """What the model answers with these options, how sure it is, and its best answers if it may not abstain."""
     chosen = pipeline.options.updated(**options)
-    if has_unanswerable(examples):
+    if may_abstain(examples, pipeline.can_abstain):
         chosen = chosen.free_to_abstain()
     # If the best is the empty answer, the next is the best span. Any `min_score` above 0 is read for alike.
     results = pipeline(

@@ -9,7 +9,7 @@ from hf_mrc.errors import InputError
 if TYPE_CHECKING:
     from transformers import TrainingArguments
 
-VARIATIONS = ("negatives", "snippets", "omissions", "crop_epochs")
+VARIATIONS = ("negatives", "snippets", "omissions", "crop_epochs", "replay")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class TrainingOptions:
     negatives: float = 0.0
     snippets: float = 0.0
     omissions: float = 0.0
+    replay: float = 0.0
+    any_occurrence: bool = False
     crop_epochs: int = 0
     crop_len: int = 48
     teacher_questions: int | None = None
@@ -31,10 +33,12 @@ class TrainingOptions:
                 continue
             if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < lowest:
                 raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
-        for name, highest in (("negatives", 10), ("snippets", 1), ("omissions", 1)):
+        for name, highest in (("negatives", 10), ("snippets", 1), ("omissions", 1), ("replay", 10)):
             value = getattr(self, name)
             if not isinstance(value, Real) or not 0 <= float(value) <= highest:
                 raise InputError(f"{name} must be a number from 0 to {highest}, not {value!r}.")
+        if not isinstance(self.any_occurrence, bool):
+            raise InputError(f"any_occurrence must be true or false, not {self.any_occurrence!r}.")
 
     @property
     def varies_windows(self) -> bool:

@@ -15,19 +15,23 @@ from transformers.trainer_utils import EvalLoopOutput
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.tasks import task_of
 from hf_mrc.data.examples import load_examples
-from hf_mrc.data.schema import Examples, has_unanswerable
+from hf_mrc.data.schema import Examples
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
+from hf_mrc.evaluation.by_field import may_abstain
 from hf_mrc.evaluation.report import METRICS
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.hub.publishing_trainer import PublishingTrainer
 from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training import options as training_options
 from hf_mrc.training.datasets.cloze_dataset import ClozeDataset
+from hf_mrc.training.datasets.other_questions import Readings
+from hf_mrc.training.datasets.replay import replay_windows, without_surplus_empties
 from hf_mrc.training.datasets.sampler import LengthSampler
 from hf_mrc.training.datasets.teacher import add_soft_labels
 from hf_mrc.training.datasets.varied_windows import VariedWindows
 from hf_mrc.training.datasets.window_dataset import LabelledWindow, WindowCollator, WindowDataset
+from hf_mrc.training.losses import TARGETS, added_loss
 from hf_mrc.training.options import TrainingOptions
 from hf_mrc.training.tasks import training_for
 
@@ -55,6 +59,10 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         negatives: For each question, how many windows without the answer to draw from other passages in each epoch.
         snippets: For this share of the answers, add in each epoch a few words with the answer and a few without.
         omissions: For this share of them, add the window without the answer's sentence or line, and without another.
+        replay: For each question, how many other questions to add in each epoch, with the answers that the model gave
+            before training. A question that few of its texts answer then loses most of those that do not.
+        start: The model and tokenizer that give those answers, if not the ones that are trained.
+        any_occurrence: Where the answer's text recurs, every place counts as right. Like `replay`, it is for R-Net.
         crop_epochs, crop_len: For this many first epochs, cut each window to this many tokens around its answer.
         teacher: A question-answering pipeline, whose guesses give half of the loss.
         teacher_questions: Ask the teacher only this many of the questions.
@@ -75,6 +83,7 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         max_answer_len: int | None = None,
         strict: bool = False,
         teacher: QuestionAnsweringPipeline | None = None,
+        start: tuple[PreTrainedModel, PreTrainedTokenizerBase] | None = None,
         **kwargs: Any,
     ) -> None:
         if processing_class is None:
@@ -93,6 +102,9 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         super().__init__(model, args, WindowCollator(self._encoder), examples, eval_dataset, processing_class, **kwargs)
 
         self._encoder.check_model(self.model)
+        if (self._training.replay or self._training.any_occurrence) and self._config.model_type != "rnet":
+            raise InputError("replay and any_occurrence are for R-Net.")
+        self._start = start or (self.accelerator.unwrap_model(self.model), processing_class)
         self._dataset_class = training_for(self._config).dataset
         self._options = Options.of(self._config).updated(
             max_seq_len=max_seq_len,
@@ -109,7 +121,8 @@ class QuestionAnsweringTrainer(PublishingTrainer):
     def _training_windows(
         self, examples: Examples, strict: bool, teacher: QuestionAnsweringPipeline | None, fit_answer_len: bool
     ) -> WindowDataset | VariedWindows | ClozeDataset:
-        dataset = self._dataset_class(examples, self._encoder, self._options, True, strict)
+        taught = without_surplus_empties(examples) if self._training.replay else examples
+        dataset = self._dataset_class(taught, self._encoder, self._options, True, strict)
         varied, variations = self._training.varies_windows, ", ".join(training_options.VARIATIONS)
         if not isinstance(dataset, WindowDataset):
             if varied or teacher is not None:
@@ -119,10 +132,24 @@ class QuestionAnsweringTrainer(PublishingTrainer):
             raise InputError(f"{variations} cannot go with persistent workers or sequential sampling.")
         if teacher is not None:
             add_soft_labels(dataset, teacher, self._training.teacher_questions)
+        if self._training.any_occurrence:
+            dataset.accept_any_occurrence()
         if fit_answer_len:
             usual = int(np.percentile(dataset.answer_lengths or [1], ANSWER_PERCENTILE, method="higher"))
             self._options = replace(self._options, max_answer_len=max(usual, self._options.max_answer_len))
-        return VariedWindows(dataset, self._training, self._data_seed, self._encoder.unknown_id) if varied else dataset
+        if not varied:
+            return dataset
+        replay = self._replay(examples) if self._training.replay else []
+        return VariedWindows(dataset, self._training, self._data_seed, self._encoder.unknown_id, replay)
+
+    def _replay(self, examples: Examples) -> list[LabelledWindow]:
+        """As many windows as suit the run's length."""
+        args, (model, tokenizer) = self.args, self._start
+        draws = self._training.replay * len(examples) * args.num_train_epochs
+        if args.max_steps > 0:
+            draws = args.max_steps * args.train_batch_size * args.gradient_accumulation_steps * args.world_size
+        start = Readings(model.to(args.device), tokenizer)
+        return replay_windows(start, self._encoder, examples, draws, self._data_seed)
 
     @property
     def _config(self) -> PreTrainedConfig:
@@ -138,14 +165,18 @@ class QuestionAnsweringTrainer(PublishingTrainer):
         if isinstance(data, dict):
             return {name: self._windows(part) for name, part in data.items()}
         examples = load_examples(data)
-        options = replace(self._options, handle_impossible_answer=has_unanswerable(examples))
+        abstain = may_abstain(examples, getattr(self._config, "trained_no_answer", False))
+        options = replace(self._options, handle_impossible_answer=abstain)
         return self._dataset_class(examples, self._encoder, options, training=False)
 
     def get_train_dataloader(self) -> DataLoader[LabelledWindow]:
         if isinstance(self.train_dataset, WindowDataset | VariedWindows):
             self._config.max_answer_len = self._options.max_answer_len
             if hasattr(self._config, "trained_no_answer"):  # Training only on answerable questions unlearns abstaining.
-                self._config.trained_no_answer = self.train_dataset.share_without_answer() >= NO_ANSWER_SHARE
+                taught = self.train_dataset.share_without_answer() >= NO_ANSWER_SHARE
+                self._config.trained_no_answer = taught or bool(
+                    self._training.replay and self._config.trained_no_answer
+                )
         self._note_data(getattr(self.train_dataset, "names", []))
         return super().get_train_dataloader()
 
@@ -157,13 +188,12 @@ class QuestionAnsweringTrainer(PublishingTrainer):
     def compute_loss(
         self, model: nn.Module, inputs: dict[str, Tensor], return_outputs: bool = False, *args: Any, **kwargs: Any
     ) -> Any:
-        positions, weights = (inputs.pop(name, None) for name in ("soft_positions", "soft_weights"))
+        targets = {name: inputs.pop(name) for name in TARGETS if name in inputs}
         loss, outputs = super().compute_loss(model, inputs, True, *args, **kwargs)
-        if positions is not None and weights is not None:
+        if targets:
             logits = torch.stack([outputs.start_logits, outputs.end_logits], dim=1).float()
-            correction = -(logits.log_softmax(-1).gather(-1, positions) * weights).sum(-1)
             # R-Net adds the start's loss to the end's. Other models take the mean of the two.
-            loss = loss + correction.mean() * (2 if self._config.model_type == "rnet" else 1)
+            loss = loss + added_loss(logits, targets) / (1 if self._config.model_type == "rnet" else 2)
         return (loss, outputs) if return_outputs else loss
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader[LabelledWindow]:

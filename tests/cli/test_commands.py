@@ -81,7 +81,8 @@ def test_train_then_evaluate_then_train_on(run, tmp_path):
         "learning_rate=0",
         "eval_strategy=epoch",
     )
-    assert more == trained and f"before training: exact match {trained[0]['exact_match']:.3f}" in err
+    assert trained[0].items() <= more[0].items()
+    assert f"before training: exact match {trained[0]['exact_match']:.3f}" in err
 
 
 def test_fine_tuning_adds_words_and_names_a_source_that_is_gone(run, tmp_path):

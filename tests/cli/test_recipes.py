@@ -1,11 +1,8 @@
 """How the `fast` recipe fits itself to a run."""
 
 import json
-import shutil
 
 import pytest
-import torch
-from safetensors.torch import load_file
 
 from hf_mrc.training.datasets.window_dataset import WindowCollator
 from hf_mrc.training.run import recipes
@@ -59,32 +56,26 @@ def note_shape(shapes, batch):
 
 
 def test_few_rows_get_many_small_steps_and_keep_the_model_abstaining(tune, tmp_path):
-    assert "on 50 questions and validating on 10" in tune("--output", "out")[1]
+    assert "on 50 questions and validating on 10" in tune("--output", "out", "--epochs", 1)[1]
     state = json.loads((tmp_path / "out/trainer_state.json").read_text())
-    assert state["global_step"] > 100 and state["train_batch_size"] == 16
+    assert state["global_step"] > 15 and state["train_batch_size"] == 16
     assert json.loads(next(tmp_path.glob("out/checkpoint-*/config.json")).read_text())["trained_no_answer"]
 
 
 def test_more_rows_get_fewer_epochs_but_no_fewer_steps():
-    plans = {count: FAST.fine_tuning.for_run(count).sized(count) for count in (10, 50, 999, 1_000)}
+    plans = {count: FAST.fine_tuning.for_run(count).sized(count) for count in (10, 50, 999)}
     epochs = {count: plan.arguments["num_train_epochs"] for count, plan in plans.items()}
-    assert epochs[10] > epochs[50] > epochs[999] >= epochs[1_000] == 3
+    assert epochs[10] > epochs[50] > epochs[999] == 2
     assert 10 * epochs[10] < 50 * epochs[50] < 999 * epochs[999]
 
 
-def test_fine_tuning_begun_before_the_schedule_for_few_rows_resumes_with_its_own(tune, tmp_path, monkeypatch):
-    command = ["save_steps=4", "save_total_limit=9", "load_best_model_at_end=false", "--output", "out"]
-    with monkeypatch.context() as patch:
-        patch.setattr(recipes, "FEW_ROWS", 0)
-        tune(*command)
-    recorded = json.loads((tmp_path / "out/run.json").read_text())
-    older = {"save_steps": 4, "save_total_limit": 9, "load_best_model_at_end": False, "recipe": "fast"}
-    older |= {"data": recorded["data"], "data_was_repaired": True}
-    write_json(tmp_path / "out/run.json", older | {"recipe_edition": 1})
-    expected = {name: value.clone() for name, value in load_file(tmp_path / "out/model.safetensors").items()}
-    shutil.rmtree(tmp_path / "out/checkpoint-12")
-    assert "checkpoint-8" in tune(*command, "--resume")[1]
-    torch.testing.assert_close(load_file(tmp_path / "out/model.safetensors"), expected, atol=0, rtol=0)
+def test_a_filled_table_of_any_length_learns_from_omissions():
+    prose, table = (FAST.fine_tuning.for_run(5_000, is_table).sized(5_000).trainer for is_table in (False, True))
+    assert "omissions" not in prose and table["omissions"] and prose["replay"] and table["replay"]
 
-    write_json(tmp_path / "out/run.json", older)
-    assert "no longer kept" in tune(*command, "--resume", status=2)[1]
+
+def test_a_run_of_an_earlier_recipe_says_how_to_go_on(tune, tmp_path):
+    command = ["--max-steps", 1, "--output", "out"]
+    tune(*command)
+    write_json(tmp_path / "out/run.json", json.loads((tmp_path / "out/run.json").read_text()) | {"recipe_edition": 3})
+    assert "go on with --from its last checkpoint" in tune(*command, "--resume", status=2)[1]

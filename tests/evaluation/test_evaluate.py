@@ -78,3 +78,20 @@ def test_scores_are_broken_down_and_the_worst_mistakes_come_first():
         ("Where?", "hall", []),
         ("To whom?", "Ida", ["Ida Berg"]),
     ]
+
+
+def test_a_filled_table_is_scored_by_field_and_as_fill_answers_it(run, monkeypatch, tmp_path):
+    table = tmp_path / "filled.csv"
+    header = "id,text,from/to,from/to score (text: Who?),pay,pay score (text: How much?)"
+    table.write_text(f"{header}\na/1,so Ida,Ida,,,\na/2,so Al,Al,,,\na/3,so Bo,,,,\n")
+    ask = pointing(LOGITS, no_answer=1.0)
+    fields = hf_mrc.evaluate(table, ask)["fields"]
+    counts = {name: (round(one["f1"]), one["total"], one["with_answer"]) for name, one in fields.items()}
+    assert counts == {"from/to": (67, 3, 2), "pay": (67, 3, 0)}
+    monkeypatch.setattr("hf_mrc.cli.evaluate.load_reader", lambda _: ask)
+    out, _ = run("evaluate", table)
+    assert "  field from/to: exact match 66.7, F1 66.7, on 3 questions, 2 with an answer (F1 50.0)\n" in out
+
+    table.write_text("text,name,name score (text: Who?)\nAl,Al,\n")
+    assert hf_mrc.evaluate(table, ask)["f1"] == 0  # `fill` would leave the cell empty.
+    assert "fields" not in hf_mrc.evaluate(ROWS, ask)

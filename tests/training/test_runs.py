@@ -139,7 +139,7 @@ def test_a_start_that_training_makes_worse_is_saved_as_it_was(tmp_path, capsys):
         "validation": rows,
         "start": good.folder,
         "epochs": 3,
-        "settings": {"use_cpu": True, "learning_rate": 0.03},
+        "settings": {"use_cpu": True, "learning_rate": 0.03, "replay": 0},
     }
     for resume in (False, True):
         result = hf_mrc.train("rnet", wrong, output=tmp_path / "out", resume=resume, **options)

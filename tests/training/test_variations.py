@@ -135,6 +135,7 @@ def test_resuming_with_all_of_them_ends_exactly(tmp_path):
             "negatives": 0.3,
             "snippets": 0.3,
             "omissions": 0.3,
+            "replay": 0.5,
             "crop_epochs": 2,
             "crop_len": 6,
             "questions_together": 2,
@@ -207,7 +208,8 @@ def test_a_loss_for_each_gpu_is_corrected_by_the_teacher_as_one_loss_is(reader, 
     [
         ("Ida lives in Oslo. Bo works in Lund.", ["Ida lives in Oslo .", "Bo works in Lund ."]),
         ("works in Lund\nlives in Oslo", ["lives in Oslo", "works in Lund"]),
-        ("Bo works in Lund", ["Bo works in Lund"] * 2),
+        ("works in Lund", ["works", "in Lund"]),
+        ("in Lund", ["in Lund"] * 2),
         ("Bo works in Lund. Al in Lund", ["Bo works in Lund . Al in Lund"] * 2),
     ],
 )

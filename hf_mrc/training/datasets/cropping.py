@@ -13,8 +13,11 @@ from hf_mrc.training.datasets import labels
 from hf_mrc.training.datasets.window_dataset import LabelledWindow
 
 _COMMON_SHARE, _COMMON_COUNT = 1e-3, 10  # A common token has more than both, in all questions together.
+OMISSION_MARGIN = 3.0  # A few windows are soon learned by heart, and after that a weight would change nothing.
+_MOST_OMITTED = 0.6  # Of a window's other statements.
 _MOST_CUES, _MOST_MARGIN = 2, 3
 _STATEMENT_END = regex.compile(r"[.!?;,/|](?=\s)\s*+|\n\s*+|[。！？；，]")
+_SPACE = regex.compile(r"\s+")
 
 
 def moved(window: Window, start: int, stop: int) -> Window:
@@ -99,21 +102,29 @@ def omit(item: LabelledWindow, example: Example, random: np.random.Generator) ->
     """The window without its answer's statement, and without another, so that a gap says nothing by itself.
 
     Another text would not make the question unanswerable where all are of one kind, as forms are: it has the same
-    field, with another value. Where the answer would remain, or nothing would, it is the window itself twice.
+    field, with another value. A text of one statement, such as a line of a log, loses the answer and the word before
+    it. Where the answer would remain, or nothing would, it is the window itself twice.
     """
     window, text, (first, last) = item.window, example["context"], answer_tokens(item)
     offsets = window.context.offsets[window.start : window.stop]
-    ends = np.array([found.end() for found in _STATEMENT_END.finditer(text, offsets[0, 0], offsets[-1, 1])], int)
-    statements = ends.searchsorted(offsets[:, 0], side="right")
-    own = (statements[first - window.start] <= statements) & (statements <= statements[last - window.start])
+    for pattern, before in ((_STATEMENT_END, 0), (_SPACE, 1)):
+        ends = np.array([found.end() for found in pattern.finditer(text, offsets[0, 0], offsets[-1, 1])], int)
+        statements = ends.searchsorted(offsets[:, 0], side="right")
+        lowest, highest = statements[first - window.start] - before, statements[last - window.start]
+        if not (own := (lowest <= statements) & (statements <= highest)).all():
+            break
     rest = text[offsets[0, 0] : offsets[own][0, 0]], text[offsets[own][-1, 1] : offsets[-1, 1]]
     if own.all() or any(answer in part for answer in answer_texts(example) for part in rest):
         return [item, item]
-    other = statements == random.choice(np.unique(statements[~own]))
-    lacking, holding = _without(item, own), _without(item, other)
+    drawn = random.choice(np.unique(statements[~own]))
+    other = (drawn - before <= statements) & (statements <= drawn) & ~own
+    # Both lose more of the rest, or each epoch would bring the same window.
+    more = (random.random(statements[-1] + 1) < random.uniform(0, _MOST_OMITTED))[statements] & ~own & ~other
+    other |= more
+    lacking, holding = _without(item, own | more), _without(item, other)
     at = holding.window.shift - window.start - int(other[: first - window.start].sum())
     return [
-        replace(lacking, positions=(lacking.window.cls_position,) * 2),
+        replace(lacking, positions=(lacking.window.cls_position,) * 2, margin=OMISSION_MARGIN),
         replace(holding, positions=(first + at, last + at)),
     ]
 

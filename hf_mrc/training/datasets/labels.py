@@ -25,6 +25,15 @@ def answer_span(context: Tokens, example: Example) -> tuple[int, int] | None:
     return token_span(context, *found) if found else None
 
 
+def repeats(window: Window, span: tuple[int, int]) -> tuple[tuple[int, int], ...]:
+    """The other spans of the window that have the same tokens."""
+    rows, (first, last) = window.context.rows, span
+    starts = np.arange(window.start, window.stop - (last - first))
+    for offset, row in enumerate(rows[first : last + 1]):
+        starts = starts[(rows[starts + offset] == row).all(1)]
+    return tuple((start, start + last - first) for start in starts.tolist() if start != first)
+
+
 def holds(window: Window, span: tuple[int, int] | None) -> bool:
     return span is not None and window.start <= span[0] and span[1] < window.stop
 

@@ -1,4 +1,4 @@
-"""Training windows that change from epoch to epoch: passages without the answer, snippets, omissions and crops."""
+"""Training windows that change from epoch to epoch: negatives, snippets, omissions, crops and replay."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,8 +19,15 @@ _TRIES = 8
 class VariedWindows(Dataset[LabelledWindow]):
     """A data set's windows and those made from them. An item depends only on the seed, epoch and index."""
 
-    def __init__(self, windows: WindowDataset, options: TrainingOptions, seed: int, unknown_id: int | None) -> None:
-        self.windows, self.options, self.seed = windows, options, seed
+    def __init__(
+        self,
+        windows: WindowDataset,
+        options: TrainingOptions,
+        seed: int,
+        unknown_id: int | None,
+        replay: Sequence[LabelledWindow] = (),
+    ) -> None:
+        self.windows, self.options, self.seed, self._replay = windows, options, seed, replay
         self.names = windows.names
         self._owners = np.repeat(np.arange(len(windows.examples)), np.diff(windows.bounds))
         self._by_title: dict[str, list[int]] = {}
@@ -41,10 +48,19 @@ class VariedWindows(Dataset[LabelledWindow]):
         self._pairs = [(index, self._negative_passage(index, random)) for index in asking]
         self._cut = self._draw_snippets(np.random.default_rng([self.seed, epoch, 3]))
         self._cut += self._draw_omissions(np.random.default_rng([self.seed, epoch, 4]))
+        self._replayed = self._draw_replay(epoch)
         sources = [*range(len(self.windows)), *(other for _, other in self._pairs)]
-        lengths = np.array([item.window.stop - item.window.start for item in self._cut], int)
+        lengths = np.array([item.window.stop - item.window.start for item in self._cut + self._replayed], int)
         self.lengths = np.concatenate([self.windows.lengths[sources], lengths])
         self.passages = np.concatenate([self.windows.passages[sources], len(self.windows) + np.arange(len(lengths))])
+        if self._replay:  # It is short, so grouping by length would give it batches of its own.
+            self.lengths[:] = 0
+
+    def _draw_replay(self, epoch: int) -> list[LabelledWindow]:
+        """Each epoch goes on in one fixed order."""
+        count = round(self.options.replay * len(self.windows.examples)) if self._replay else 0
+        order = np.random.default_rng([self.seed, 5]).permutation(len(self._replay))
+        return [self._replay[order[at % len(order)]] for at in range(epoch * count, (epoch + 1) * count)]
 
     def _negative_passage(self, index: int, random: np.random.Generator) -> int:
         everywhere = range(len(self.windows))
@@ -94,13 +110,16 @@ class VariedWindows(Dataset[LabelledWindow]):
     def share_without_answer(self) -> float:
         negatives = sum(index != other for index, other in self._pairs)
         negatives += sum(not item.has_answer for item in self._cut)
-        return (self.windows.share_without_answer() * len(self.windows) + negatives) / len(self)
+        labelled = len(self) - len(self._replayed)
+        return (self.windows.share_without_answer() * len(self.windows) + negatives) / labelled
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def __getitem__(self, index: int) -> LabelledWindow:
         extra = index - len(self.windows)
+        if extra >= self._count + len(self._cut):
+            return self._replayed[extra - self._count - len(self._cut)]
         if extra >= self._count:
             return self._cut[extra - self._count]
         item = self.windows[index] if extra < 0 else _ask(*(self.windows[at] for at in self._pairs[extra]))

@@ -18,6 +18,7 @@ from hf_mrc.data.repairs import report, require_most_labels
 from hf_mrc.data.schema import Example, is_absent, require_answers
 from hf_mrc.engines.torch_engine import TorchEngine
 from hf_mrc.errors import InputError
+from hf_mrc.modeling.outputs import IGNORED
 from hf_mrc.tokenization.text_encoder import TextEncoder
 from hf_mrc.training.datasets import labels
 from hf_mrc.training.datasets.token_cache import encode_texts
@@ -33,6 +34,9 @@ class LabelledWindow:
     window: Window
     positions: tuple[int, int] | None
     soft: tuple[np.ndarray, np.ndarray] | None = None  # Context tokens and their weights, each (2, SOFT_LABELS).
+    repeats: tuple[tuple[int, int], ...] = ()  # Other context tokens that spell the answer, and are as right.
+    margin: float = 0.0  # If given, the label is learned a second time, with this much taken from its logits.
+    replayed: np.ndarray | None = None  # In place of a label, the starting model's probabilities: (2, length).
 
     @property
     def has_answer(self) -> bool:
@@ -96,6 +100,13 @@ class WindowDataset(Dataset[LabelledWindow]):
     def __getitem__(self, index: int) -> LabelledWindow:
         return self.items[index]
 
+    def accept_any_occurrence(self) -> None:
+        """A cell holds the answer's text, so where that recurs, which place was meant is only a guess."""
+        for example, first, last in zip(self.examples, self.bounds, self.bounds[1:], strict=False):
+            for item in self.items[first:last]:
+                if span := labels.answer_span(item.window.context, example):
+                    item.repeats = labels.repeats(item.window, span)
+
     def share_without_answer(self) -> float:
         return sum(not item.has_answer for item in self.items) / len(self.items)
 
@@ -133,7 +144,25 @@ class WindowCollator:
         if any(item.soft is not None for item in items):
             positions, weights = (np.stack(part) for part in zip(*map(_loss_correction, items), strict=True))
             batch["soft_positions"], batch["soft_weights"] = torch.from_numpy(positions), torch.from_numpy(weights)
+        if any(item.repeats or item.margin or item.replayed is not None for item in items):
+            _add_tuning_targets(batch, items)
         return batch
+
+
+def _add_tuning_targets(batch: dict[str, torch.Tensor], items: Sequence[LabelledWindow]) -> None:
+    """For `added_loss`. A window with several right spans, or with none, is left out of the model's own loss."""
+    spans = torch.full((len(items), 2, 1 + max(len(item.repeats) for item in items)), -1)
+    replayed = torch.zeros(len(items), 2, batch["input_ids"].size(1))
+    for at, item in enumerate(items):
+        repeats = [labels.positions(item.window, span) for span in item.repeats if labels.holds(item.window, span)]
+        repeats = repeats if item.soft is None else []  # A teacher's share is taken from the one label.
+        if repeats or item.margin:
+            spans[at, :, : 1 + len(repeats)] = torch.tensor([item.positions, *repeats]).T
+        if item.replayed is not None:
+            replayed[at, :, : item.window.length] = torch.from_numpy(item.replayed)
+        if repeats or item.replayed is not None:
+            batch["start_positions"][at] = batch["end_positions"][at] = IGNORED
+    batch.update(spans=spans, margins=torch.tensor([item.margin for item in items]), replayed=replayed)
 
 
 def _loss_correction(item: LabelledWindow) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from hf_mrc.training.optimizers import Adadelta, Muon
 from hf_mrc.training.options import VARIATIONS, can_vary_windows
 
 FEW_ROWS, LARGE_DATA = 1_000, 50_000  # Questions.
+Values = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -24,22 +25,23 @@ class Recipe:
     # From a model, a rate and a weight decay, an optimizer that `TrainingArguments.optim` cannot name.
     optimizer: Callable[[torch.nn.Module, float, float], torch.optim.Optimizer] | None = None
     held_out_share: float = holdout.SHARE
-    epochs: Callable[[int], int] | None = None  # From the number of questions.
+    schedule: Callable[[int], tuple[Values, Values]] | None = None  # More `arguments` and `trainer`, by questions.
+    downloads_vectors: bool = True  # Those that the starting model names, for new words.
     crop_epochs: Callable[[int], int] | None = None  # From the number of epochs.
     fine_tuning: "Recipe | None" = None  # For a model that has been trained.
     for_few_rows: "Recipe | None" = None
     for_large_data: "Recipe | None" = None  # Savings that would leave a small data set too few whole steps.
     edition: int = 0  # A run records it and resumes with no other, so changed settings need a new number.
 
-    def for_run(self, questions: int, begun_with: object = None) -> "Recipe":
-        """Given all the questions, before any are held out, and the edition of a run that is resumed."""
-        few = self.for_few_rows
-        return few if few and questions < FEW_ROWS and begun_with != self.edition else self
+    def for_run(self, questions: int, is_table: bool = False) -> "Recipe":
+        """Given all the questions, before any are held out. However long a filled table is, it has few fields."""
+        return self.for_few_rows if self.for_few_rows and (questions < FEW_ROWS or is_table) else self
 
     def sized(self, questions: int) -> "Recipe":
         """Given the questions that are trained on."""
-        if self.epochs:
-            return replace(self, arguments=self.arguments | {"num_train_epochs": self.epochs(questions)})
+        if self.schedule:
+            arguments, trainer = self.schedule(questions)
+            return replace(self, arguments=self.arguments | arguments, trainer=self.trainer | trainer)
         return self.for_large_data if self.for_large_data and questions >= LARGE_DATA else self
 
     def trainer_options(self, arguments: TrainingArguments) -> dict[str, object]:
@@ -62,15 +64,30 @@ def _adadelta(model: torch.nn.Module, rate: float, decay: float) -> torch.optim.
     return Adadelta(groups, rate, rho=0.95, eps=1e-6)
 
 
+def _few_rows_schedule(questions: int) -> tuple[Values, Values]:
+    """The fewer the questions, the more each must count.
+
+    The texts are mostly of one kind, where `negatives` would often have an answer, so `omissions` take their place.
+    """
+    scale = (40 / questions) ** (2 / 3)
+    arguments: Values = {
+        "num_train_epochs": max(round(10 * scale), 2),
+        "learning_rate": min(max(5e-3 * scale, 1e-3), 2e-3),
+    }
+    return arguments, {"omissions": min(max(scale, 0.2), 1), "replay": min(max(4 * scale, 1), 4)}
+
+
 _ADAMW: dict[str, object] = {"num_train_epochs": 3, "learning_rate": 2.5e-3, "warmup_steps": 0.02, "weight_decay": 0.05}
 _FEW_ROWS = Recipe(
     None,
     {},
-    _ADAMW | {"learning_rate": 2e-3, "per_device_train_batch_size": 16},
-    trainer={"omissions": 1},  # A few rows are mostly of one kind, where `negatives` would often have an answer.
+    {"warmup_steps": 0.03, "per_device_train_batch_size": 16},
+    trainer={"any_occurrence": True},
+    optimizer=Muon,
     held_out_share=0.2,
-    epochs=lambda questions: max(round(100 / questions**0.5), 3),
-    edition=3,
+    schedule=_few_rows_schedule,
+    downloads_vectors=False,
+    edition=5,
 )
 _FAST = Recipe(
     vectors="google-bert/bert-base-uncased",
@@ -93,9 +110,9 @@ _FAST = Recipe(
         None,
         {},
         _ADAMW | {"learning_rate": 1e-3},
-        trainer={"negatives": 0.3, "snippets": 0.3},  # Without them, a reader unlearns how to abstain.
+        trainer={"negatives": 0.3, "snippets": 0.3, "replay": 1},
         for_few_rows=_FEW_ROWS,
-        edition=1,
+        edition=4,
     ),
     edition=2,
 )

@@ -70,7 +70,7 @@ def require_same(earlier: Record, record: Record, note: Callable[[str], None]) -
         unchecked.append("data")
     names = [name for name in earlier | record if name not in (*unchecked, _REPAIRED)]
     changed = [name for name in names if earlier.get(name) != record.get(name)]
-    if EDITION in changed and {*changed} <= {EDITION, "data"} and "--from" in unchecked:
+    if EDITION in changed and {*changed} <= {EDITION, "data"} and ("--from" in unchecked or changed == [EDITION]):
         raise InputError(
             "This run began with another --from, or with a version of the recipe that is no longer kept. "
             "Repeat its command, or go on with --from its last checkpoint and another --output."

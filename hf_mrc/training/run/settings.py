@@ -59,7 +59,8 @@ class Settings:
             if name not in known:
                 hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
                 raise InputError(
-                    f"--set {name} is no field of {config.__name__}, TrainingArguments or the trainer.{hint}"
+                    f"There is no setting called {name}. --set takes the fields of {config.__name__} and of "
+                    f"TrainingArguments, and the trainer's options.{hint}"
                 )
         return cls(*({name: settings[name] for name in names if name in settings} for names in groups.values()))
 

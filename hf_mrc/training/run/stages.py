@@ -7,21 +7,26 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from torch import Tensor, nn
 from transformers import ProgressCallback, TrainingArguments
+from transformers.trainer_utils import EvalLoopOutput
 
 from hf_mrc.answering.loading import load_checkpoint
 from hf_mrc.answering.metrics import describe_scores
+from hf_mrc.answering.tasks import task_of_data
 from hf_mrc.data.schema import Examples
 from hf_mrc.errors import InputError
+from hf_mrc.evaluation.by_field import FieldScores, field_scores
+from hf_mrc.evaluation.report import METRICS
 from hf_mrc.hub.pipeline import QuestionAnsweringPipeline
 from hf_mrc.modeling.modeling_aoa import AoAForQuestionAnswering
 from hf_mrc.modeling.reranker_file import RerankerFile
 from hf_mrc.tokenization.tokenization_glove_char import GloveCharTokenizer
 from hf_mrc.training import options as training_options
-from hf_mrc.training.run import initial_model, record
+from hf_mrc.training.datasets.other_questions import Readings
+from hf_mrc.training.run import initial_model, record, retention
 from hf_mrc.training.run.initial_model import ModelAndTokenizer
 from hf_mrc.training.run.processes import Processes
 from hf_mrc.training.run.recipes import Recipe
@@ -35,6 +40,13 @@ class SaveError(OSError):
 
 
 class RunTrainer(QuestionAnsweringTrainer):
+    answers: list[str]  # Of the latest validation.
+
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> EvalLoopOutput:
+        output = super().evaluation_loop(*args, **kwargs)
+        self.answers = [one["prediction_text"] for one in cast(list[dict[str, Any]], output.predictions)]
+        return output
+
     def _save(self, output_dir: str | None = None, state_dict: dict[str, Tensor] | None = None) -> None:
         with self._writing(Path(str(output_dir or self.args.output_dir))):
             super()._save(output_dir, state_dict)
@@ -83,6 +95,7 @@ class Candidate:
     trainer: RunTrainer
     scores: dict[str, float]
     loss: float
+    fields: FieldScores
 
 
 @dataclass(frozen=True)
@@ -120,7 +133,9 @@ class Stages:
             return initial_model.build(self.architecture, fields, self.examples, vectors or self.recipe.vectors)
         reader = self._load_start(start, False, self.processes.note)
         reader = initial_model.with_encoder_settings(reader, self.settings.config)
-        vectors = vectors or reader.model.config.vector_source or record.vectors_of(Path(start).expanduser())
+        if not vectors and (published := reader.model.config.vector_source):
+            vectors = published if self.recipe.downloads_vectors else "none"
+        vectors = vectors or record.vectors_of(Path(start).expanduser())
         return initial_model.with_frequent_words(reader, self.examples, vectors, self.processes.note)
 
     def _load_start(self, start: str, rerank: bool, note: Callable[[str], None]) -> ModelAndTokenizer:
@@ -129,7 +144,28 @@ class Stages:
             reader.model._use_reranker(None)
         return reader
 
-    def trainer(self, reader: ModelAndTokenizer, teacher: str | None, strict: bool) -> RunTrainer:
+    def unchanged_start(self, start: str | None, resuming: bool) -> ModelAndTokenizer | None:
+        """The R-Net whose answers to other questions are to be kept, without this run's settings and new words."""
+        if start is None or self.architecture != "rnet":
+            return None
+        try:
+            model, tokenizer = initial_model.load(start, self.architecture, {}, self.processes.note)
+        except InputError as error:
+            if not resuming:
+                raise
+            self.processes.note(f"the last checkpoint stands in for the starting model: {error}")
+            return None
+        return ModelAndTokenizer(model.to(self.arguments.device), tokenizer)
+
+    def retained(self, start: ModelAndTokenizer, reader: ModelAndTokenizer) -> dict[str, float]:
+        measure = partial(retention.retained, Readings(*start), Readings(*reader), self.examples + self.validation)
+        if shares := self.processes.once(measure):
+            self.processes.note(retention.describe(shares))
+        return shares
+
+    def trainer(
+        self, reader: ModelAndTokenizer, start: ModelAndTokenizer | None, teacher: str | None, strict: bool
+    ) -> RunTrainer:
         arguments, optimizer = self.arguments, None
         if self.recipe.optimizer and "optim" not in self.settings.arguments:
             model = reader.model.to(arguments.device)
@@ -139,6 +175,7 @@ class Stages:
             train_dataset=self.examples,
             optimizers=(optimizer, None),
             strict=strict,
+            start=start,
             teacher=self._load_teacher(teacher) if teacher else None,
             **self.recipe.trainer_options(arguments) | self.settings.trainer,
         )
@@ -169,7 +206,7 @@ class Stages:
                 model._use_reranker(self.processes.once(partial(self._fit_reranker, model, reader.tokenizer)))
             else:
                 note("there is no validation data to tune a re-ranker on, so the model has none.")
-        return self._validated(trainer) if self.validation else Candidate(trainer, {}, math.nan)
+        return self._validated(trainer) if self.validation else Candidate(trainer, {}, math.nan, {})
 
     def _fit_reranker(self, model: AoAForQuestionAnswering, tokenizer: GloveCharTokenizer) -> RerankerFile | None:
         from hf_mrc.training.reranker_fitting import fit_reranker  # It imports Numba.
@@ -203,7 +240,8 @@ class Stages:
     def _validated(self, trainer: RunTrainer) -> Candidate:
         logged = trainer.evaluate()
         scores = {name: logged[f"eval_{name}"] for name in sorted(self.task.metrics)}
-        return Candidate(trainer, scores, logged["eval_loss"])
+        fields = field_scores(METRICS[task_of_data(self.validation)], trainer.answers, self.validation)
+        return Candidate(trainer, scores, logged["eval_loss"], fields)
 
     def _describe(self, candidate: Candidate) -> str:
         return describe_scores(candidate.scores, len(self.validation))

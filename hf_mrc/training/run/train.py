@@ -3,7 +3,8 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -15,6 +16,7 @@ from hf_mrc.data.names import are_public
 from hf_mrc.data.schema import Examples, require_answers
 from hf_mrc.data.sources import Source
 from hf_mrc.errors import InputError
+from hf_mrc.evaluation.by_field import FieldScores, places_by_field
 from hf_mrc.training.datasets.holdout import hold_out
 from hf_mrc.training.run import initial_model, record
 from hf_mrc.training.run.folder import RunFolder
@@ -22,6 +24,7 @@ from hf_mrc.training.run.processes import Processes
 from hf_mrc.training.run.recipes import Recipe, find_recipe
 from hf_mrc.training.run.settings import CONFIGS, Settings, keep_to_one_gpu, training_arguments
 from hf_mrc.training.run.stages import Stages
+from hf_mrc.training.state_cache import remembered_states
 from hf_mrc.training.tasks import TaskTraining, training_for
 
 Name = str | os.PathLike[str]
@@ -35,6 +38,11 @@ class TrainingResult:
     scores: dict[str, float]  # Of the saved model.
     scores_before: dict[str, float]  # Of the starting model, if there was one.
     kept_start: bool  # Whether training made it worse, so that the starting model is the saved one.
+    # For each field of a filled table, the saved model's scores as `evaluate` gives them, and the starting model's.
+    fields: FieldScores = field(default_factory=dict)
+    fields_before: FieldScores = field(default_factory=dict)
+    # In per cent, how many of the start's sure `answers` and `abstentions` on other questions a trained R-Net keeps.
+    retained: dict[str, float] = field(default_factory=dict)
 
 
 def train(
@@ -88,7 +96,7 @@ def train(
     everything = _read(data, task, load)
     if public_data:
         everything.names = [public_data]
-    plan = plan.for_run(len(everything), earlier[record.EDITION] if earlier else None)
+    plan = plan.for_run(len(everything), is_table=bool(places_by_field(everything)))
     examples, held_out = _split(everything, validation, plan, load)
     if public_data and validation is not None and not are_public(held_out.names):
         held_out = Examples(held_out, [f"validation data for {public_data}"])
@@ -107,32 +115,37 @@ def train(
     note(f"training on {len(examples)} questions and validating on {len(held_out)}{in_processes}.")
 
     stages = Stages(architecture, task, plan, chosen, arguments, processes, examples, held_out)
-    baseline = None if start is None else stages.score_start(start, rerank, resuming=checkpoint is not None)
-    set_seed(arguments.seed)
-    if checkpoint:
-        note(f"resuming from {checkpoint}.")
-        reader = initial_model.load(str(checkpoint), architecture, {}, note)
-    else:
-        reader = processes.once(partial(stages.first_model, start, vectors))
-    trainer = stages.trainer(reader, teacher, strict)
-    if arguments.should_save and not checkpoint:
-        record.save(folder.path, this_run)
-    with warnings.catch_warnings():
-        # We set it, not the user, and `TrainingArguments` cannot name its successor.
-        warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated", FutureWarning)
-        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
-    trainer.save_state()
+    with remembered_states() if start else nullcontext():
+        baseline = None if start is None else stages.score_start(start, rerank, resuming=checkpoint is not None)
+        unchanged = stages.unchanged_start(start, resuming=checkpoint is not None)
+        set_seed(arguments.seed)
+        if checkpoint:
+            note(f"resuming from {checkpoint}.")
+            reader = initial_model.load(str(checkpoint), architecture, {}, note)
+        else:
+            reader = processes.once(partial(stages.first_model, start, vectors))
+        trainer = stages.trainer(reader, unchanged, teacher, strict)
+        if arguments.should_save and not checkpoint:
+            record.save(folder.path, this_run)
+        with warnings.catch_warnings():
+            # We set it, not the user, and `TrainingArguments` cannot name its successor.
+            warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated", FutureWarning)
+            trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+        trainer.save_state()
 
-    trained = stages.finish(trainer, reader, rerank)
-    best = stages.better(baseline, trained) if baseline else trained
+        trained = stages.finish(trainer, reader, rerank)
+        best = stages.better(baseline, trained) if baseline else trained
+        retained = stages.retained(unchanged, reader) if unchanged and best is trained else {}
     best.trainer.save_model()
     if folder.has_foreign_readme():
         note(f"{folder.path} has a README.md of its own, so no model card is written.")
     else:
         best.trainer.create_model_card()
     note(f"saved the model in {folder.path}.")
-    before = baseline.scores if baseline else {}
-    return TrainingResult(folder.path, len(held_out), best.scores, before, kept_start=best is baseline)
+    before, fields_before = (baseline.scores, baseline.fields) if baseline else ({}, {})
+    return TrainingResult(
+        folder.path, len(held_out), best.scores, before, best is baseline, best.fields, fields_before, retained
+    )
 
 
 def _read(data: Source | Sequence[Name] | None, task: TaskTraining, load: Loader) -> Examples:

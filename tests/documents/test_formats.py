@@ -16,7 +16,7 @@ from reportlab.pdfgen.canvas import Canvas
 from benchmarks.office import write_file
 from hf_mrc import InputError
 from hf_mrc.documents import sources
-from hf_mrc.documents.formats import pdf
+from hf_mrc.documents.formats.pdf import reader
 from hf_mrc.documents.sources import find_files, read_document
 from hf_mrc.files import limits
 from tests.documents.office_files import read, saved, zipped
@@ -196,7 +196,7 @@ def test_what_cannot_be_read_is_named(name, make, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"), [(pdf, "MOST_PAGES"), (sources, "MOST_FILE_BYTES"), (limits, "CONTEXT_CHARACTERS")]
+    ("module", "limit"), [(reader, "MOST_PAGES"), (sources, "MOST_FILE_BYTES"), (limits, "CONTEXT_CHARACTERS")]
 )
 def test_limits(module, limit, tmp_path, monkeypatch):
     monkeypatch.setattr(module, limit, 1)

@@ -134,7 +134,7 @@ def _symbol(code: str, font: str) -> str:
     if family := next(
         (one for one in ("wingdings 2", "wingdings", "webdings", "symbol") if one.replace(" ", "") in name), None
     ):
-        return in_font(code, family).strip()
+        return in_font(code, family).strip().replace("♣", "•")  # Word's square bullet has the code of clubs.
     return chr(ord(code) & 0xFF) if ord(code) & 0xFF < 0x7F else "•"
 
 

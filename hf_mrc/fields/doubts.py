@@ -13,7 +13,7 @@ from statistics import median
 from hf_mrc.fields.cells import Cell, quoted
 from hf_mrc.fields.choosing import Choice
 
-_BIAS, _SUPPORT, _AGREEMENT, _SHAPE, _LENGTH, _ENDING, _EMPTY = -1.15, 0.26, 0.35, 0.51, 0.87, 0.44, 0.85
+_BIAS, _SUPPORT, _AGREEMENT, _SHAPE, _LENGTH, _ENDING, _EMPTY = -1.92, 0.23, 0.36, 0.58, 0.74, 0.37, 1.61
 _FEWEST_VALUES = 8  # To show what is usual in a column.
 _MARKED_SHARE = 0.2
 _LOW_RISK, _HIGH_RISK = 0.05, 0.35  # A cell between them is marked if it is among the table's riskiest.

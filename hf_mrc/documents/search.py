@@ -8,16 +8,18 @@ import numpy as np
 
 from hf_mrc.documents.terms import Terms, question_terms, unit_rows, word_table, word_vectors
 
-SHORTLIST = 100  # At least so many passages have their words compared one by one with the question's.
+SHORTLIST = 300  # At least so many passages have their words compared one by one with the question's.
 # What each kind of evidence adds to a passage's logit. Rounded from a softmax regression on the tuning data.
 WEIGHTS = {
-    "BM25": 1.0,
+    "BM25": 1.5,
     "cosine of the mean vectors": 8.5,
-    "the same for the whole file": 6.0,
-    "each question word's best cosine": 12.0,
-    "the same in all of the file's passages on the shortlist": 8.0,
-    "log of the length": -4.0,
+    "the same for the whole file": 1.5,
+    "each question word's best cosine": 15.0,
+    "the same in all of the file's passages on the shortlist": 2.0,
+    "log of the length": -3.5,
+    "has the kind of answer that is asked for, such as an amount": 3.0,
 }
+_SYNONYM = 0.7  # Words with this cosine count as much as equal ones.
 _COMMON_ROWS = 500  # The table starts with the commonest words of English.
 _K1, _B = 1.5, 0.75  # BM25's: how soon a word's repeats stop counting, and how much a passage's length matters.
 
@@ -27,9 +29,10 @@ class Search:
     """All but the stems are arrays, which a saved index holds as they are."""
 
     stems: list[str]
-    ids: np.ndarray  # These three are the passages' `Terms`.
+    ids: np.ndarray  # These four are the passages' `Terms`.
     rows: np.ndarray
     bounds: np.ndarray
+    kinds: np.ndarray
     owners: np.ndarray  # The file of each passage, from 0 and in order.
     rarity: np.ndarray  # Of each stem. The last is for a word that no passage has.
     stem_bounds: np.ndarray  # Each stem's `passages`, and its BM25 `scores` in them, lie between two of these.
@@ -57,7 +60,7 @@ class Search:
             sums[number] = weights[start:end] @ vectors.take(places[start:end], 0)
         files = np.split(sums, owners.searchsorted(np.arange(1, owners[-1] + 1)))
         gists = unit_rows(sums), unit_rows(np.stack([file.sum(0) for file in files]))
-        return cls(terms.stems, terms.ids, terms.rows, terms.bounds, owners, *bm25, *gists)
+        return cls(terms.stems, terms.ids, terms.rows, terms.bounds, terms.kinds, owners, *bm25, *gists)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -89,8 +92,9 @@ class Search:
         nearest = np.maximum.reduceat(cosines, firsts, axis=1)  # (question words, passages)
         _, file_firsts, owners = np.unique(self.owners[best], return_index=True, return_inverse=True)
         in_file = np.maximum.reduceat(nearest, file_firsts, axis=1)[:, owners]
-        near = [weights @ one / weights.sum() for one in (nearest, in_file)]
-        return best, np.stack([words[best], gists[best], files[best], *near, np.log(lengths + 20)], axis=1)
+        near = [weights @ one / weights.sum() for one in (nearest.clip(max=_SYNONYM), in_file)]
+        kinds = (self.kinds[best] & asked.kinds).sum(1)
+        return best, np.stack([words[best], gists[best], files[best], *near, np.log(lengths + 20), kinds], axis=1)
 
     def best(self, question: str, size: int = SHORTLIST) -> list[tuple[int, float]]:
         """The numbers of the shortlist's passages with their logits, the best first."""

@@ -3,7 +3,7 @@
 import json
 from array import array
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -30,6 +30,20 @@ _STOP_WORDS = frozenset(
     )
 )
 _ASKING = regex.compile(r"\bhow (?:much|many|long|often|big|soon)\b", regex.IGNORECASE)  # No answer repeats these.
+_MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
+# Kinds of answer: how a question asks for one, and how a text shows that it has one. All in lower case.
+_KINDS = [
+    (
+        r"\b(?:how much|cost|fee|price|charge|pay|rate|allowance|budget|salary)\b",
+        r"\p{Sc}|\b(?:usd|eur|gbp|dollars|euros)\b",
+    ),
+    (
+        r"^when|what time|how (?:long|often|soon|early|late|frequently|quickly|fast)|deadline|which (?:day|month)",
+        rf"(?:day|week|month|year|hour|minute|second)s?\b|\d ?[ap]m\b|\d:\d\d|\b(?:\d{{4}}|noon|{_MONTHS})\b"
+        r"|\bat (?:\d\d?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|midnight)\b",
+    ),
+]
+_ASKED_KINDS, _SHOWN_KINDS = ([regex.compile(pattern) for pattern in own] for own in zip(*_KINDS, strict=True))
 _MOST_QUESTION_CHARACTERS = 1_000
 
 
@@ -61,22 +75,26 @@ class Terms:
     ids: np.ndarray  # Each word's place in `stems`.
     rows: np.ndarray  # Each word's row in the table.
     bounds: np.ndarray  # Where each text starts, and where the last one ends.
+    kinds: np.ndarray  # (texts, kinds): which kinds of answer each text has, or as a question, asks for.
 
 
 def find_terms(texts: Iterable[str]) -> Terms:
     numbers: dict[str, int] = {}
-    found, bounds = array("i"), [0]
-    for text in texts:
-        words = [word for word in _TERM.findall(text.lower()) if word not in _STOP_WORDS] or [""]
+    found, bounds, kinds = array("i"), [0], []
+    for text in map(str.lower, texts):
+        words = [word for word in _TERM.findall(text) if word not in _STOP_WORDS] or [""]
         found.extend([numbers.setdefault(word, len(numbers)) for word in words])
         bounds.append(len(found))
+        kinds.append([bool(pattern.search(text)) for pattern in _SHOWN_KINDS])
     words, row = list(map(normalise, numbers)), word_table()[0].get
     stems = Stemmer("english", 0).stemWords(words)  # A stemmer serves one thread.
     places = {stem: place for place, stem in enumerate(dict.fromkeys(stems))}
     ids = np.array([places[stem] for stem in stems], np.int32)
     rows = np.array([row(word) or row(stem, 0) for word, stem in zip(words, stems, strict=True)], np.int32)
-    return Terms(list(places), ids[found], rows[found], np.array(bounds))
+    return Terms(list(places), ids[found], rows[found], np.array(bounds), np.array(kinds))
 
 
 def question_terms(question: str) -> Terms:
-    return find_terms([_ASKING.sub("", question[:_MOST_QUESTION_CHARACTERS])])
+    question = question[:_MOST_QUESTION_CHARACTERS].lower()
+    kinds = np.array([[bool(pattern.search(question)) for pattern in _ASKED_KINDS]])
+    return replace(find_terms([_ASKING.sub("", question)]), kinds=kinds)

@@ -62,6 +62,15 @@ def test_the_search_goes_by_meaning_names_and_headings(question, name, tmp_path)
     assert best.file.endswith(name) and "Rain" not in best.text
 
 
+def test_the_search_prefers_a_passage_with_the_kind_of_answer(tmp_path):
+    files = {"a": "The ferry: 15.", "b": "The ferry: £15.", "c": "The ferry: at 15."}
+    documents = Documents(folder_of(tmp_path, files))
+    assert [documents.search(one, 1)[0].file[-1] for one in ("How much is the ferry?", "When is the ferry?")] == [
+        "b",
+        "c",
+    ]
+
+
 def test_copies_are_read_once_and_the_best_name_is_cited(tmp_path):
     files = dict.fromkeys(["a.txt", "b.txt", "zorvex.txt"], "It opens at nine.") | {"c.txt": "Rain fell."}
     found = Documents(folder_of(tmp_path, files)).search("When does Zorvex open?", 2)

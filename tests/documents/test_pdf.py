@@ -420,3 +420,13 @@ def test_a_row_that_is_drawn_line_by_line_is_whole():
     assert lines_of(written(grid(rows, "by row"))) == [
         *("Sent: 2 May\tDue: 9 June", "Parts may be late in winter\tWe keep a stock of spares")
     ]
+
+
+def test_a_heading_whose_letters_are_set_apart_has_whole_words():
+    def page(canvas):
+        x = 72
+        for letter in "SKILLS TO DATE":  # One by one and kerned, as a browser prints them.
+            canvas.drawString(x, 600, letter)
+            x += canvas.stringWidth(letter) + (2.4 if letter in "AT" else 3.6)
+
+    assert lines_of(drawn(page)) == ["SKILLS TO DATE"]

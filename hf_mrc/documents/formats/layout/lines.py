@@ -35,7 +35,7 @@ Run = list[PlacedWord]  # On one baseline, and in one cell.
 
 class Line:
     def __init__(self, words: list[PlacedWord]) -> None:
-        drawn = {id(word): at for at, word in enumerate(words)}
+        as_drawn = words
         self.words = words = _in_place(words)
         self.first, self.left, self.right = words[0], words[0].left, max(word.right for word in words)
         self.size = median(word.size for word in words)
@@ -46,7 +46,12 @@ class Line:
         # A justified line's spaces are wide, but all alike.
         self.is_even = not gaps or (max(gaps) - min(gaps) < 0.1 and max(gaps) < _WIDEST_SPACE)
         justified = self.is_even and len(gaps) > 2 and max(gaps) < 2
+        self._text: str | None = None
         self.cells: list[Run] = [[self.first]]
+        if justified or not gaps or max(gaps) <= _PHRASE_GAP:
+            self.cells[0] += words[1:]
+            return
+        drawn = {id(word): at for at, word in enumerate(as_drawn)}
         for gap, word in zip(gaps, words[1:], strict=True):
             is_marked = (self.is_item and word is words[1]) or (self.cells[-1][-1].text in (TICKED, EMPTY) and gap < 2)
             is_next = abs(drawn[id(word)] - drawn[id(self.cells[-1][-1])]) == 1 or word.is_mirrored
@@ -60,7 +65,12 @@ class Line:
 
     @property
     def text(self) -> str:
-        return "\t".join(map(spelled, self.cells))
+        if self._text is None:
+            self._text = "\t".join(map(spelled, self.cells))
+        return self._text
+
+    def recut(self, cells: list[Run]) -> None:
+        self.cells, self._text = cells, None
 
 
 def _in_place(words: Run) -> Run:
@@ -81,6 +91,8 @@ def spelled(cell: Run) -> str:
         if word.is_typed or before.is_typed or not is_level(before, word):
             parts.append([])
         parts[-1].append(word)
+    if len(parts) == 1:
+        return _spelled_run(cell)
     texts = [_spelled_run(run) for run in parts]
     gaps = ("" if is_unspaced(one[-1]) and is_unspaced(two) else " " for one, two in pairwise(texts))
     return texts[0] + "".join(gap + text for gap, text in zip(gaps, texts[1:], strict=True))
@@ -127,6 +139,8 @@ def _starts_again(before: PlacedWord, word: PlacedWord) -> bool:
 
 def is_level(one: PlacedWord, other: PlacedWord) -> bool:
     """Smaller type may be raised or lowered."""
+    if one.baseline == other.baseline:
+        return True
     most = LEVEL if one.size == other.size else 2 * LEVEL
     return abs(one.baseline - other.baseline) < min(most * max(one.size, other.size), min(one.size, other.size))
 
@@ -137,4 +151,4 @@ def close_justified(lines: list[Line]) -> None:
         sides = max(abs(prose.right - line.right), abs(prose.left - line.left))
         is_next = abs(prose.baseline - line.baseline) < 2 * prose.size
         if line.is_even and not prose.is_row and sides < 0.1 * prose.size and is_next:
-            line.cells = [line.words]
+            line.recut([line.words])

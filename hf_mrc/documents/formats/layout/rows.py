@@ -70,7 +70,8 @@ def _as_row(lines: list[Line], cells: list[list[Run]], level: dict[int, list[Lin
         line.left < cells[1][0][-1].right and cells[1][0][0].left < line.right for line in others
     ):
         return lines  # The first cell's later lines have values of their own.
-    lines[start].cells, lines[start].right = joined, max(line.right for line in lines[start:])
+    lines[start].recut(joined)
+    lines[start].right = max(line.right for line in lines[start:])
     return lines[: start + 1]
 
 
@@ -122,6 +123,7 @@ def with_cells_continued(lines: list[Line]) -> Iterator[Line]:
             places = [at for at in room if _continues(ends[at], line.words)][:1]
         for at, cell in zip(places, line.cells, strict=False):
             row.cells[at] += cell
+            row.recut(row.cells)
             ends[at] = cell
         if not places:
             yield row

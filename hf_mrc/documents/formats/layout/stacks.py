@@ -157,5 +157,5 @@ def _joined(row: list[Line]) -> Line:
         return row[0]
     line = Line([word for one in row for word in one.words])
     if any(sum(map(len, one.cells)) > len(one.words) for one in row):  # Some cells wrap.
-        line.cells = sorted((cell for one in row for cell in one.cells), key=lambda cell: cell[0].left)
+        line.recut(sorted((cell for one in row for cell in one.cells), key=lambda cell: cell[0].left))
     return line

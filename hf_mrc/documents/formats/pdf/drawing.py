@@ -1,6 +1,7 @@
 """The shapes and pictures of a PDF's page, and the order in which it draws them and its text."""
 
 import ctypes
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -37,13 +38,18 @@ class Ink:
 @dataclass
 class Drawing:
     shapes: list[Shape] = field(default_factory=list)
-    inks: dict[bytes, Ink] = field(default_factory=dict)  # By the object's address.
+    inks: dict[int, Ink] = field(default_factory=dict)  # By the object's address.
 
     @classmethod
     def of(cls, page: pypdfium2.PdfPage) -> "Drawing":
         drawing, count = cls(), raw.FPDFPage_CountObjects(page)
         drawing._add([raw.FPDFPage_GetObject(page, at) for at in range(count)], None)
         return drawing
+
+    def switch(self, addresses: Iterable[int], on: bool) -> None:
+        """Shows or hides these text objects."""
+        for address in set(addresses):
+            raw.FPDFPageObj_SetIsActive(self.inks[address].handle, on)
 
     def _add(self, objects: list[Any], matrix: pypdfium2.PdfMatrix | None) -> None:
         sides = [ctypes.c_float() for _ in range(4)]
@@ -60,7 +66,9 @@ class Drawing:
                 paint = colour(raw.FPDFPageObj_GetFillColor, one)
                 mode = raw.FPDFTextObj_GetTextRenderMode(one)
                 is_invisible = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE or (not paint[3] and not mode)
-                self.inks[bytes(one)] = Ink(one, depth, paint, is_invisible, bool(matrix) or _may_be_cut(one))
+                self.inks[ctypes.addressof(one.contents)] = Ink(
+                    one, depth, paint, is_invisible, bool(matrix) or _may_be_cut(one)
+                )
             elif kind == raw.FPDF_PAGEOBJ_FORM:
                 raw.FPDFPageObj_GetMatrix(one, own := raw.FS_MATRIX())
                 inner = [raw.FPDFFormObj_GetObject(one, at) for at in range(raw.FPDFFormObj_CountObjects(one))]

@@ -18,8 +18,8 @@ from hf_mrc.documents.formats.layout.order import page_lines, with_asides
 from hf_mrc.documents.formats.layout.paragraphs import Page, page_blocks
 from hf_mrc.documents.formats.pdf.drawing import WHITE, Drawing, area, shared
 from hf_mrc.documents.formats.pdf.forms import Annotations, take_annotations
-from hf_mrc.documents.formats.pdf.glyphs import Frame, Glyph, by_direction, is_garbled, page_glyphs
-from hf_mrc.documents.formats.pdf.hidden import not_struck, seen_glyphs, switch
+from hf_mrc.documents.formats.pdf.glyphs import Frame, Glyphs, by_direction, is_garbled, no_glyphs, page_glyphs
+from hf_mrc.documents.formats.pdf.hidden import not_struck, seen_glyphs
 from hf_mrc.documents.formats.pdf.labels import with_entries
 from hf_mrc.documents.formats.pdf.words import placed_words
 from hf_mrc.errors import InputError
@@ -112,49 +112,47 @@ def _pages(pdf: pypdfium2.PdfDocument, stored: Mapping[str, str], scanned: _Scan
             text, drawing = page.get_textpage(), Drawing.of(page)
             glyphs, pictured = page_glyphs(text), []
             needs_ocr = is_garbled(text, glyphs)
-            glyphs = [] if needs_ocr else seen_glyphs(page, text, glyphs, drawing)
+            glyphs = no_glyphs() if needs_ocr else seen_glyphs(page, text, glyphs, drawing)
             if needs_ocr or _is_scan(page, glyphs, drawing):
-                pictured = _scanned_words(page, number, glyphs, scanned)
+                drawing.switch(glyphs["owner"].tolist(), on=False)  # OCR need not read what is known.
+                pictured = _scanned_words(page, number, scanned)
             found = Page(number, page.get_height(), _lines(glyphs, pictured, drawing, annotations))
         yield found
 
 
-def _lines(glyphs: list[Glyph], pictured: list[PlacedWord], drawing: Drawing, annotations: Annotations) -> list[Line]:
+def _lines(glyphs: Glyphs, pictured: list[PlacedWord], drawing: Drawing, annotations: Annotations) -> list[Line]:
     found: list[list[Line]] = []
     directions = by_direction(glyphs)
     if not directions or (pictured and directions[0][0] != Frame()):
-        directions.insert(0, (Frame(), []))
+        directions.insert(0, (Frame(), no_glyphs()))
     for frame, group in directions:
-        group = group and not_struck(group, frame, drawing, annotations.struck)
-        words = placed_words(group, frame) if group else []
+        words = placed_words(not_struck(group, frame, drawing, annotations.struck), frame) if len(group) else []
         if not found:
             words = with_entries(pictured + words, annotations.entries, drawing.shapes, frame)
         found.append(page_lines(words))
     return with_asides(found[0], [line for lines in found[1:] for line in lines])
 
 
-def _is_scan(page: pypdfium2.PdfPage, glyphs: list[Glyph], drawing: Drawing) -> bool:
+def _is_scan(page: pypdfium2.PdfPage, glyphs: Glyphs, drawing: Drawing) -> bool:
     """Pictures or outlines of letters, with no more text than a scanner's stamp or a caption."""
-    if len(glyphs) > _CAPTION or any(one.is_scanned for one in glyphs):
+    if len(glyphs) > _CAPTION or glyphs["is_scanned"].any():
         return False
     bounds = page.get_bbox()
     pictures = [shared(one.box, bounds) for one in drawing.shapes if one.kind == "picture"]
     curves = sum(one.segments for one in drawing.shapes if one.segments > 8 and one.colour != WHITE)
-    if not glyphs:
+    if not len(glyphs):
         return bool(pictures) or curves > 30
     large = sorted(pictures, key=area)[-20:]
-    stamped = sum(any(area(shared(one.box, box)) > 0 for box in large) for one in glyphs)
+    stamped = sum(any(area(shared(one, box)) > 0 for box in large) for one in glyphs["box"].tolist())
     return stamped < _STAMP and (sum(map(area, pictures)) > 0.4 * area(bounds) or curves > 5_000)
 
 
-def _scanned_words(page: pypdfium2.PdfPage, number: int, known: list[Glyph], scanned: _Scans) -> list[PlacedWord]:
-    """What OCR finds on the page, without the text that is known."""
+def _scanned_words(page: pypdfium2.PdfPage, number: int, scanned: _Scans) -> list[PlacedWord]:
     if not scans.can_read_scans() or len(scanned.read) == scans.MOST_SCANNED_PAGES:
         scanned.unread.append(number)
         return []
     from hf_mrc.documents.formats.scans.ocr import PIXELS, picture_words
 
-    switch((one.owner.handle for one in known), on=False)
     (width, height), (left, bottom, _, _) = page.get_size(), page.get_bbox()
     scale = min((PIXELS / width / height) ** 0.5, 8_000 / max(width, height))
     words, is_legible = picture_words(page.render(scale, may_draw_forms=False).to_pil().convert("RGB"))

@@ -1,6 +1,6 @@
 """A file's text as a person sees it, and the blocks from which each format's reader builds it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from hf_mrc.errors import InputError
@@ -79,3 +79,17 @@ def joined(parts: Iterable[tuple[str, Document]], name: object) -> Document:
 def check_length(size: int, name: object) -> None:
     if size > limits.CONTEXT_CHARACTERS:
         raise InputError(f"{name} is longer than the limit of {limits.CONTEXT_CHARACTERS:,} characters. Split it.")
+
+
+def with_notes(blocks: Iterable[Block], cited: list[Block]) -> Iterator[Block]:
+    """Each footnote follows the paragraph, list or table that cites it. `cited` is filled as the blocks are made."""
+    due, was_tight = list[Block](), False
+    for block in blocks:
+        if not (was_tight and block.tight):
+            yield from due
+            due = []
+        yield block
+        due += cited
+        was_tight = block.tight
+        cited.clear()
+    yield from due + cited

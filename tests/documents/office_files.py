@@ -1,6 +1,6 @@
 """Small files in the office formats.
 
-Those in saved/ are `lease()`, `prices()` and `talk()` as LibreOffice 7.4 converts them, packed with gzip.
+Those in saved/ are `lease()`, `rates()`, `prices()` and `talk()` as LibreOffice 7.4 converts them, packed with gzip.
 """
 
 import datetime
@@ -98,6 +98,20 @@ def lease():
     form = field("FORMCHECKBOX", box.format("")) + run(" Cat ") + field("FORMCHECKBOX", box.format("<w:checked/>"))
     form += run(" Dog. Floor: ") + field("FORMDROPDOWN", floors)
     document.add_paragraph()._p.extend(parse_xml(f"<w:p {nsdecls('w')}>{form}</w:p>"))
+    return saved(document)
+
+
+def rates():
+    document, white = docx.Document(), docx.shared.RGBColor(255, 255, 255)
+    document.add_paragraph("Rates are net.").add_run(" All is free.").font.color.rgb = white
+    banner, table = document.add_paragraph(), document.add_table(0, 3)
+    banner.add_run("Banner").font.color.rgb = white
+    for row in [("Zone", "Day", "Night"), *((f"Harbour district {at}", f"€{at}.50", f"€{at}.90") for at in range(24))]:
+        for cell, text in zip(table.add_row().cells, row, strict=True):
+            cell.text = text
+    table.cell(0, 0).paragraphs[0].runs[0].font.color.rgb = white
+    for settings in (banner._p.get_or_add_pPr(), table.cell(0, 0)._tc.get_or_add_tcPr()):
+        settings.append(parse_xml(f"<w:shd {nsdecls('w')} w:val='clear' w:fill='000050'/>"))
     return saved(document)
 
 

@@ -106,3 +106,19 @@ def test_a_book_is_read_in_its_own_order(tmp_path):
     assert (document.text, document.places) == ("Preface.\n\nTides\n\nHigh.", [(10, "section Tides")])
     with pytest.raises(InputError, match="locked"):
         read(tmp_path, "b.epub", zipped(parts | {"META-INF/encryption.xml": "<CipherReference URI='b/a%20x.xhtml'/>"}))
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("A <b style=color:#fefefe>B</b> <font color=white>C</font> <i style=color:#ddd>D</i>", "A D"),
+        ("<style>.x{color:white}</style><p class=x>A <a href=b>B</a> <b style=color:red>C</b>", "B C"),
+        ("<p style='background:rgb(0,0,80)'><b style=color:#fff>A</b> <b style=color:#000050>B</b>", "A"),
+        ("<table><tr><td bgcolor=navy><a href=b style=color:#fff>A</a></table><p style=font-size:1px>B", "A"),
+        ("<p style='background:url(a.png);color:#fff'>A<p style='background:var(--b);color:#fff'>B", "A\n\nB"),
+        ("<link rel=stylesheet href=a.css><p style=color:#fff>A", "A"),
+        ("<img src=a.png><p style='position:absolute;top:0;color:#fff'>A", "A"),
+    ],
+)
+def test_text_is_left_out_if_it_has_the_colour_of_what_is_surely_behind_it(markup, text):
+    assert "\n\n".join(block.text for block in html_blocks(markup)) == text

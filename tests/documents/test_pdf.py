@@ -430,3 +430,24 @@ def test_a_heading_whose_letters_are_set_apart_has_whole_words():
             x += canvas.stringWidth(letter) + (2.4 if letter in "AT" else 3.6)
 
     assert lines_of(drawn(page)) == ["SKILLS TO DATE"]
+
+
+def test_a_block_beside_the_totals_is_no_cell_of_their_first_row():
+    block = ["Payment details", "Bank: Dock Mutual", "Account: 7182", "pay@dock.example"]
+    page = "".join(put(72, 500 - 14 * at, text) for at, text in enumerate(block))
+    for at, (label, value) in enumerate([("Subtotal", "80.00"), ("Tax", "16.00"), ("Total", "96.00")]):
+        page += put(350, 496 - 22 * at, label) + put(480, 496 - 22 * at, value)
+    assert lines_of(written(page)) == [*block, "Subtotal\t80.00", "Tax\t16.00", "Total\t96.00"]
+
+
+def test_a_table_keeps_its_header_on_its_next_page():
+    def page(rows):
+        return lambda canvas: [
+            canvas.drawString(72 + 150 * x, 700 - 14 * y, text)
+            for y, row in enumerate(rows)
+            for x, text in enumerate(row)
+        ]
+
+    rows = [(f"Harbour {at}", f"{at}.50", f"{at}.90") for at in range(40)]
+    document = read(drawn(page([("Zone", "Day", "Night"), *rows[:20]]), page(rows[20:])))
+    assert document.text[document.pages[1] :].startswith("Zone\tDay\tNight\nHarbour 20\t20.50")

@@ -2,6 +2,7 @@
 
 import io
 
+import docx
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from reportlab.lib.utils import ImageReader
@@ -10,6 +11,7 @@ from hf_mrc import InputError
 from hf_mrc.documents.document import NotADocument
 from hf_mrc.documents.formats import scans
 from hf_mrc.documents.formats.scans import ocr, pictures
+from tests.documents import office_files
 from tests.documents.pdfs import drawn, in_any_script, lines, read
 
 ROWS = [("Rye bread", "3.15"), ("Discount", "-1.00"), ("Total due", "2.15")]
@@ -109,3 +111,33 @@ def test_without_the_extra_the_note_says_how_to_get_it(monkeypatch):
             read(data)
     with pytest.raises(NotADocument, match=r"a.pic is a picture.*hf-mrc\[ocr\]"):
         read_saved(receipt(), "PNG")
+
+
+def pasted(kind, picture, tmp_path):
+    """A document that has the picture between two texts of its own."""
+    before, after = "We stopped for lunch. " * 3, "Pay it back."
+    if kind == "pdf":
+
+        def page(canvas):
+            lines(*[before] * 6)(canvas)
+            canvas.drawImage(ImageReader(picture), 72, 240, 345, 150)
+            canvas.drawString(72, 200, after)
+
+        return read(drawn(page))
+    picture.save(stream := io.BytesIO(), "PNG")
+    document = docx.Document()
+    document.add_paragraph(before)
+    document.add_picture(stream)
+    document.add_paragraph(after)
+    return office_files.read(tmp_path, "a.docx", office_files.saved(document))
+
+
+@pytest.mark.parametrize("kind", ["pdf", "docx"])
+def test_a_picture_of_print_among_text_is_read_in_its_place_or_named(kind, tmp_path, monkeypatch):
+    picture = receipt().convert("RGB").rotate(3, Image.Resampling.BICUBIC, fillcolor="white")
+    document = pasted(kind, picture, tmp_path)
+    assert document.text.endswith(f"lunch.\n\n{RECEIPT}\n\nPay it back.") and not document.unread
+    monkeypatch.setattr(scans, "can_read_scans", lambda: False)
+    assert scans.GET_OCR in pasted(kind, picture, tmp_path).unread
+    for other in (Image.effect_mandelbrot((460, 200), (-2, -1, 1, 1), 50), receipt(ROWS[:1])):
+        assert not pasted(kind, other.convert("RGB"), tmp_path).unread

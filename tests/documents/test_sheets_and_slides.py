@@ -3,7 +3,7 @@ import pytest
 
 from hf_mrc.documents.passages import cut_passages
 from hf_mrc.documents.sources import read_document
-from tests.documents.office_files import SAVED, prices, read, saved, talk
+from tests.documents.office_files import SAVED, links, prices, read, saved, talk, zipped
 
 
 def workbook(tmp_path, rows):
@@ -57,3 +57,55 @@ def test_opendocument_slides():
     document = read_document(SAVED / "talk.odp.gz")
     assert "It costs $80³\n" in document.text and document.places[0] == (0, "slide 1")
     assert not any(word in document.text for word in ("Skipped", "Unseen", "70"))
+
+
+def test_white_cells_are_read_only_on_a_fill(tmp_path):
+    book = openpyxl.Workbook()
+    for text in ("Offer", "Margin"):
+        book.active.append([text])
+        book.active.cell(book.active.max_row, 1).font = openpyxl.styles.Font(color="FFFFFF")
+    book.active["A1"].fill = openpyxl.styles.PatternFill("solid", fgColor="000050")
+    assert read(tmp_path, "a.xlsx", saved(book)).text == "Sheet\n\nOffer"
+
+
+@pytest.mark.parametrize(
+    ("name", "row"), [("a.csv", '{};"{}";{}'), ("a.tsv", "{}\t{}\t{}"), ("a.html", "<tr><td>{}<td>{}<td>{}")]
+)
+def test_each_passage_of_a_long_table_has_the_header(name, row, tmp_path):
+    rows = [("Pier", "Fee", "Berths"), *((f"Pier {at}", f"{at},50", str(at)) for at in range(90))]
+    document = read(tmp_path, name, "<table>" * (name == "a.html") + "\r\n".join(row.format(*one) for one in rows))
+    passages = [document.text[start:end].split("\n") for start, end, _ in cut_passages(document)]
+    assert len(passages) > 2 and {lines[0] for lines in passages} == {"Pier\tFee\tBerths"}
+    assert [tuple(line.split("\t")) for lines in passages for line in lines[1:]] == rows[1:]
+
+
+def test_a_first_row_of_values_is_not_repeated_and_broken_csv_stays_as_it_is(tmp_path):
+    rows = "".join(f"<tr><td>Pier<td>{at}.50<td>open" for at in range(90))
+    assert read(tmp_path, "a.html", f"<table>{rows}").text.count("Pier") == 90
+    assert read(tmp_path, "a.csv", text := 'Item,Size\n"Pipe,12\nRod,3').text == text
+
+
+@pytest.mark.parametrize(
+    ("rows", "order"),
+    [
+        ([["Sales", "Staff", "Sites"], ["4m", "90", "3"]], "Sales 4m Staff 90 Sites 3"),
+        ([["Lease", "Buy"], ["Monthly", "Once"]], "Lease Monthly Buy Once"),
+        ([["Pilot", "May4"], ["Launch", "June9"]], "Pilot May4 Launch June9"),
+        ([["Tea", "hot"], ["Milk", "cold"], ["Soup", "warm"]], "Tea hot Milk cold Soup warm"),
+    ],
+)
+def test_cards_are_read_one_at_a_time_and_rows_across(rows, order, tmp_path):
+    shapes = "".join(
+        f"<sp><spPr><xfrm><off x='{x}000000' y='{y}000000'/><ext cx='900000' cy='900000'/></xfrm></spPr>"
+        f"<txBody><p><r><t>{text}</t></r></p></txBody></sp>"
+        for y, row in enumerate(rows)
+        for x, text in enumerate(row)
+    )
+    deck = {
+        "[Content_Types].xml": "",
+        "_rels/.rels": links(a=("officeDocument", "ppt/show.xml")),
+        "ppt/show.xml": "<show><sldIdLst><sldId id='s'/></sldIdLst></show>",
+        "ppt/_rels/show.xml.rels": links(s=("slide", "s.xml")),
+        "ppt/s.xml": f"<sld><cSld><spTree>{shapes}</spTree></cSld></sld>",
+    }
+    assert read(tmp_path, "a.pptx", zipped(deck)).text.split() == order.split()

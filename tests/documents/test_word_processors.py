@@ -4,7 +4,19 @@ import pytest
 
 from hf_mrc import InputError
 from hf_mrc.documents.sources import read_document
-from tests.documents.office_files import LINKS, SAVED, compound, lease, links, prices, read, run, unzipped, zipped
+from tests.documents.office_files import (
+    LINKS,
+    SAVED,
+    compound,
+    lease,
+    links,
+    prices,
+    rates,
+    read,
+    run,
+    unzipped,
+    zipped,
+)
 
 LEASE = [
     *("Mill Lettings", "Lease", "The rent is €750¹² from the 3rd.", "Keys come on Saturday."),
@@ -120,3 +132,31 @@ def test_rtf(source, text, tmp_path):
 def test_refusals_name_their_cause(make, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, "a.doc", make())
+
+
+def test_white_text_is_read_only_on_another_colour(tmp_path):
+    white, navy = "<w:color w:val='FFFFFF'/>", "<w:shd w:val='clear' w:fill='000050'/>"
+    runs = run("A") + run("b", white) + run("C", white + navy) + run("d", white.replace("FFFFFF", "000050") + navy)
+    body = f"<w:p>{runs}</w:p>"
+    body += f"<w:p><w:pPr>{navy}</w:pPr>{run('E', white)}</w:p><w:tbl><w:tr><w:tc><w:tcPr>{navy}</w:tcPr>"
+    body += f"<w:p>{run('F', white)}</w:p></w:tc><w:tc><w:p>{run('g', white)}</w:p></w:tc></w:tr></w:tbl>"
+    assert lines(read(tmp_path, "a.docx", word(body))) == ["AC", "E", "F"]
+    cover = f"<w:p><w:r><w:drawing><w:anchor behindDoc='1'/></w:drawing></w:r>{run('Title', white)}</w:p>"
+    assert read(tmp_path, "a.docx", word(cover)).text == "Title"
+
+
+@pytest.mark.parametrize("suffix", ["odt", "doc", "rtf"])
+def test_white_text_and_long_tables_read_alike_in_each_format(suffix, tmp_path):
+    expected = lines(read(tmp_path, "a.docx", rates()))
+    assert expected[:3] == ["Rates are net.", "Banner", "Zone\tDay\tNight"] and expected.count(expected[2]) == 2
+    assert lines(read_document(SAVED / f"rates.{suffix}.gz")) == expected
+
+
+def test_a_footnote_follows_the_list_that_cites_it(tmp_path):
+    note = f"<w:footnote w:id='1'><w:p>{run('Net.')}</w:p></w:footnote>"
+    parts = {"word/n.xml": f"<w:footnotes xmlns:w='urn:w'>{note}</w:footnotes>"}
+    item = "<w:p><w:pPr><w:numPr/></w:pPr>{}</w:p>".format
+    body = (
+        item(run("Pay") + "<w:r><w:footnoteReference w:id='1'/></w:r>") + item(run("Go")) + f"<w:p>{run('Next')}</w:p>"
+    )
+    assert lines(read(tmp_path, "a.docx", word(body, parts, n=("footnotes", "n.xml")))) == ["Pay", "Go", "Net.", "Next"]

@@ -127,6 +127,10 @@ def _read_text(stream: IO[bytes], start: bytes, suffix: str, origin: Origin) -> 
 
         with parsing(path, "Markdown"):
             return assembled(markdown_blocks(text), path)
+    if suffix in (".csv", ".tsv"):
+        from hf_mrc.documents.formats.common.sheet_layout import csv_document
+
+        return csv_document(text, path)
     return Document(text)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from hf_mrc.documents.document import LONGEST_CELL, Block
+from hf_mrc.documents.formats.common.headers import with_headers
 
 _MOST_MERGED = 30  # Columns, from the left, whose merged cells are repeated.
 
@@ -17,6 +18,10 @@ class Cell:
 
 
 def table_blocks(rows: Iterable[list[Cell]]) -> Iterator[Block]:
+    return with_headers(_row_blocks(rows))
+
+
+def _row_blocks(rows: Iterable[list[Cell]]) -> Iterator[Block]:
     """A cell that is merged over several rows is repeated in each."""
     above: dict[int, tuple[Cell, int]] = {}  # By column: a cell, and the number of the first row below it.
     for number, row in enumerate(rows):

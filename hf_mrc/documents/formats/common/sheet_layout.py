@@ -1,19 +1,23 @@
 """A sheet as text, in which every passage has the names of its columns."""
 
+import io
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, groupby, takewhile
+from pathlib import Path
 from statistics import median_low
 
 from hf_mrc.documents.document import LONGEST_CELL, Block, Document, assembled
+from hf_mrc.documents.formats.common.headers import ROOM
 from hf_mrc.documents.passages import LONGEST_PASSAGE
+from hf_mrc.errors import InputError
 from hf_mrc.files.tables.header import SAMPLE
 
 Row = dict[int, str]  # The cells that show something, by their columns.
 
-_ROOM = LONGEST_PASSAGE - 120  # A short paragraph may join the passage.
 _MOST_HEADER_ROWS, _LONGEST_NAME = 5, 150
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[\W_]*\d[\W\d]*")  # A year may name a column.
 _MOST_COLUMNS = 8  # In a wider table, a reader cannot tell which name a value is under.
@@ -33,7 +37,7 @@ class SheetCells:
 
 
 def sheet_document(sheet: SheetCells, name: object) -> tuple[str, Document]:
-    """With the name of its place."""
+    """The name of its place, and its text."""
     rows = {
         number: {at: " ".join(text.split()) for at, text in row.items() if text.strip()}
         for number, row in sheet.rows.items()
@@ -57,6 +61,17 @@ def sheet_document(sheet: SheetCells, name: object) -> tuple[str, Document]:
     if sum(map(len, shown.values())) < sum(map(len, rows.values())):
         document.unread = "the hidden cells"
     return f"sheet {sheet.title}", document
+
+
+def csv_document(text: str, path: Path) -> Document:
+    """A file that is no table, or too long with its header repeated, stays as it is."""
+    from hf_mrc.files.tables.delimited import csv, delimited_sheet
+
+    with suppress(InputError, csv.Error):
+        dialect = delimited_sheet(io.StringIO(text, newline=""), str(path), None, len(text)).dialect
+        rows = (dict(enumerate(row)) for row in csv.reader(io.StringIO(text, newline=""), strict=True, **dialect))
+        return sheet_document(SheetCells("", rows=dict(enumerate(rows))), path)[1]
+    return Document(text)
 
 
 def _blocks(rows: dict[int, Row]) -> Iterator[Block]:
@@ -109,7 +124,7 @@ def _table(header: Row, rows: list[Row]) -> Iterator[Block]:
     lines, size = list[str](), 0
     for row in rows:
         is_labelled = header and (is_wide or len(line(header)) + len(line(row)) >= LONGEST_PASSAGE)
-        if lines and (is_labelled or size + len(line(row)) > _ROOM):
+        if lines and (is_labelled or size + len(line(row)) > ROOM):
             yield Block("\n".join(lines))
             lines = []
         if is_labelled:
@@ -126,10 +141,10 @@ def _table(header: Row, rows: list[Row]) -> Iterator[Block]:
 def _labelled(header: Row, row: Row) -> Iterator[Block]:
     """A row that fills several passages starts each with its first two cells, which say what it is about."""
     lines = [f"{header[at].rstrip(':')}: {text}" if at in header else text for at, text in row.items()]
-    about = lines[:2] if sum(map(len, lines[:2])) < _ROOM / 4 else []
+    about = lines[:2] if sum(map(len, lines[:2])) < ROOM / 4 else []
     part, size = list(about), sum(map(len, about))
     for text in lines[len(about) :]:
-        if len(part) > len(about) and size + len(text) > _ROOM:
+        if len(part) > len(about) and size + len(text) > ROOM:
             yield Block("\n".join(part))
             part, size = list(about), sum(map(len, about))
         part.append(text)

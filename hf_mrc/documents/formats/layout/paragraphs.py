@@ -9,12 +9,14 @@ from itertools import chain, pairwise
 from statistics import median
 
 from hf_mrc.documents.document import Block
+from hf_mrc.documents.formats.common.headers import with_headers
 from hf_mrc.documents.formats.layout.lines import Line
 from hf_mrc.documents.formats.layout.scripts import HYPHEN, is_unspaced
 
 _BREAKS = (HYPHEN, "\u2010", "\xad")  # Browsers and word processors break a word with the other two.
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+)(?:{HYPHEN}\s?|[\u2010\xad]\s)(?=(\w++))")
 _COMPOUND = re.compile(r"(?<!\w)(?=(\w++)[-\u2010](\w++))")
+_ADDRESS = re.compile(r"[\w.+-]+@|www\.|https?:")  # Is in lower case wherever it stands.
 _UNFINISHED = re.compile(r"[\w,\u2010\xad-]")
 # In font sizes:
 _PARAGRAPH_GAP = 1.6  # Between two baselines.
@@ -42,6 +44,10 @@ class Page:
 
 
 def page_blocks(pages: Iterable[Page]) -> Iterator[Block]:
+    return with_headers(_continued(pages))
+
+
+def _continued(pages: Iterable[Page]) -> Iterator[Block]:
     """A sentence or a word goes on past the end of a column or a page."""
     for (before, _, last_size), (block, starts_column, size) in pairwise(
         chain(_blocks(pages), [(Block(""), False, 0)])
@@ -128,4 +134,5 @@ def _is_wrapped(before: Line, line: Line, margin: float, is_prose: bool) -> bool
         return False
     needed = 2 * line.size if is_unspaced(line.first.text) else line.first.right - line.first.left
     is_full = before.right + 0.5 * line.size + needed > margin
-    return is_full and (is_prose or _goes_on(before, line) or before.right - before.first.left > _FULL_LINE * line.size)
+    goes_on = _goes_on(before, line) and not _ADDRESS.match(line.first.text)
+    return is_full and (is_prose or goes_on or before.right - before.first.left > _FULL_LINE * line.size)

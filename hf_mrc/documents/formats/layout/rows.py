@@ -10,6 +10,7 @@ from hf_mrc.documents.formats.layout.lines import LEVEL, Line, Run, spelled
 
 # In font sizes:
 _CELL_STEP = 1.55  # Between the baselines of one cell.
+_TALLEST_ROW = 1000  # Points.
 
 
 def with_whole_rows(lines: list[Line]) -> Iterator[Line]:
@@ -65,11 +66,14 @@ def _as_row(lines: list[Line], cells: list[list[Run]], level: dict[int, list[Lin
     joined = [[word for run in cell for word in run] for cell in cells]
     if any(len(spelled(words)) > LONGEST_CELL for words in joined) or _are_lists(cells):
         return lines
-    others = {line for run in cells[0][1:] for line in level.get(round(run[0].baseline), ())} - set(lines)
+    top, bottom = (round(cells[0][at][0].baseline) for at in (0, -1))
+    others = {line for height in range(max(bottom, top - _TALLEST_ROW), top) for line in level.get(height, ())} - set(
+        lines
+    )
     if len(cells[1]) == 1 and any(
         line.left < cells[1][0][-1].right and cells[1][0][0].left < line.right for line in others
     ):
-        return lines  # The first cell's later lines have values of their own.
+        return lines  # Other rows stand beside the first cell's later lines.
     lines[start].recut(joined)
     lines[start].right = max(line.right for line in lines[start:])
     return lines[: start + 1]

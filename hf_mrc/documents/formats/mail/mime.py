@@ -1,4 +1,4 @@
-"""An email: who wrote to whom, when and about what, its body, and its attachments. Browsers save pages so too."""
+"""An email: who wrote to whom, when and about what, its body, and its attachments. A page saved as .mht is one too."""
 
 import codecs
 import email

@@ -1,4 +1,7 @@
-"""A message that Outlook has saved. Its properties are numbered as in Microsoft's specification [MS-OXPROPS]."""
+"""A message that Outlook has saved. Its properties are numbered as in Microsoft's specification [MS-OXPROPS].
+
+python-oxmsg reads neither a body in RTF nor an attached message.
+"""
 
 import datetime
 import email.utils
@@ -44,7 +47,7 @@ class _Storage:
         return self._stream(f"__substg1.0_{key:04x}{kind:04x}")
 
     def text(self, *keys: int) -> str:
-        """The first that it has."""
+        """Of the first of these properties that it has."""
         for key in keys:
             if text := (self.data(key, 0x1F) or b"").decode("utf-16-le", "replace").rstrip("\0"):
                 return text
@@ -94,7 +97,7 @@ def _letter(message: _Storage, depth: int) -> Document:
 
 
 def _body(message: _Storage) -> tuple[list[Block], str]:
-    """With its source. The plain form shows what is hidden or struck out, so it comes last."""
+    """Its text and its source. The plain form shows what is hidden or struck out, so it is the last choice."""
     page, plain = message.data(_HTML) or b"", message.text(_BODY).replace("\r\n", "\n")
     label = code_page(message.numbers.get(_BODY_PAGE)) or declared_charset(page)
     if blocks := html_blocks(markup := message.text(_HTML) or decoded(page, label, message.origin)):

@@ -1,6 +1,5 @@
 """What Office's formats have in common: text in shapes, their tables, charts, diagrams and embedded files."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -44,11 +43,13 @@ def text_blocks(body: Element | None, level: int = 0) -> Iterator[Block]:
 
 
 def graphic_blocks(package: Package, part: str, name: str, element: Element) -> Iterator[Block]:
-    """`name` is the element's tag: a table, or a link from `part` to a chart, a diagram or an embedded file."""
+    """`name` is the element's tag: a table, or a link from `part` to a chart, a diagram, a picture or a file."""
     if name == "tbl":
         yield from table_blocks(list(_cells(row)) for row in element.iterchildren("{*}tr"))
-    elif not (target := package.take(part, attribute(element, "dm" if name == "relIds" else "id"))):
+    elif not (target := package.take(part, attribute(element, {"relIds": "dm", "blip": "embed"}.get(name, "id")))):
         return
+    elif name in ("blip", "imagedata"):
+        yield from package.picture_blocks(target)
     elif name == "chart":
         yield from _chart(package.tree(target))
     elif name == "relIds":
@@ -56,10 +57,7 @@ def graphic_blocks(package: Package, part: str, name: str, element: Element) -> 
     elif (attribute(element, "ProgID") or attribute(element, "progId") or "").startswith(_FORMULAS):
         package.unread["its equations of an old kind"] = None
     else:
-        inner = package.origin.inner(package.data(target), posixpath.basename(target))
-        if inner.unread:
-            package.unread["its embedded objects" if target.endswith(".bin") else inner.unread] = None
-        yield from [Block(inner.text)] if inner.text else []
+        yield from package.inner_blocks(target)
 
 
 def _cells(row: Element) -> Iterator[Cell]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
-from hf_mrc.documents.document import Block, Document, assembled, check_length, joined
+from hf_mrc.documents.document import Block, Document, assembled, check_length, joined, with_notes
+from hf_mrc.documents.formats.common.colours import PAPER, blends_in, colour
 from hf_mrc.documents.formats.common.grid import Cell, table_blocks
 from hf_mrc.documents.formats.common.numbering import LEVELS, Level, Numbers, whole_number
 from hf_mrc.documents.formats.common.runs import LOWERED, RAISED, Runs
@@ -62,7 +63,7 @@ class _OpenDocument:
                 chain.append(style)
                 base = attribute(style, "parent-style-name")
             settings = (item for style in reversed(chain) for part in (style, *style) for item in part.items())
-            self._looks[name] = {key.rpartition("}")[2]: value for key, value in settings}
+            self._looks[name] = {key.rpartition("}")[2]: value for key, value in settings if value != "transparent"}
         return self._looks[name]
 
     def read(self) -> Document:
@@ -70,7 +71,7 @@ class _OpenDocument:
         if kind == "spreadsheet":
             document = joined(self._sheets(body), self._path)
         elif kind == "text":
-            blocks = [*self._blocks(body), *self._notes]
+            blocks = list(with_notes(self._blocks(body, self._paper()), self._notes))
             used = {look.get("master-page-name") for look in self._looks.values()} - {None, ""}
             first = next((element for _, element in nearest(body, "p", "h", "table", unseen=_UNSEEN)), None)
             used |= {"Standard"} if first is None or not self._look(first).get("master-page-name") else set()
@@ -84,6 +85,18 @@ class _OpenDocument:
             )
         document.unread = "; ".join(filter(None, (document.unread, *self._package.unread)))
         return document
+
+    def _paper(self) -> Look:
+        """Its colour, unless something larger than a cell has one of its own, or lies behind the text."""
+        larger = ("page-layout", "drawing-page", "section", "table", "table-row")
+        for part in (self._content, self._common):
+            for one in () if part is None else part.iter(*(f"{{*}}{name}-properties" for name in (*larger, "graphic"))):
+                is_filled = attribute(one, "background-color") not in (None, "transparent", "#ffffff") or attribute(
+                    one, "fill"
+                ) not in (None, "none")
+                if attribute(one, "run-through") == "background" if tag(one).startswith("graphic") else is_filled:
+                    return {}
+        return {"paper": PAPER}
 
     def _margin(self, kind: str, used: set[str | None]) -> list[Block]:
         pages = [page for _, page in children(find(self._common, "master-styles"))]
@@ -109,12 +122,17 @@ class _OpenDocument:
             if name in ("p", "h"):
                 yield from self._paragraph(element, look or {})
             elif name == "list":
-                yield from self._list(element, None, None, 0)
+                yield from self._list(element, None, None, 0, look or {})
             elif name == "table":
                 rows = (row for _, row in nearest(element, "table-row"))
                 yield from table_blocks(
-                    [self._cell(cell) for cell in row.iterchildren("{*}table-cell")] for row in rows
+                    [self._cell(cell, look or {}) for cell in row.iterchildren("{*}table-cell")] for row in rows
                 )
+            elif name == "image" and parent is not None and element is parent[0]:  # A later one only repeats an object.
+                target = attribute(element, "href") or ""
+                if self._package.entry(target) and self._package.is_new(target):
+                    yield from self._package.picture_blocks(target)
+                yield from self._blocks(element)
             elif name in ("object", "object-ole"):
                 yield from self._object(element)
             elif name not in _UNSEEN and attribute(element, "display") != "none":
@@ -131,9 +149,9 @@ class _OpenDocument:
             self._package.unread["its embedded objects"] = None
         yield from self._blocks(body)
 
-    def _cell(self, cell: Element) -> Cell:
+    def _cell(self, cell: Element, look: Look) -> Cell:
         spans = _count(cell, "number-columns-spanned"), _count(cell, "number-rows-spanned")
-        return Cell(list(self._blocks(cell, self._look(cell))), *spans)
+        return Cell(list(self._blocks(cell, look | self._look(cell))), *spans)
 
     def _label(self, style: tuple[str, str | None], name: object, depth: int, start: str | None) -> str:
         if style[1] not in self._levels:
@@ -147,7 +165,7 @@ class _OpenDocument:
                 levels.setdefault(at - 1, Level(pattern if kind else "", kind or "1", _count(level, "start-value")))
         return self._numbers.label(name, self._levels[style[1]], depth, whole_number(start, 1) if start else None)
 
-    def _list(self, element: Element, style: str | None, name: object, depth: int) -> Iterator[Block]:
+    def _list(self, element: Element, style: str | None, name: object, depth: int, look: Look) -> Iterator[Block]:
         style = attribute(element, "style-name") or style
         if name is None:
             earlier = attribute(element, "continue-list") or (
@@ -158,7 +176,7 @@ class _OpenDocument:
         for kind, item in children(element):
             for at, (part, child) in enumerate(children(item)):
                 if part == "list":
-                    yield from self._list(child, style, name, depth + 1)
+                    yield from self._list(child, style, name, depth + 1, look)
                 elif part in ("p", "h"):
                     is_counted = kind == "list-item" and at == (tag(item[0]) == "soft-page-break")
                     label = (
@@ -166,7 +184,7 @@ class _OpenDocument:
                         if is_counted
                         else ""
                     )
-                    yield from self._paragraph(child, {}, label)
+                    yield from self._paragraph(child, look, label)
 
     def _paragraph(self, paragraph: Element, look: Look, label: str | None = None) -> Iterator[Block]:
         """`label` is None outside a list."""
@@ -186,6 +204,8 @@ class _OpenDocument:
 
     def _add(self, element: Element, look: Look, runs: Runs, beside: list[Block]) -> None:
         is_hidden = look.get("display") == "none" or look.get("text-line-through-style", "none") != "none"
+        if "paper" in look and look.get("use-window-font-color") != "true" and look.get("text-outline") != "true":
+            is_hidden |= blends_in(colour(look.get("color")), colour(look.get("background-color", look["paper"])))
         height = look.get("text-position", "0")
         shift = LOWERED if height.startswith(("sub", "-")) else 0 if height.startswith("0") else RAISED
 
@@ -220,7 +240,7 @@ class _OpenDocument:
                 for name, element in children(row):
                     start, column = column, min(column + _count(element, "number-columns-repeated"), SHEET_COLUMNS)
                     if name == "table-cell" and len(element):
-                        cell = self._cell(element)
+                        cell = self._cell(element, {})
                         texts |= dict.fromkeys(range(start, column), " ".join(block.text for block in cell.blocks))
                         sheet.merged += [(number, number + cell.rows, start)] * (cell.rows > 1)
                 first, number = number, number + _count(row, "number-rows-repeated")

@@ -1,10 +1,13 @@
 """The XML parts of a zipped document. Names are taken without their namespaces, which differ in Strict Open XML."""
 
+import posixpath
 from collections.abc import Iterator
 from typing import IO, TypeAlias
 
 from lxml import etree
 
+from hf_mrc.documents.document import Block
+from hf_mrc.documents.formats import scans
 from hf_mrc.documents.formats.origin import Origin
 from hf_mrc.files import limits
 from hf_mrc.files.streams import packed_size
@@ -19,6 +22,7 @@ class Package(ZippedXml):
         super().__init__(stream, origin.path, packed_size(origin.path))
         self.origin = origin
         self.unread: dict[str, None] = {}
+        self.pictures_read: set[str] = set()
         self._links: dict[str, dict[str, tuple[str, str]]] = {}
         self._parsed = 0
         self._taken: set[str] = set()
@@ -57,6 +61,25 @@ class Package(ZippedXml):
 
     def data(self, name: str) -> bytes:
         return self.archive.read(self.entry(name) or name)
+
+    def inner_blocks(self, name: str) -> list[Block]:
+        """The text of a part that is a file of its own."""
+        inner = self.origin.inner(self.data(name), posixpath.basename(name))
+        if inner.unread:
+            self.unread["its embedded objects" if name.endswith(".bin") else inner.unread] = None
+        return [Block(inner.text)] if inner.text else []
+
+    def picture_blocks(self, name: str) -> list[Block]:
+        """The text of a scan or a screenshot. Photos and logos are passed over, since OCR takes seconds."""
+        from hf_mrc.documents.formats.scans.pictures import is_picture_of_print
+
+        if not is_picture_of_print(self.data(name)):
+            return []
+        self.pictures_read.add(name)
+        if scans.can_read_scans() and len(self.pictures_read) <= scans.MOST_SCANNED_PAGES:
+            return self.inner_blocks(name)
+        self.unread[f"the text in pictures, {scans.why_unread()}"] = None
+        return []
 
 
 def tag(element: Element) -> str:

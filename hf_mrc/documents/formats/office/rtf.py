@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from hf_mrc.documents.document import Block
 from hf_mrc.documents.formats.common.charsets import code_page
+from hf_mrc.documents.formats.common.colours import PAPER, blends_in
 from hf_mrc.documents.formats.common.runs import LOWERED, RAISED, field_text
 from hf_mrc.documents.formats.common.symbols import BOXES, in_font, is_symbol_font
 from hf_mrc.documents.formats.office.flow import Flow
@@ -31,6 +32,10 @@ _SHIFTS = {
     "msup": RAISED,
     "msub": LOWERED,
 }
+_COLOURS = re.compile(rb"\\colortbl([^{}]*)")
+_RGB = re.compile(rb"\\red(\d{1,3}) ?\\green(\d{1,3}) ?\\blue(\d{1,3})")
+_BACKDROP = re.compile(rb"\\(?:shpfblwtxt1|viewbksp1)")  # A shape behind the text, or a coloured page.
+_RUN_SHADING, _PARAGRAPH_SHADING = {"highlight", "chcbpat", "chshdng"}, {"cbpat", "shading"}
 _MARGIN = re.compile(r"(header|footer)([lrf]?)")
 _HEADING = re.compile(r"\s*(?:heading ([1-9])|title);", re.IGNORECASE)
 # The code pages of fonts' character sets.
@@ -47,6 +52,8 @@ class _Group:
     table: str = ""  # "fonttbl" or "stylesheet", inside those.
     font: int = 0
     hiding: frozenset[str] = frozenset()
+    is_white: bool = False
+    shading: frozenset[str] = frozenset()
     shift: int = 0
     fallback: int = 1  # How many bytes stand for each \u in older programs.
     style: int = 0
@@ -80,12 +87,17 @@ class _Rtf:
         self._fonts: dict[int, str] = {}
         self._pages: dict[int, int | None] = {}  # By font.
         self._levels: dict[int, int] = {}  # By style.
+        self._whites: set[int] = set()  # In the table of colours, if the paper is white too.
         self._covered: list[bool] = []
         self._label: list[str] = []
         self._form = _Form()
         self._half = self._skipped = 0  # The first half of an emoji; the bytes that are still to be passed over.
 
     def read(self, data: bytes) -> list[Block]:
+        if (table := _COLOURS.search(data)) and not _BACKDROP.search(data):
+            for index, entry in enumerate(map(_RGB.search, table[1].split(b";"))):
+                if entry and blends_in(bytes(min(int(one), 255) for one in entry.groups()).hex(), PAPER):
+                    self._whites.add(index)
         outer: list[_Group] = []
         at, is_optional = 0, False
         while token := _TOKEN.match(data, at):
@@ -140,10 +152,11 @@ class _Rtf:
             self._add(in_font(text, self._fonts.get(group.font, "")))
 
     def _add(self, text: str) -> None:
-        if self._group.kept is None:
-            self._group.flow.add(text, self._group.shift, bool(self._group.hiding))
+        if (group := self._group).kept is None:
+            is_on_paper = group.flow is self._body and not group.in_table and not group.shading
+            group.flow.add(text, group.shift, bool(group.hiding) or (group.is_white and is_on_paper))
         else:
-            self._group.kept.append(text)
+            group.kept.append(text)
 
     def _word(self, word: str, number: int | None, is_optional: bool) -> None:
         group, value = self._group, number or 0
@@ -161,10 +174,15 @@ class _Rtf:
             group.hiding = group.hiding - {word} if number == 0 else group.hiding | {word}
         elif word in _SHIFTS:
             group.shift = _SHIFTS[word] if number is None or number >= 4 else 0
+        elif word == "cf":
+            group.is_white = value in self._whites
+        elif word in _RUN_SHADING or word in _PARAGRAPH_SHADING:
+            group.shading = group.shading | {word} if value else group.shading - {word}
         elif word == "plain":
+            group.is_white, group.shading = False, group.shading - _RUN_SHADING
             group.hiding, group.shift, group.font = frozenset(), 0, self._settings.get("deff", 0)
         elif word == "pard":
-            group.style, group.in_table = 0, False
+            group.style, group.in_table, group.shading = 0, False, group.shading - _PARAGRAPH_SHADING
         elif word in ("f", "s", "uc"):
             setattr(group, {"f": "font", "s": "style", "uc": "fallback"}[word], max(value, 0))
         elif word == "intbl":

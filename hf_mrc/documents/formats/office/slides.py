@@ -1,6 +1,9 @@
 """A PowerPoint presentation: each slide that is shown, from the top down, and then its speaker's notes."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
 from typing import IO
 
 from hf_mrc.documents.document import Block, Document, assembled, joined
@@ -12,6 +15,19 @@ from hf_mrc.files.streams import parsing
 _ON, _OFF = {"1", "true"}, {"0", "false"}
 _BAND = 180_000  # Half a centimetre. Shapes whose tops are nearer stand side by side.
 Box = tuple[int, int, int, int]  # Left, top, width and height.
+_DIGIT = re.compile(r"\d")
+
+
+@dataclass
+class _Shape:
+    is_title: bool
+    band: int
+    left: int
+    right: int
+    blocks: list[Block]
+
+    def is_in_line(self, other: "_Shape") -> bool:
+        return self.left < other.right and other.left < self.right
 
 
 def read_pptx(stream: IO[bytes], origin: Origin) -> Document:
@@ -55,7 +71,7 @@ def _shapes(
 ) -> Iterator[Block]:
     """`boxes` are the layout's, for placeholders. `size` is the slide's. A group has its own scale."""
     placed = []
-    for name, shape in nearest(group, "sp", "grpSp", "graphicFrame"):
+    for name, shape in nearest(group, "sp", "grpSp", "graphicFrame", "pic"):
         box = _box(shape) or boxes.get(_role(shape, "idx"))
         left, top, width, height = box or (0, 0, 0, 0)
         is_outside = size and (left + width < 0 or top + height < 0 or left > size[0] or top > size[1])
@@ -67,12 +83,34 @@ def _shapes(
         elif name == "sp":
             blocks = list(text_blocks(find(shape, "txBody"), int(is_title)))
         else:
-            graphics = nearest(shape, "tbl", "chart", "relIds", "oleObj")
+            graphics = nearest(shape, "tbl", "chart", "relIds", "oleObj", "blip")
             blocks = [block for graphic in graphics for block in graphic_blocks(package, part, *graphic)]
         if blocks:
-            placed.append(((not is_title, round(top / _BAND), left), blocks))
-    for _, blocks in sorted(placed, key=lambda one: one[0]):
-        yield from blocks
+            placed.append(_Shape(is_title, round(top / _BAND), left, left + width, blocks))
+    for one in _in_order(placed):
+        yield from one.blocks
+
+
+def _in_order(shapes: list[_Shape]) -> Iterator[_Shape]:
+    """The title, and then row by row. Cards side by side, each a heading above its text, are read one at a time."""
+    yield from (one for one in shapes if one.is_title)
+    rest = sorted((one for one in shapes if not one.is_title), key=lambda one: (one.band, one.left))
+    grids: list[list[list[_Shape]]] = []
+    for row in (list(row) for _, row in groupby(rest, key=lambda one: one.band)):
+        if grids and len(above := grids[-1][-1]) == len(row) and all(map(_Shape.is_in_line, above, row)):
+            grids[-1].append(row)
+        else:
+            grids.append([row])
+    for grid in grids:
+        yield from chain.from_iterable(zip(*grid, strict=True) if _are_cards(grid) else grid)
+
+
+def _are_cards(grid: list[list[_Shape]]) -> bool:
+    """They are a table's rows if there are more rows than columns, or the first column has labels for the second."""
+    if not 1 < len(grid) <= len(grid[0]):
+        return False
+    pairs = [(row[0].blocks[0].text, row[1].blocks[0].text) for row in grid]
+    return not all(label.endswith(":") or (_DIGIT.search(value) and not _DIGIT.search(label)) for label, value in pairs)
 
 
 def _role(shape: Element, key: str = "type") -> str | None:

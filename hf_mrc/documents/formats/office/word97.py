@@ -22,6 +22,8 @@ _MARKS = str.maketrans({"\x0b": "\n", "\x0e": "\n", "\x1e": "-"})
 _DELETED, _HIDING = 0x0800, (0x0800, 0x0837, 0x083C, 0x2A53)  # Then struck out, hidden, and struck out twice.
 _SHIFT, _SYMBOL, _STYLE, _FONT, _IS_DATA, _DATA = 0x2A48, 0x6A09, 0x4A30, 0x4A4F, 0x0806, 0x6A03
 _IN_TABLE, _ENDS_ROW, _ENDS_INNER_CELL, _ENDS_INNER_ROW, _LIST, _DEPTH = 0x2416, 0x2417, 0x244B, 0x244C, 0x460B, 0x260A
+_COLOUR, _OLD_COLOUR, _WHITE = 0x6870, 0x2A42, (b"\xff\xff\xff\0", b"\x08")
+_BEHIND = (0x2A0C, 0x4866, 0xCA71, 0x442D, 0xC64D, _IN_TABLE)  # A highlight, shadings, and a cell that may have one.
 
 
 def read_doc(file: OleFileIO, origin: Origin) -> Document:
@@ -52,6 +54,7 @@ class _Word:
             look = inherited | (self._source.style(number(own[_STYLE]))[1] if _STYLE in own else {})
             is_hidden = any(_is_on(key, own, look) for key in _HIDING)
             look |= own
+            is_hidden |= not self._source.has_shapes and _is_white_on_paper(look | around)
             for text in _PIECE.findall(run):
                 if text == "\x13":
                     codes.append([])
@@ -124,6 +127,10 @@ def _is_on(key: int, own: Properties, inherited: Properties) -> bool:
     """A switch may also be 0x80, for "as in the style", or 0x81 for the opposite."""
     value, usual = number(own.get(key, b"\x80")), bool(number(inherited.get(key, b"")) & 1)
     return bool(value & 1) != (usual and value >= 0x80)
+
+
+def _is_white_on_paper(look: Properties) -> bool:
+    return look.get(_COLOUR, look.get(_OLD_COLOUR)) in _WHITE and not any(key in look for key in _BEHIND)
 
 
 def _covered(cells: bytes) -> Iterator[bool]:

@@ -17,7 +17,7 @@ _SIZES = (1, 1, 2, 4, 2, 2, None, 3)  # Of an operand, by the top bits of its Sp
 TABLE_CELLS, _MORE_PROPERTIES = 0xD608, 0x6646
 # Places in the Fib's list of structures.
 _STYLES, _SECTIONS, _MARGINS, _CHARACTERS, _PARAGRAPHS, _FONTS, _DOP, _PIECES = 1, 6, 11, 12, 13, 15, 31, 33
-_LISTS, _LIST_USES = 73, 74
+_LISTS, _LIST_USES, _SHAPES = 73, 74, (40, 41)
 _KINDS = {1: "I", 2: "i", 3: "A", 4: "a", 22: "01"}
 _BULLET, _UNNUMBERED, _TITLE = 23, 255, 62
 
@@ -75,6 +75,7 @@ class WordFile:
         self.style = cache(self._style)
         self.fonts = list(self._read_fonts())
         self.lists = list(self._read_lists())
+        self.has_shapes = any(map(self._part, _SHAPES))
 
     def _part(self, index: int) -> bytes:
         start, size = unpack_from("<2I", self._main, 154 + 8 * index)
@@ -105,7 +106,7 @@ class WordFile:
     def runs(self, first: int, last: int) -> Iterator[tuple[str, Properties, int, Properties]]:
         """Characters that look alike: with their properties, and the style and properties of what holds them.
 
-        The last two are the paragraph's where the run holds its end.
+        Those two are sure to be the paragraph's only for the run that has the paragraph's end.
         """
         for at in range(bisect_right(self._pieces, first, key=lambda piece: piece[1]), len(self._pieces)):
             start, end, offset, width = self._pieces[at]

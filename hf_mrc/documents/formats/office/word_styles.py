@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable
 
+from hf_mrc.documents.formats.common.colours import PAPER, blends_in, colour
 from hf_mrc.documents.formats.common.numbering import LEVELS, Level, Numbers, whole_number
 from hf_mrc.documents.formats.common.runs import LOWERED, RAISED
 from hf_mrc.documents.formats.office.package import Element, attribute, children, find
 
 _KINDS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01"}
 _HEADING = re.compile(r"heading ([1-9])|title", re.IGNORECASE)  # Word stores these names in English.
+_HIGHLIGHTS = {"black": "000000", "white": PAPER}
+_EFFECTS = ("outline", "shadow", "emboss", "imprint", "textOutline", "textFill", "glow")  # These show in any colour.
 _MOST_BASES = 20
 _LEAST_LIFT = 4  # Half points.
 
@@ -24,6 +27,13 @@ def _named(parts: Iterable[Element], tag: str, key: str) -> dict[str | None, Ele
 def _value(holders: Iterable[Element | None], *path: str) -> str | None:
     """From the first of them that has it."""
     return next((value for one in holders if (value := attribute(find(one, *path))) is not None), None)
+
+
+def shaded(shading: Element | None, behind: str | None) -> str | None:
+    """The colour that a shading leaves behind the text."""
+    if attribute(shading) not in (None, "clear", "nil"):  # A pattern.
+        return None
+    return behind if (fill := attribute(shading, "fill")) in (None, "auto") else colour(fill)
 
 
 class WordStyles:
@@ -50,7 +60,15 @@ class WordStyles:
         found = _HEADING.fullmatch(attribute(find(self._styles.get(style), "name")) or "")
         return int(found[1] or 1) if found and style else 0
 
-    def look(self, run: Element, paragraph_style: str | None) -> tuple[bool, int, str]:
+    def behind(self, element: Element, settings: str, style: str | None, outer: str | None) -> str | None:
+        """The colour behind a paragraph's or a table's text. Which cells a table's style shades is not worked out."""
+        chain = self._chain(style)
+        if settings == "tblPr" and any(one.find(".//{*}shd") is not None for one in chain):
+            return None
+        shadings = (find(one, settings, "shd") for one in (element, *chain))
+        return shaded(next((one for one in shadings if one is not None), None), outer)
+
+    def look(self, run: Element, paragraph_style: str | None, behind: str | None) -> tuple[bool, int, str]:
         """Whether a run is hidden or struck out, its shift, and its font."""
         own, settings = dict(children(find(run, "rPr"))), dict[str, Element]()
         for name in (paragraph_style, attribute(own.get("rStyle"))):
@@ -63,6 +81,10 @@ class WordStyles:
         if whole_number(attribute(settings.get("position")), 0) >= _LEAST_LIFT:
             shift = RAISED
         is_hidden = any(is_on(settings.get(key)) for key in ("vanish", "strike", "dstrike"))
+        if "color" in settings and not any(key in settings for key in _EFFECTS):
+            marker, ink = attribute(settings.get("highlight")) or "none", attribute(settings.get("color"))
+            behind = shaded(settings.get("shd"), behind) if marker == "none" else _HIGHLIGHTS.get(marker)
+            is_hidden |= blends_in(colour(ink), behind)
         return is_hidden, shift, attribute(settings.get("rFonts"), "ascii") or ""
 
     def label(self, paragraph: Element, style: str | None) -> str:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import IO
 
 from hf_mrc.documents.document import Document, check_length, joined
+from hf_mrc.documents.formats.common.colours import PAPER, blends_in, colour
 from hf_mrc.documents.formats.common.numbering import whole_number
 from hf_mrc.documents.formats.common.runs import LOWERED, RAISED, Runs
 from hf_mrc.documents.formats.common.sheet_layout import SheetCells, sheet_document
@@ -19,7 +20,7 @@ from hf_mrc.files.tables import xlsx
 from hf_mrc.files.tables.cells import UNCALCULATED, unescaped
 from hf_mrc.files.tables.sheet import Tab
 
-_BLANK = ";;;"  # The format that shows nothing. A cell that is struck out counts as such.
+_BLANK = ";;;"  # The format that shows nothing. A cell that is struck out, or white on white, counts as such.
 
 
 def read_workbook(stream: IO[bytes], origin: Origin, is_old: bool) -> Document:
@@ -36,7 +37,7 @@ def _spelled(value: object) -> str:
 
 
 def _cells(tab: Tab, origin: Origin) -> tuple[SheetCells, bool]:
-    """And whether there are formulas without a value."""
+    """Its cells, and whether there are formulas without a value."""
     sheet, size, has_formulas = SheetCells(tab.title, tab.is_hidden, hidden_columns=tab.hidden_columns), 0, False
     for line in tab.lines:
         row = {
@@ -112,10 +113,16 @@ class _Looks:
         self._codes: dict[str, str] = {}  # Of the styles that show a number, by their own numbers.
         for styles in map(package.tree, package.linked(main, "styles")):
             fonts = {at for at, (_, font) in enumerate(children(find(styles, "fonts"))) if is_on(find(font, "strike"))}
+            # A table's style or a conditional format may fill a cell that has no fill of its own.
+            may_be_filled = (
+                any("tables/" in name for name in package.archive.namelist()) or find(styles, "dxfs", "dxf") is not None
+            )
+            whites = {at for at, (_, font) in enumerate(children(find(styles, "fonts"))) if _is_white(font)}
             own = {one.get("numFmtId"): one.get("formatCode") for _, one in children(find(styles, "numFmts"))}
             for at, (_, style) in enumerate(children(find(styles, "cellXfs"))):
                 code = own.get(key := style.get("numFmtId")) or BUILTIN_FORMATS.get(whole_number(key, 0))
-                if whole_number(style.get("fontId"), 0) in fonts:
+                font, is_bare = whole_number(style.get("fontId"), 0), style.get("fillId", "0") == "0"
+                if font in fonts or (font in whites and is_bare and not may_be_filled):
                     self._codes[str(at)] = _BLANK
                 elif code and code != "General" and not is_date_format(code):
                     self._codes[str(at)] = code
@@ -130,6 +137,12 @@ class _Looks:
         with suppress(ValueError):
             return "" if code == _BLANK else rounded(float(stored), code) if kind == "n" and code and stored else None
         return None
+
+
+def _is_white(font: Element) -> bool:
+    ink = find(font, "color")
+    is_first_of_theme = attribute(ink, "theme") == "0" and not float(attribute(ink, "tint") or 0)
+    return is_first_of_theme or blends_in(colour((attribute(ink, "rgb") or "")[-6:]), PAPER)
 
 
 def _mixed(text: Element | None) -> str | None:

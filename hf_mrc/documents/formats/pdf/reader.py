@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -16,32 +15,23 @@ from hf_mrc.documents.formats import scans
 from hf_mrc.documents.formats.layout.lines import Line, PlacedWord
 from hf_mrc.documents.formats.layout.order import page_lines, with_asides
 from hf_mrc.documents.formats.layout.paragraphs import Page, page_blocks
-from hf_mrc.documents.formats.pdf.drawing import WHITE, Drawing, area, shared
+from hf_mrc.documents.formats.pdf.drawing import Drawing
 from hf_mrc.documents.formats.pdf.forms import Annotations, take_annotations
 from hf_mrc.documents.formats.pdf.glyphs import Frame, Glyphs, by_direction, is_garbled, no_glyphs, page_glyphs
 from hf_mrc.documents.formats.pdf.hidden import not_struck, seen_glyphs
 from hf_mrc.documents.formats.pdf.labels import with_entries
+from hf_mrc.documents.formats.pdf.pictures import Scanned, pictured_words
 from hf_mrc.documents.formats.pdf.words import placed_words
 from hf_mrc.errors import InputError
 from hf_mrc.files.streams import parsing
 
 MOST_PAGES = 5_000
 _MOST_LISTED = 10
-_STAMP, _CAPTION = 60, 300  # Glyphs: on a scan, and beside it.
 _PDFIUM = threading.Lock()  # It serves one thread at a time, even for different files.
 
 
-@dataclass
-class _Scans:
-    """The numbers of the pages whose text is in pictures."""
-
-    read: list[int] = field(default_factory=list)
-    unread: list[int] = field(default_factory=list)
-    illegible: list[int] = field(default_factory=list)  # Of those read.
-
-
 def read_pdf(stream: IO[bytes], path: Path) -> Document:
-    scanned = _Scans()
+    scanned = Scanned()
     with _PDFIUM, parsing(path, "a PDF"), closing(_opened(stream, path)) as pdf:
         if len(pdf) > MOST_PAGES:
             raise InputError(f"{path} has {len(pdf):,} pages, and the limit is {MOST_PAGES:,}. Split it.")
@@ -53,11 +43,10 @@ def read_pdf(stream: IO[bytes], path: Path) -> Document:
         raise InputError(f"{path} is scanned, and has no text that OCR can make out.")
     unread = []
     if scanned.unread:
-        why = f"past the limit of {scans.MOST_SCANNED_PAGES}" if scanned.read else f"which needs {scans.GET_OCR}"
-        unread.append(f"what is scanned ({_pages_listed(scanned.unread)}), {why}")
+        unread.append(f"what is scanned ({_pages_listed(scanned.unread)}), {scans.why_unread()}")
     if scanned.illegible:
         unread.append(f"{scans.ILLEGIBLE} ({_pages_listed(scanned.illegible)})")
-    if attached := [name for name in names if not name.lower().endswith((".xml", ".joboptions"))]:  # For programs.
+    if attached := [name for name in names if not name.lower().endswith((".xml", ".joboptions"))]:  # Not for people.
         unread.append(f"what is attached ({_listed(attached)})")
     document.unread = ", and ".join(unread)
     return document
@@ -80,7 +69,7 @@ def _opened(stream: IO[bytes], path: Path) -> pypdfium2.PdfDocument:
         raise InputError(f"{path} is a broken PDF, perhaps cut short.") from None
 
 
-def _document(pdf: pypdfium2.PdfDocument, path: Path, scanned: _Scans) -> Document:
+def _document(pdf: pypdfium2.PdfDocument, path: Path, scanned: Scanned) -> Document:
     kind, stored = pdf.get_formtype(), {}
     if kind in (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND):
         from hf_mrc.documents.formats.pdf.xfa import read_xfa
@@ -96,7 +85,7 @@ def _document(pdf: pypdfium2.PdfDocument, path: Path, scanned: _Scans) -> Docume
 
 
 def _init_forms(pdf: pypdfium2.PdfDocument) -> None:
-    """Without its advice to build PDFium for XFA."""
+    """pypdfium2 would log advice to build PDFium for XFA, which is read here without it."""
     logger = logging.getLogger(pypdfium2.PdfDocument.__module__)
     was_disabled, logger.disabled = logger.disabled, True
     try:
@@ -105,17 +94,14 @@ def _init_forms(pdf: pypdfium2.PdfDocument) -> None:
         logger.disabled = was_disabled
 
 
-def _pages(pdf: pypdfium2.PdfDocument, stored: Mapping[str, str], scanned: _Scans) -> Iterator[Page]:
+def _pages(pdf: pypdfium2.PdfDocument, stored: Mapping[str, str], scanned: Scanned) -> Iterator[Page]:
     for number in range(1, len(pdf) + 1):
         with closing(pdf[number - 1]) as page:
             annotations = take_annotations(page, number, stored)
             text, drawing = page.get_textpage(), Drawing.of(page)
-            glyphs, pictured = page_glyphs(text), []
-            needs_ocr = is_garbled(text, glyphs)
+            needs_ocr = is_garbled(text, glyphs := page_glyphs(text))
             glyphs = no_glyphs() if needs_ocr else seen_glyphs(page, text, glyphs, drawing)
-            if needs_ocr or _is_scan(page, glyphs, drawing):
-                drawing.switch(glyphs["owner"].tolist(), on=False)  # OCR need not read what is known.
-                pictured = _scanned_words(page, number, scanned)
+            pictured = pictured_words(page, number, None if needs_ocr else glyphs, drawing, scanned)
             found = Page(number, page.get_height(), _lines(glyphs, pictured, drawing, annotations))
         yield found
 
@@ -131,35 +117,3 @@ def _lines(glyphs: Glyphs, pictured: list[PlacedWord], drawing: Drawing, annotat
             words = with_entries(pictured + words, annotations.entries, drawing.shapes, frame)
         found.append(page_lines(words))
     return with_asides(found[0], [line for lines in found[1:] for line in lines])
-
-
-def _is_scan(page: pypdfium2.PdfPage, glyphs: Glyphs, drawing: Drawing) -> bool:
-    """Pictures or outlines of letters, with no more text than a scanner's stamp or a caption."""
-    if len(glyphs) > _CAPTION or glyphs["is_scanned"].any():
-        return False
-    bounds = page.get_bbox()
-    pictures = [shared(one.box, bounds) for one in drawing.shapes if one.kind == "picture"]
-    curves = sum(one.segments for one in drawing.shapes if one.segments > 8 and one.colour != WHITE)
-    if not len(glyphs):
-        return bool(pictures) or curves > 30
-    large = sorted(pictures, key=area)[-20:]
-    stamped = sum(any(area(shared(one, box)) > 0 for box in large) for one in glyphs["box"].tolist())
-    return stamped < _STAMP and (sum(map(area, pictures)) > 0.4 * area(bounds) or curves > 5_000)
-
-
-def _scanned_words(page: pypdfium2.PdfPage, number: int, scanned: _Scans) -> list[PlacedWord]:
-    if not scans.can_read_scans() or len(scanned.read) == scans.MOST_SCANNED_PAGES:
-        scanned.unread.append(number)
-        return []
-    from hf_mrc.documents.formats.scans.ocr import PIXELS, picture_words
-
-    (width, height), (left, bottom, _, _) = page.get_size(), page.get_bbox()
-    scale = min((PIXELS / width / height) ** 0.5, 8_000 / max(width, height))
-    words, is_legible = picture_words(page.render(scale, may_draw_forms=False).to_pil().convert("RGB"))
-    for word in words:
-        word.left, word.right = left + word.left / scale, left + word.right / scale
-        word.baseline, word.size = bottom + word.baseline / scale, word.size / scale
-    scanned.read.append(number)
-    if not is_legible:
-        scanned.illegible.append(number)
-    return words

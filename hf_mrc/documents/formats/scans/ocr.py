@@ -39,7 +39,7 @@ def _engine() -> Any:
 
 
 def picture_words(picture: Image.Image) -> tuple[list[PlacedWord], bool]:
-    """With whether most of its lines are legible.
+    """The words, and whether most of the lines are legible.
 
     Places are in the pixels of this RGB picture, from its lower left corner once it is upright.
     """

@@ -1,14 +1,19 @@
 """The text of a scan or a photo."""
 
+import io
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
+
+import numpy as np
 
 from hf_mrc.documents.document import Document, NotADocument, assembled
 from hf_mrc.documents.formats import scans
 from hf_mrc.documents.formats.layout.order import page_lines
 from hf_mrc.documents.formats.layout.paragraphs import Page, page_blocks
+from hf_mrc.documents.formats.scans.print_test import LEAST_WIDTH, WIDTH, shows_print
 from hf_mrc.errors import InputError
 from hf_mrc.files.streams import parsing
 
@@ -39,6 +44,16 @@ def read_picture(stream: IO[bytes], name: str | Path) -> Document:
     if count == 1:
         document.pages = []
     return document
+
+
+def is_picture_of_print(data: bytes) -> bool:
+    """False also for one that is broken, or a drawing."""
+    with suppress(Exception), _opened(io.BytesIO(data), "") as picture:  # Pillow has no one class for damage.
+        if picture.width >= LEAST_WIDTH and picture.width * picture.height <= MOST_PIXELS:
+            picture.draft("L", (WIDTH, 1))
+            pixels = WIDTH**2 * min(picture.height / picture.width, 4)
+            return shows_print(np.asarray(_as_shown(picture, int(pixels) + 1).convert("L")))
+    return False
 
 
 def _opened(stream: IO[bytes], name: str | Path) -> "Image":

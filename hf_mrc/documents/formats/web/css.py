@@ -12,11 +12,19 @@ Style = dict[str, str]
 _PROPERTIES = (
     *("display", "visibility", "opacity", "font", "font-size", "font-family", "height", "max-height", "overflow"),
     *("text-decoration", "text-decoration-line", "vertical-align", "white-space"),
+    *("color", "background", "background-color", "background-image"),
 )
 _MATTERS = re.compile(
-    r"display|visib|opacity|line-through|super|height\s*:\s*0|size\s*:\s*0|symbol|dings|:\s*pre", re.I
+    r"display|visib|opacity|line-through|super|height\s*:\s*0|size\s*:\s*0|symbol|dings|:\s*pre|color|background", re.I
 )
 _SLOW = re.compile(r"~|:has\(|-last-|-of-type")  # These look through all of an element's siblings.
+# With these, something other than an element's ancestors may be behind it, or its letters may show in another way.
+_LAYERED = re.compile(
+    r"position\s*:\s*(?:absolute|fixed)|margin[\w-]*\s*:[^;}]*-\d|grid-area|@import|text-(?:shadow|stroke)"
+    r"|background-clip|inset\s+\d|blend-mode|invert\(",
+    re.I,
+)
+_NO_FILL = ("", "none", "transparent", "initial", "inherit", "unset")
 _WIDTH = 1280  # Pixels.
 _BOUND = re.compile(r"\((min|max)-(?:device-)?width:(\d+(?:\.\d+)?)(px|r?em)\)")
 
@@ -32,6 +40,37 @@ def _declared(content: Any) -> Iterator[tuple[bool, str, str]]:
 @lru_cache(1024)
 def _inline(style: str) -> tuple[tuple[bool, str, str], ...]:
     return tuple(_declared(style)) if _MATTERS.search(style) or "font" in style.lower() else ()
+
+
+def has_plain_colours(root: Element, sheets: list[str]) -> bool:
+    """Whether `ink` and `fill` tell all. A sheet that is "" did not come with the page."""
+    texts = [*sheets, *(element.get("style", "") for element in root.iter())]
+    return all(sheets) and not any(map(_SLOW.search, sheets)) and not any(map(_LAYERED.search, texts))
+
+
+def ink(element: Element, style: Style, outer: str | None) -> str | None:
+    """The colour of its letters. A link has one of its own."""
+    value = style.get("color") or (element.get("color") if element.tag == "font" else None)
+    return outer if value == "inherit" or (not value and element.tag != "a") else _colour(value or "")
+
+
+def fill(element: Element, style: Style, outer: str | None) -> str | None:
+    """The colour behind it."""
+    if "background" in element.attrib or style.get("background-image", "") not in _NO_FILL:
+        return None
+    values = {style.get("background", ""), style.get("background-color") or element.get("bgcolor", "")}
+    colours = {_colour(value) for value in values if value not in _NO_FILL}
+    return outer if not colours else colours.pop() if len(colours) == 1 else None
+
+
+@lru_cache(1024)
+def _colour(value: str) -> str | None:
+    from tinycss2.color3 import RGBA, parse_color
+
+    found = parse_color(value) if len(value) < 60 else None
+    if not isinstance(found, RGBA) or found.alpha < 1:
+        return None
+    return bytes(round(255 * min(max(one, 0), 1)) for one in found[:3]).hex()
 
 
 def applies(media: str) -> bool:

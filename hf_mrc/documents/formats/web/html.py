@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from xml.etree.ElementTree import Element
 
 from hf_mrc.documents.document import Block
+from hf_mrc.documents.formats.common.colours import PAPER, blends_in
 from hf_mrc.documents.formats.common.grid import Cell, table_blocks
 from hf_mrc.documents.formats.common.numbering import numeral, whole_number
 from hf_mrc.documents.formats.common.runs import LOWERED, RAISED, Runs
@@ -27,6 +28,7 @@ _SHOWN_APART = {"inline-block", "inline-flex", "inline-grid", "inline-table", "t
 _CONTROLS = {"input", "select", "textarea"}
 _BESIDE_SCRIPT = {"msup": (0, RAISED), "msub": (0, LOWERED), "msubsup": (0, LOWERED, RAISED)}  # Of MathML.
 _ZERO = re.compile(r"0+(?:\.0+)?[a-z%]*")
+_TINY = re.compile(rf"{_ZERO.pattern}|(?:1|0?\.\d+)p[xt]")
 _SPACE = re.compile(r"[ \t\r\n\f\xa0]+")
 _PADDING = re.compile(r"(?<!\S)[\u200c\u200d]+(?!\S)")  # Fills the preview of an email.
 _CHARSET = re.compile(
@@ -35,7 +37,7 @@ _CHARSET = re.compile(
 
 
 def declared_charset(page: bytes) -> str | None:
-    """A label that can be read as ASCII cannot be right about UTF-16."""
+    """A label of UTF-16 is wrong, since it was found by reading the page as ASCII."""
     label = next((found[1].decode() for found in _CHARSET.finditer(page[: 2**14]) if found[1]), None)
     return None if label and label.lower().startswith(("utf-16", "unicode")) else label
 
@@ -43,15 +45,16 @@ def declared_charset(page: bytes) -> str | None:
 def html_blocks(markup: str, linked: Callable[[str], str] = lambda _: "", has_title: bool = True) -> list[Block]:
     """`linked` gives the style sheet at an address, if it came with the page."""
     root = parse_html(markup)
-    page = _Page(css.styles(root, _sheets(root, linked)), _UNSEEN if has_title else {"title", *_UNSEEN})
-    return page.blocks_of(root, _Look())
+    sheets = list(_sheets(root, linked))
+    page = _Page(css.styles(root, sheets), _UNSEEN if has_title else {"title", *_UNSEEN})
+    return page.blocks_of(root, _Look(has_colours=css.has_plain_colours(root, sheets)))
 
 
 def _sheets(element: Element, linked: Callable[[str], str]) -> Iterator[str]:
     for one in element:
         if one.tag == "style" or (one.tag == "link" and one.get("rel", "").lower() == "stylesheet"):
             if css.applies(one.get("media", "")):
-                yield one.text or linked(one.get("href", ""))
+                yield one.text or " " if one.tag == "style" else linked(one.get("href", ""))
         elif one.tag not in _UNSEEN:
             yield from _sheets(one, linked)
 
@@ -67,6 +70,9 @@ class _Look:
     is_preformatted: bool = False
     level: int = 0
     tight: bool = False
+    has_colours: bool = False  # The next two can be trusted.
+    ink: str | None = None
+    behind: str | None = PAPER
 
     def of(self, element: Element, style: css.Style) -> "_Look":
         look, tag, align = self, element.tag, style.get("vertical-align")
@@ -80,11 +86,14 @@ class _Look:
         if "visibility" in style:
             look = replace(look, is_invisible=style["visibility"] in ("hidden", "collapse"))
         if "font-size" in style:
-            look = replace(look, is_tiny=bool(_ZERO.fullmatch(style["font-size"])))
+            look = replace(look, is_tiny=bool(_TINY.fullmatch(style["font-size"])))
         elif look.is_tiny and ("font" in style or "class" in element.attrib or tag in ("font", "table")):
-            look = replace(look, is_tiny=False)  # A size of 0 is mostly for the gaps between such elements.
+            look = replace(look, is_tiny=False)  # Pages set a size of 0 to close gaps, and a real one further in.
         if tag == "pre" or style.get("white-space", "").startswith("pre"):
             look = replace(look, is_preformatted=True)
+        if look.has_colours and (style or element.attrib):
+            colours = css.ink(element, style, look.ink), css.fill(element, style, look.behind)
+            look = look if colours == (look.ink, look.behind) else replace(look, ink=colours[0], behind=colours[1])
         return look
 
 
@@ -117,7 +126,9 @@ class _Page:
             or (element.tag == "dialog" and "open" not in element.attrib)
             or "line-through" in style.get("text-decoration", "")
             or (is_flat and style.get("overflow") == "hidden")
-            or bool(_ZERO.fullmatch(element.get("style", "") and style.get("opacity", "")))  # A sheet's fades in.
+            or bool(
+                _ZERO.fullmatch(element.get("style", "") and style.get("opacity", ""))
+            )  # That of a sheet mostly starts a fade.
         )
 
     def _inside(self, element: Element, look: _Look) -> None:
@@ -130,7 +141,7 @@ class _Page:
             self._add(child.tail, look)
 
     def _add(self, text: str | None, look: _Look) -> None:
-        if text and not look.is_invisible and not (look.is_tiny and text.strip()):
+        if text and not look.is_invisible and not ((look.is_tiny or blends_in(look.ink, look.behind)) and text.strip()):
             self._keeps_spaces |= look.is_preformatted
             text = text if look.is_preformatted else _SPACE.sub(" ", text)
             self._runs.add(in_font(text, look.font), look.shift)

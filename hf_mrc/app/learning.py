@@ -20,9 +20,8 @@ _WATCH_SECONDS = 0.1
 @dataclass(frozen=True)
 class Lesson:
     folder: str | None  # Of the new model. None if learning made the old one worse.
-    questions: int  # That were held out, to give the F1 before and after.
-    before: float | None
-    after: float | None
+    scores: list[str]  # A line for each field: its F1 on held-out rows, before and after.
+    has_forgotten: bool  # Much of what it knew about other questions.
 
 
 def learn(examples: list[dict[str, Any]], start: str, folder: Path, task: Task) -> Lesson:
@@ -57,12 +56,17 @@ def _end_with_parent() -> None:
 
 
 def _main(folder: Path) -> None:
+    from hf_mrc.training.run.retention import ENOUGH
     from hf_mrc.training.run.train import train
 
     try:
         run = train("rnet", output=folder / _MODEL, **json.loads((folder / _REQUEST).read_text()))
-        made = None if run.kept_start else str(run.folder)
-        result = asdict(Lesson(made, run.questions, run.scores_before.get("f1"), run.scores.get("f1")))
+        scores = [
+            f"{name}: {run.fields_before[name]['f1']:.0f} to {after['f1']:.0f}, on {after['total']:,} answers."
+            for name, after in run.fields.items()
+        ]
+        has_forgotten = any(share < ENOUGH for share in run.retained.values())
+        result = asdict(Lesson(None if run.kept_start else str(run.folder), scores, has_forgotten))
     except InputError as error:
         result = {"problem": error.note.cause}
     (folder / _RESULT).write_text(json.dumps(result))

@@ -138,6 +138,7 @@ def test_the_whole_loop(page, checkpoint, tmp_path):
     expect(page.get_by_role("button", name="Stop")).to_be_in_viewport()
     page.reload()
     expect(page.locator("#fill-model")).to_contain_text("learned from")
+    expect(page.locator("#fill-steps")).to_contain_text("on rows set aside")
     model, table = download(page, "Download the model", tmp_path), download(page, "Download the table", tmp_path)
     with zipfile.ZipFile(model) as kept, table.open(encoding="utf-8", newline="") as stream:
         assert kept.read("model.safetensors") != (checkpoint / "model.safetensors").read_bytes()

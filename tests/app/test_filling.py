@@ -130,6 +130,18 @@ def test_a_value_of_another_type_is_refused(user):
     assert "soon" in user.parts["messages"] and column(user, "day") == ["2024-05-03"]
 
 
+def test_a_checked_date_that_could_be_two_still_says_so(using, tmp_path):
+    user = using(Filling(Model(pointing({"04": 22.0}, handle_impossible_answer=False), "default"), tmp_path))
+    user.typed["fields"] = "day:date = When?"
+    user.drop(("t.csv", "text\nWe came on 04/03/2024 at last.\n"))
+    user.do("fill")
+    edit(user, "check", 0, checked=True)
+    assert "2024-03-04 or 2024-04-03" in user.parts["row"]
+    user.typed["date_order"] = "dmy"
+    user.do("fill")
+    assert column(user, "day") == ["2024-03-04"]
+
+
 def test_corrections_outlive_other_fields_and_other_tables(filled):
     edit(filled, "correct", 3, field="town", words="Bern")
     assert "Not yet downloaded: your corrections" in filled.parts["steps"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -61,6 +62,8 @@ def _main(folder: Path) -> None:
 
     try:
         run = train("rnet", output=folder / _MODEL, **json.loads((folder / _REQUEST).read_text()))
+        for checkpoint in run.folder.glob("checkpoint-*"):  # Each is larger than the model, and is never resumed.
+            shutil.rmtree(checkpoint)
         scores = [
             f"{name}: {run.fields_before[name]['f1']:.0f} to {after['f1']:.0f}, on {after['total']:,} answers."
             for name, after in run.fields.items()

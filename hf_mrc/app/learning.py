@@ -25,9 +25,9 @@ class Lesson:
     has_forgotten: bool  # Much of what it knew about other questions.
 
 
-def learn(examples: list[dict[str, Any]], start: str, folder: Path, task: Task) -> Lesson:
-    """All is written in `folder`."""
-    (folder / _REQUEST).write_text(json.dumps({"data": examples, "start": start}))
+def learn(examples: list[dict[str, Any]], start: str, folder: Path, task: Task, **options: Any) -> Lesson:
+    """All is written in `folder`. `options` are those of `hf_mrc.train`."""
+    (folder / _REQUEST).write_text(json.dumps({"data": examples, "start": start, **options}))
     command = [sys.executable, "-P", "-m", __name__, str(folder)]
     environment = os.environ | {"HF_HUB_OFFLINE": "1", "TMPDIR": str(folder), "PYTHONPATH": os.pathsep.join(sys.path)}
     with (

@@ -23,6 +23,14 @@ DROP = """files => {
     for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
     document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
 }"""
+LEARNING_BRIEFLY = """
+from functools import partial
+from hf_mrc.app import filling
+from hf_mrc.cli.main import run
+
+filling.learn = partial(filling.learn, max_steps=2, settings={"load_best_model_at_end": False, "replay": 0})
+run()
+"""
 SELECT = "words => { getSelection().collapse(document.querySelector('#row-text'), 0); return find(words) }"
 
 pytestmark = pytest.mark.skipif(BROWSER is None and not os.environ.get("CI"), reason=NO_BROWSER)
@@ -33,7 +41,7 @@ def url(tmp_path):
     """At the end, the command must have deleted its files."""
     (tmp_path / "temp").mkdir()
     environment = os.environ | {"TMPDIR": str(tmp_path / "temp"), "HF_MRC_KERNELS": "plain"}
-    command = [sys.executable, "-m", "hf_mrc", "app", "--no-browser"]
+    command = [sys.executable, "-c", LEARNING_BRIEFLY, "app", "--no-browser"]
     with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
             url, sockets = process.stdout.readline().strip(), psutil.Process(process.pid).net_connections()

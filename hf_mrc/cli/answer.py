@@ -101,8 +101,9 @@ def _documents(arguments: argparse.Namespace) -> Searchable | None:
     from hf_mrc.documents.collection import Documents
 
     # The questions and their answers may lie in the folder that is asked.
-    own = {_real(path) for path in (arguments.input, arguments.output) if path}
-    files = [file for file in find_files(arguments.context_file) if not own or _real(file) not in own]
+    files, own = arguments.context_file, {_real(path) for path in (arguments.input, arguments.output) if path}
+    if own:
+        files = [file for file in find_files(files) if _real(file) not in own]
     return Documents(files, index=arguments.index, encoding=arguments.encoding)
 
 

@@ -40,8 +40,8 @@ def find_files(paths: Paths) -> list[Path]:
         path = as_path(name)
         if name == "" or not os.path.lexists(path):  # A broken link is a file that cannot be read.
             raise InputError(f"There is no file or folder {os.fspath(name)[:300] or repr(name)}.")
-        for file in _below(path, set()) if path.is_dir() else [path]:
-            files.setdefault(os.path.realpath(file), file)
+        for real, file in _below(path, set()) if path.is_dir() else [(os.path.realpath(path), path)]:
+            files.setdefault(real, file)
             if len(files) > MOST_FILES:
                 raise InputError(
                     f"With {path} there are more files than the limit of {MOST_FILES:,}. Give fewer files."
@@ -49,20 +49,26 @@ def find_files(paths: Paths) -> list[Path]:
     return list(files.values())
 
 
-def _below(folder: Path, seen: set[str]) -> Iterator[Path]:
+def _below(folder: Path, seen: set[str]) -> Iterator[tuple[str, Path]]:
+    """Each file after its real path."""
     if (real := os.path.realpath(folder)) in seen:  # A link that leads back.
         return
     seen.add(real)
     try:
-        paths = sorted(path for path in folder.iterdir() if not _HIDDEN.match(path.name))
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError:
-        yield folder
+        yield real, folder
         return
-    for path in paths:
-        if os.path.isdir(path):
+    for entry in entries:
+        if _HIDDEN.match(entry.name):
+            continue
+        path = folder / entry.name
+        if entry.is_file(follow_symlinks=False):
+            yield os.path.join(real, entry.name), path
+        elif os.path.isdir(path):
             yield from _below(path, seen)
         elif os.path.isfile(path) or not os.path.exists(path):  # A broken link is named, and a socket is not.
-            yield path
+            yield os.path.realpath(path), path
 
 
 def read_document(path: Path, encoding: str | None = None, on_note: OnNote | None = None) -> Document:

@@ -451,3 +451,25 @@ def test_a_table_keeps_its_header_on_its_next_page():
     rows = [(f"Harbour {at}", f"{at}.50", f"{at}.90") for at in range(40)]
     document = read(drawn(page([("Zone", "Day", "Night"), *rows[:20]]), page(rows[20:])))
     assert document.text[document.pages[1] :].startswith("Zone\tDay\tNight\nHarbour 20\t20.50")
+
+
+def test_empty_cells_keep_the_values_under_their_names():
+    rows = [("Item", "Out", "In", "Balance"), ("Rent", "700.00", "", "300.00"), ("Wages", "", "900.00", "1200.00")]
+    page = "".join(put(72 + 110 * x, 500 - 16 * y, text) for y, row in enumerate(rows) for x, text in enumerate(row))
+    assert lines_of(written(page)) == ["\t".join(row) for row in rows]
+
+
+def test_captions_in_one_row_go_with_the_addresses_below_them():
+    blocks = [
+        ["From", "Weir Mill", "1 Weir Road", "Leeds LS2 9JT"],
+        ["Deliver to", "Annex", "9 Elm Close", "York YO2 3AB"],
+    ]
+    places = [(0, 0), (1, 0), *((x, y) for x in (0, 1) for y in (1, 2, 3))]
+    page = "".join(put(72 + 250 * x, 500 - 15 * y, blocks[x][y]) for x, y in places)
+    assert lines_of(written(page)) == blocks[0] + blocks[1]
+
+
+def test_an_address_is_not_one_row_with_the_labels_beside_it():
+    blocks = [["Bill to:", "Oak School", "4 Oak Lane", "York YO1 7HH"], ["Date: 9 May", "Due: 8 June", "Ref: OL-12"]]
+    page = "".join(put(72 + 250 * x, 500 - 15 * y, text) for x in (0, 1) for y, text in enumerate(blocks[x]))
+    assert lines_of(written(page)) == blocks[0] + blocks[1]

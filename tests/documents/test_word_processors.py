@@ -160,3 +160,20 @@ def test_a_footnote_follows_the_list_that_cites_it(tmp_path):
         item(run("Pay") + "<w:r><w:footnoteReference w:id='1'/></w:r>") + item(run("Go")) + f"<w:p>{run('Next')}</w:p>"
     )
     assert lines(read(tmp_path, "a.docx", word(body, parts, n=("footnotes", "n.xml")))) == ["Pay", "Go", "Net.", "Next"]
+
+
+def test_addresses_side_by_side_are_read_one_at_a_time_under_their_captions(tmp_path):
+    def row(*cells):
+        each = ("".join(f"<w:p>{run(line)}</w:p>" for line in cell.split(", ")) for cell in cells)
+        return f"<w:tr><w:tc>{'</w:tc><w:tc>'.join(each)}</w:tc></w:tr>"
+
+    table = row("From", "To") + row("Mill, 1 Weir Road, Leeds", "Annex, 9 Elm Close, York") + row("Due", "8 June")
+    assert lines(read(tmp_path, "a.docx", word(f"<w:tbl>{table}</w:tbl>"))) == [
+        *("From", "Mill", "1 Weir Road", "Leeds", "To", "Annex", "9 Elm Close", "York", "Due\t8 June")
+    ]
+    totals = row("Net, Tax, Total", "€80.00, €16.00, €96.00")
+    assert lines(read(tmp_path, "a.docx", word(f"<w:tbl>{totals}</w:tbl>"))) == [
+        "Net\t€80.00",
+        "Tax\t€16.00",
+        "Total\t€96.00",
+    ]

@@ -69,6 +69,11 @@ class Line:
             self._text = "\t".join(map(spelled, self.cells))
         return self._text
 
+    def spread(self, columns: list[int]) -> None:
+        """Gives each cell the number of its column, so that the text has the empty cells between them."""
+        texts = dict(zip(columns, map(spelled, self.cells), strict=True))
+        self._text = "\t".join(texts.get(at, "") for at in range(columns[0], columns[-1] + 1))
+
     def recut(self, cells: list[Run]) -> None:
         self.cells, self._text = cells, None
 

@@ -3,16 +3,18 @@
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise, takewhile
 from statistics import median
 
 from hf_mrc.documents.formats.layout.columns import with_columns_parted
 from hf_mrc.documents.formats.layout.lines import Line, PlacedWord, close_justified, drawn_lines
-from hf_mrc.documents.formats.layout.rows import with_cells_continued, with_whole_rows
+from hf_mrc.documents.formats.layout.rows import mark_empty_cells, with_cells_continued, with_whole_rows
 from hf_mrc.documents.formats.layout.scripts import LEFT_TO_RIGHT, RIGHT_TO_LEFT
 from hf_mrc.documents.formats.layout.stacks import Stack, stacks, with_level_joined
 
 _STRIPS = 200  # Across a page.
 _NEAR = 4.0  # In font sizes, between two baselines.
+_LONGEST_BLOCKS = 30  # Lines, under one row of captions.
 _WATERMARK = 3.0  # Times the usual size.
 
 
@@ -25,7 +27,10 @@ def page_lines(words: list[PlacedWord]) -> list[Line]:
         words = [replace(word, left=-word.right, right=-word.left, is_mirrored=True) for word in words]
     lines = with_columns_parted(drawn_lines(words))
     close_justified(lines)
-    return list(with_cells_continued(_in_order(with_level_joined(list(with_whole_rows(lines))))))
+    lines = list(with_cells_continued(_in_order(with_level_joined(list(with_whole_rows(lines))))))
+    lines = _with_captions_apart(lines)
+    mark_empty_cells(lines)
+    return lines
 
 
 def with_asides(lines: list[Line], asides: list[Line]) -> list[Line]:
@@ -35,6 +40,25 @@ def with_asides(lines: list[Line], asides: list[Line]) -> list[Line]:
         at = bisect_right(drawn, aside.first.drawn, key=lambda line: line.first.drawn)
         added[drawn[at - 1] if at else None].append(aside)
     return added[None] + [one for line in lines for one in (line, *added.get(line, ()))]
+
+
+def _with_captions_apart(lines: list[Line]) -> list[Line]:
+    """A row such as "From" and "To" may head blocks that are read one after the other. Each word goes to its own."""
+    captions: dict[Line, Line] = {}  # By the first line of the block.
+    parted = set()
+    for at, row in enumerate(lines):
+        if not 1 < len(row.cells) < 4 or any(len(cell) > 4 for cell in row.cells) or any(map(str.isdigit, row.text)):
+            continue
+        firsts, below = [], lines[at + 1 : at + _LONGEST_BLOCKS]
+        for before, line in pairwise([row, *takewhile(lambda one: not one.is_row, below)]):
+            is_start = before is row or line.baseline > before.baseline
+            if is_start and 0 < row.baseline - line.baseline < _NEAR * line.size:
+                firsts.append(line)
+        pairs = list(zip(firsts, row.cells, strict=False))
+        if len(firsts) == len(row.cells) and all(abs(line.left - cell[0].left) < line.size for line, cell in pairs):
+            captions |= {line: Line(cell) for line, cell in pairs}
+            parted.add(row)
+    return [one for line in lines if line not in parted for one in (captions.get(line), line) if one]
 
 
 def _in_order(lines: list[Line]) -> list[Line]:

@@ -1,4 +1,4 @@
-"""Makes one line of a table's row whose cells wrap."""
+"""Makes one line of a table's row whose cells wrap, and finds its empty cells."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,10 @@ from hf_mrc.documents.formats.layout.lines import LEVEL, Line, Run, spelled
 
 # In font sizes:
 _CELL_STEP = 1.55  # Between the baselines of one cell.
+_TABLE_STEP = 6.0  # Between those of two rows.
+
 _TALLEST_ROW = 1000  # Points.
+_MOST_COLUMNS = 30
 
 
 def with_whole_rows(lines: list[Line]) -> Iterator[Line]:
@@ -91,6 +94,8 @@ def _are_lists(cells: list[list[Run]]) -> bool:
         return False
     if all(text.endswith(":") for text in first) or (is_address(first) and is_address(second)):
         return True
+    if len(second) > 2 and all(has_label(text[:-1]) for text in second) and is_address(first):
+        return True
     goes_on = any(text[0].islower() for text in first[1:]) and not first[0][0].islower()
     return len(first) == len(second) and (all(map(is_figure, second)) or (len(first) > 2 and not goes_on))
 
@@ -143,3 +148,24 @@ def _continues(above: Run, run: Run) -> bool:
     if last.text.endswith(":"):
         return step < 1.5 * _CELL_STEP and not has_label(spelled(run))
     return step < _CELL_STEP and len(above) > 3 and word.text[0].islower() and not last.text.endswith(".")
+
+
+def mark_empty_cells(lines: list[Line]) -> None:
+    """Without them, a statement's "Paid in" could not be told from its "Paid out"."""
+    header: list[tuple[float, float]] = []  # Where each name starts and ends.
+    for above, line in pairwise([lines[0], *lines]):
+        if not 0 <= above.baseline - line.baseline < _TABLE_STEP * line.size:
+            header = []
+        if not line.is_row:
+            continue
+        spans = [(min(word.left for word in cell), max(word.right for word in cell)) for cell in line.cells]
+        if len(spans) > max(len(header), 2):
+            is_header = len(spans) <= _MOST_COLUMNS and not any(map(is_figure, line.text.split("\t")))
+            header = spans if is_header else []
+        elif len(spans) < len(header):
+            under = [
+                [at for at, (start, end) in enumerate(header) if start < right and left < end] for left, right in spans
+            ]
+            columns = [found[0] for found in under if len(found) == 1]
+            if columns == sorted(set(columns)) and len(columns) == len(spans):
+                line.spread(columns)

@@ -9,6 +9,7 @@ import numpy as np
 
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.windows import Window
+from hf_mrc.engines.engine import Rating
 from hf_mrc.errors import InputError
 from hf_mrc.tokenization.addresses import with_whole_addresses
 
@@ -30,7 +31,7 @@ class ScoredWindow:
     ends: np.ndarray
     no_answer: float
     contextual: bool = True  # False for a reading that left out the contextual encoder.
-    relevance: float | None = None  # That encoder's logit for the window, where it was asked for.
+    rating: Rating | None = None  # That encoder's, where it was asked for.
 
 
 def score_window(window: Window, logits: np.ndarray, contextual: bool = True) -> ScoredWindow:

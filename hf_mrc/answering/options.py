@@ -56,7 +56,7 @@ class Options:
     rerank: bool = True
     show_features: bool = False
     min_score: float = 0.0
-    passages: int = 20
+    passages: int = 24
     second_below: float = 0.25
     whole_sentences: bool | None = None  # None as for `handle_impossible_answer`.
 

@@ -8,14 +8,15 @@ from typing import NotRequired
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.options import Options
 from hf_mrc.documents.excerpts import Passage
+from hf_mrc.engines.engine import Rating
 
 # All of these were chosen on the tuning folders.
 _SPAN_WEIGHT = 0.6  # Of the log of a first reading's best score, beside the search's logit.
 _FURTHEST_BEHIND = 10  # In that sum. A passage further behind the best is not read again.
-_FEWEST_REREAD, _TOKENS_REREAD = 4, 600  # Beyond so many passages, only so many tokens are read again.
-_SEARCH_WEIGHT = 0.3  # A rated passage's logit is its relevance plus this share of the search's.
+_FEWEST_REREAD, _TOKENS_REREAD = 4, 650  # Beyond so many passages, only so many tokens are read again.
+_SEARCH_WEIGHT, _RELEVANCE_WEIGHT, _LIKENESS_WEIGHT = 0.4, 0.6, 24  # Those of a rated passage's logit.
 # Reading raises a passage's logit by -weight * log(its no-answer score + floor).
-_READER_WEIGHT, _RATED_READER_WEIGHT = 0.65, 0.3
+_READER_WEIGHT, _RATED_READER_WEIGHT = 0.65, 0.5
 _NO_ANSWER_FLOOR = 1e-4
 # What is added to the logit of "no answer". People word a question unlike their documents, which makes the reader doubt
 # a span more than it should. It has too little doubt where a sentence is wanted.
@@ -54,8 +55,9 @@ def most_promising(passages: Sequence[Passage], best_scores: Sequence[float], le
     return chosen
 
 
-def rated(passage: Passage, relevance: float) -> Passage:
-    return replace(passage, match=_SEARCH_WEIGHT * passage.match + relevance, relevance=relevance)
+def rated(passage: Passage, rating: Rating) -> Passage:
+    own = _RELEVANCE_WEIGHT * rating.relevance + _LIKENESS_WEIGHT * rating.likeness
+    return replace(passage, match=_SEARCH_WEIGHT * passage.match + own, relevance=rating.relevance)
 
 
 def reweighed(passages: Sequence[Passage], predictions: Sequence[Prediction]) -> list[Passage]:

@@ -13,7 +13,7 @@ from hf_mrc.answering.decoding import ScoredWindow, doubtful_windows, score_wind
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.tasks import task_of
 from hf_mrc.answering.windows import Window, collate
-from hf_mrc.engines.engine import Engine
+from hf_mrc.engines.engine import Engine, Rating
 from hf_mrc.errors import InputError, OnNote
 from hf_mrc.tokenization.text_encoder import TextEncoder, Tokens
 
@@ -65,7 +65,7 @@ class WindowScorer:
         return list(zip(samples, scored, strict=True))
 
     def read_once(self, windows: list[list[Window]], options: Options, rated: bool) -> list[list[ScoredWindow]]:
-        """Without the contextual encoder, or with it and its relevance."""
+        """Without the contextual encoder, or with it and its rating."""
         flat = iter(self._score(self.engine, [one for own in windows for one in own], options, rated, rated))
         return [list(islice(flat, len(own))) for own in windows]
 
@@ -105,10 +105,10 @@ class WindowScorer:
 
         def read(batch: list[Window]) -> None:
             inputs = collate(self.encoder, batch)
-            logits, relevance = engine.rated_logits(inputs) if rated else (engine.logits(inputs, contextual), None)
+            logits, ratings = engine.rated_logits(inputs) if rated else (engine.logits(inputs, contextual), None)
             for at, window in enumerate(batch):
                 scored[id(window)] = own = score_window(window, logits[:, at], contextual)
-                own.relevance = None if relevance is None else float(relevance[at])
+                own.rating = None if ratings is None else Rating(*ratings[at].tolist())
 
         calls = [partial(read, batch) for batch in self._batches(windows, options.batch_size)]
         engine.run_batches(calls, sum(window.length for window in windows))

@@ -137,7 +137,7 @@ def _read_and_rate(
     chosen = most_promising(passages, best_scores, [sum(one.length for one in own) for own in windows])
     read = list(zip(chosen, reader.read_once([windows[at] for at in chosen], options, rated=True), strict=True))
     return (
-        [rated(passages[at], max(one.relevance or 0.0 for one in own)) for at, own in read],
+        [rated(passages[at], max(one.rating for one in own if one.rating)) for at, own in read],
         [_prediction(reader, samples[at], own, passages[at], options) for at, own in read],
     )
 

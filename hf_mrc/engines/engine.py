@@ -12,11 +12,16 @@ if TYPE_CHECKING:
     from hf_mrc.reranking.reranker import Reranker
 
 
+class Rating(NamedTuple):
+    """How well a passage suits its question, to a contextual encoder."""
+
+    relevance: float  # The encoder's own logit.
+    likeness: float  # The mean cosine of the two texts' words in its last layer but one, less 0.5.
+
+
 class Rated(NamedTuple):
     logits: np.ndarray
-    relevance: (
-        np.ndarray | None
-    )  # (batch,): the contextual encoder's logit for how well each passage suits its question.
+    ratings: np.ndarray | None  # (batch, 2): each passage's `Rating`.
 
 
 class Engine(ABC):

@@ -23,11 +23,11 @@ class KernelEngine:
         ids, real = inputs["input_ids"], inputs["attention_mask"] != 0
         separators = (ids == self._config.sep_token_id) & real
         batch = HostBatch(ids, real, separators, inputs["char_ids"], inputs["word_identity"])
-        added, relevance = None, None
+        added, ratings = None, None
         if contextual and "piece_ids" in inputs:
-            added, relevance = self._contextual_vectors(batch, inputs["piece_ids"])
+            added, ratings = self._contextual_vectors(batch, inputs["piece_ids"])
         logits = rnet_inference.logits(self._packed, batch, added)
-        return None if logits is None else Rated(logits, relevance)
+        return None if logits is None else Rated(logits, ratings)
 
     @cached_property
     def _encoder(self) -> Session:
@@ -36,7 +36,7 @@ class KernelEngine:
         return vectors_graph(self._weights / "rnet.contextual", EncoderShape(**self._config.contextual_shape)).session()
 
     def _contextual_vectors(self, batch: HostBatch, piece_ids: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        """What `ContextualVectors` gives, for the tokens in the batch's order, and each passage's relevance."""
+        """What `ContextualVectors` gives, for the tokens in the batch's order, and each passage's rating."""
         pieces = piece_ids.reshape(-1, piece_ids.shape[-1]).take(batch.places, 0).astype(np.int32, copy=False)
         parts, count, encoder = np.split(pieces, batch.both.starts[1:]), len(batch.passages), self._encoder
         found: list[list[np.ndarray]] = [[]] * count
@@ -45,9 +45,9 @@ class KernelEngine:
             found[at] = encoder({"question": parts[at], "passage": parts[count + at]})
 
         run_all(partial(read, at) for at in range(count))
-        asked, (*steps, relevance) = batch.questions.lengths.tolist(), zip(*found, strict=True)
+        asked, (*steps, ratings) = batch.questions.lengths.tolist(), zip(*found, strict=True)
         vectors = [
             np.concatenate([*(own[:n] for own, n in pairs), *(own[n:] for own, n in pairs)])
             for pairs in (list(zip(step, asked, strict=True)) for step in steps)
         ]
-        return vectors, np.array(relevance)
+        return vectors, np.array(ratings)

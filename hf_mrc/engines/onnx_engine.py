@@ -27,5 +27,5 @@ class OnnxEngine(Engine):
         return self.read(inputs, contextual).logits
 
     def read(self, inputs: Arrays, contextual: bool) -> Rated:
-        start, end, *relevance = self.session(contextual)(inputs)
-        return Rated(np.stack([start, end]), relevance[0] if relevance else None)
+        start, end, *ratings = self.session(contextual)(inputs)
+        return Rated(np.stack([start, end]), ratings[0] if ratings else None)

@@ -43,8 +43,8 @@ class TorchEngine(Engine):
         if self.device.type == "cpu" and (quicker := engine_for(self.model, inputs, True)):
             return quicker.rated_logits(inputs)
         with torch.inference_mode():
-            relevance = self.model.get_submodule("rnet").relevance(**self.tensors(inputs))  # type: ignore[operator]
-        return Rated(self.logits(inputs, True), relevance.cpu().double().numpy())
+            ratings = self.model.get_submodule("rnet").ratings(**self.tensors(inputs))  # type: ignore[operator]
+        return Rated(self.logits(inputs, True), ratings.cpu().double().numpy())
 
     def run_batches(self, calls: Sequence[Callable[[], None]], tokens: int) -> None:
         if isinstance(self.config, ReaderConfig) and self.device.type == "cpu" and not torch.is_autocast_enabled("cpu"):

@@ -6,7 +6,7 @@ Activations are scaled by their largest value, so each sequence goes through alo
 from collections.abc import Sequence
 
 from hf_mrc.graphs.graph import BOOL, END, FLOAT, INT32, INT64, Graph, Model
-from hf_mrc.modeling.shapes import COSINE_SCALE, RELEVANCE_SCALE, EncoderShape, Weights
+from hf_mrc.modeling.shapes import COSINE_SCALE, RATING_FEATURES, RELEVANCE_SCALE, EncoderShape, Weights
 
 _INPUTS = {name: (INT32, (name, "pieces")) for name in ("question", "passage")}
 
@@ -19,16 +19,16 @@ def states_graph(encoder: Weights, shape: EncoderShape) -> Model:
 
 
 def vectors_graph(contextual: Weights, shape: EncoderShape) -> Model:
-    """`ContextualVectors` alone, for the kernels. The last output is the passage's relevance."""
-    vectors, relevance = contextual_vectors(graph := Graph(), contextual, shape, list(_INPUTS))
+    """`ContextualVectors` alone, for the kernels. The last output is the passage's `Rating`."""
+    vectors, rating = contextual_vectors(graph := Graph(), contextual, shape, list(_INPUTS))
     outputs = {f"added{at}": (FLOAT, ("words", f"size{at}")) for at in range(len(vectors))}
-    return graph.model(_INPUTS, {**outputs, "relevance": (FLOAT, ())}, [*vectors, relevance])
+    return graph.model(_INPUTS, {**outputs, "rating": (FLOAT, (2,))}, [*vectors, rating])
 
 
 def contextual_vectors(
     graph: Graph, weights: Weights, shape: EncoderShape, words: Sequence[str]
 ) -> tuple[list[str], str]:
-    """For each step that gets them, a row for each word of the question and then of the passage. And the relevance."""
+    """For each step that gets them, a row for each word of the question and then of the passage. And the `Rating`."""
     layers, features = _frozen_states(graph, weights / "encoder", shape, words)
     mixed = graph.MatMul(graph.Softmax(weights["mixes"]), graph.Flatten(layers))
     inputs = (graph.Reshape(graph.Gather(mixed, at), [-1, shape.width]) for at in range(len(weights["mixes"])))
@@ -36,7 +36,8 @@ def contextual_vectors(
         graph.MatMul(graph.Concat(mix, features, axis=1), projection["weight"].T)
         for mix, projection in zip(inputs, weights.listed("projections"), strict=True)
     ]
-    return vectors, graph.Div(graph.Gather(graph.Gather(features, 0), -1), RELEVANCE_SCALE)
+    asked = graph.ReduceMean(graph.Slice(features, [0], graph.Shape(words[0], end=1)), [0], keepdims=0)
+    return vectors, graph.Div(graph.Gather(asked, list(RATING_FEATURES)), list(RATING_FEATURES.values()))
 
 
 def _frozen_states(graph: Graph, weights: Weights, shape: EncoderShape, words: Sequence[str]) -> tuple[str, str]:

@@ -33,7 +33,7 @@ def reader_graph(
 ) -> Model:
     """`read` gives the start and the end logits of "no answer", followed by those of the passage's words.
 
-    If `rated`, its third result, the passage's relevance, is an output too.
+    If `rated`, its third result, the passage's `Rating`, is an output too.
     """
     graph = Graph()
 
@@ -53,10 +53,10 @@ def reader_graph(
         vectors = embedded = graph.rows_of(embeddings, "words.weight", ids)
         if "characters" in embeddings:
             embedded = graph.Concat(vectors, _read_bytes(graph, embeddings, spellings), axis=1)
-        start, end, *relevance = read(graph, Words(*map(parted, (identities, vectors, embedded, pieces))))
+        start, end, *rating = read(graph, Words(*map(parted, (identities, vectors, embedded, pieces))))
         masked, places = graph.Expand(MASKED_LOGIT, graph.Shape(ids)), graph.Concat(cls, passage, axis=0)
         logits = [graph.ScatterElements(masked, places, values) for values in (start, end)]
-        return [*logits, *relevance] if rated else logits
+        return [*logits, *rating] if rated else logits
 
     axes = "batch", "length"
     inputs = {
@@ -69,7 +69,7 @@ def reader_graph(
         inputs["piece_ids"] = (INT32, (*axes, "pieces"))
     results = graph.scan(sequence, [], {name: kind for name, (kind, _) in inputs.items()})
     outputs = dict.fromkeys(("start_logits", "end_logits"), (FLOAT, axes))
-    return graph.model(inputs, {**outputs, "relevance": (FLOAT, ("batch",))} if rated else outputs, results)
+    return graph.model(inputs, {**outputs, "ratings": (FLOAT, ("batch", 2))} if rated else outputs, results)
 
 
 def _read_bytes(graph: Graph, embeddings: Weights, spellings: str) -> str:

@@ -9,5 +9,5 @@ from hf_mrc.modeling.shapes import Weights
 
 
 def graph_of(weights: Weights, config: Any, contextual: bool = True, rated: bool = False) -> Model:
-    """With `rated`, a contextual reading has each passage's relevance as a third output."""
+    """With `rated`, a contextual reading has each passage's `Rating` as a third output."""
     return aoa_graph(weights, config) if config.model_type == "aoa" else rnet_graph(weights, config, contextual, rated)

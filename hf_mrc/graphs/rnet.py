@@ -18,13 +18,13 @@ def rnet_graph(weights: Weights, config: Any, contextual: bool, rated: bool = Fa
 
 
 def _logits(model: Weights, config: Any, graph: Graph, words: Words) -> list[str]:
-    """The start's and the end's, and then the passage's relevance if the encoder read it."""
+    """The start's and the end's, and then the passage's `Rating` if the encoder read it."""
     rnet, added, ratings = model / "rnet", [], []
     if words.pieces:
         shape = EncoderShape(**config.contextual_shape)
-        vectors, relevance = contextual_vectors(graph, rnet / "contextual", shape, words.pieces)
+        vectors, rating = contextual_vectors(graph, rnet / "contextual", shape, words.pieces)
         lengths = graph.Concat(*map(graph.Shape, words.identities), axis=0)
-        added, ratings = [graph.several("Split", 2, own, lengths) for own in vectors], [relevance]
+        added, ratings = [graph.several("Split", 2, own, lengths) for own in vectors], [rating]
 
     def plus(texts: list[str], others: list[str]) -> list[str]:
         return list(map(graph.Add, texts, others))

@@ -23,7 +23,7 @@ from hf_mrc.modeling.rnet_layers import (
     QuestionPooling,
     SelfMatching,
 )
-from hf_mrc.modeling.shapes import RELEVANCE_SCALE, EncoderShape
+from hf_mrc.modeling.shapes import RATING_FEATURES, EncoderShape
 from hf_mrc.modeling.word_batch import WordBatch, distinct_sequences, split_batch
 from hf_mrc.modeling.word_embeddings import WordEmbeddings
 from hf_mrc.modeling.word_match import WordMatch, token_kinds
@@ -117,12 +117,14 @@ class RNetModel(RNetPreTrainedModel):
         with products_in_integers(self.config.integer_products):
             return self.steps(batch, frozen, with_attentions)
 
-    def relevance(self, input_ids: Tensor, piece_ids: Tensor, **others: Tensor) -> Tensor:
-        """The contextual encoder's own logit for how well each passage suits its question, as (batch,)."""
+    def ratings(self, input_ids: Tensor, piece_ids: Tensor, **others: Tensor) -> Tensor:
+        """How well each passage suits its question to the contextual encoder, as (batch, 2)."""
         assert self.contextual is not None
         batch = split_batch(self.embeddings.complete(input_ids, others.get("attention_mask"), None, None, piece_ids))
         features = frozen_states(self.contextual.encoder, batch, piece_ids).features
-        return features[batch.question.layout.lengths.cumsum(0) - 1, -1] / RELEVANCE_SCALE
+        asked = batch.parted(features)[0].split(batch.question.layout.lengths.tolist())
+        means = torch.stack([one.mean(0) for one in asked])
+        return torch.stack([means[:, column] / scale for column, scale in RATING_FEATURES.items()], dim=1)
 
     def steps(self, batch: WordBatch, frozen: FrozenStates | None, with_attentions: bool = False) -> RNetReading:
         config, layout = self.config, batch.passage.layout

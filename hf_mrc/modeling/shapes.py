@@ -26,6 +26,8 @@ KIND_FEATURES = [(kind % 4 // 2, kind % 2, kind // 4 * 2 / SIMILARITY_STEPS - 0.
 
 # These give the contextual encoder's features about the spread of its states.
 COSINE_SCALE, RELEVANCE_SCALE = 4.0, 0.2
+# The columns of those features whose means over the question's words make a passage's `Rating`, with their scales.
+RATING_FEATURES = {-1: RELEVANCE_SCALE, -3: COSINE_SCALE}
 
 Shapes = dict[str, tuple[int, ...]]
 

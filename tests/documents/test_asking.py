@@ -2,6 +2,7 @@
 
 import csv
 
+import numpy as np
 import openpyxl
 import pytest
 
@@ -118,11 +119,11 @@ def test_the_encoder_rates_passages_alike_in_every_engine(monkeypatch):
 
     def ratings(reader, kernels):
         monkeypatch.setenv("HF_MRC_KERNELS", kernels)
-        return [own[0].relevance for own in reader.read_once(windows, ask.options, rated=True)]
+        return np.array([own[0].rating for own in reader.read_once(windows, ask.options, rated=True)])
 
-    key, boat = ratings(ask, "plain")
-    assert key > boat + 5 and ratings(ask, "fused") == pytest.approx([key, boat], abs=1e-3)
-    assert ratings(hf_mrc.QuestionAnsweringPipeline(model, tokenizer), "plain") == pytest.approx([key, boat], abs=0.5)
+    ours, theirs = ratings(ask, "plain"), ratings(hf_mrc.QuestionAnsweringPipeline(model, tokenizer), "plain")
+    assert ours[0, 0] > ours[1, 0] + 5 and ratings(ask, "fused") == pytest.approx(ours, abs=1e-3)
+    assert (abs(ours - theirs) < [0.5, 0.01]).all()
     assert ask.engine.rates_passages and not open_reader("fast").engine.rates_passages
 
 

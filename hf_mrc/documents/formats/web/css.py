@@ -20,7 +20,7 @@ _MATTERS = re.compile(
 _SLOW = re.compile(r"~|:has\(|-last-|-of-type")  # These look through all of an element's siblings.
 # With these, something other than an element's ancestors may be behind it, or its letters may show in another way.
 _LAYERED = re.compile(
-    r"position\s*:\s*(?:absolute|fixed)|margin[\w-]*\s*:[^;}]*-\d|grid-area|@import|text-(?:shadow|stroke)"
+    r"position\s*:\s*(?:absolute|fixed)|margin[\w-]{0,20}\s*:[^;}]{0,60}-\d|grid-area|@import|text-(?:shadow|stroke)"
     r"|background-clip|inset\s+\d|blend-mode|invert\(",
     re.I,
 )

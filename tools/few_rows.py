@@ -20,7 +20,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import hf_mrc
-from tools.made_up_tasks import TASKS, make_rows
+from tools.made_up_tasks import TASKS, Task, make_rows, make_table
 
 TEST_ROWS = 200
 FIELDS = {
@@ -110,6 +110,19 @@ def compare_on_receipts(model: str, path: Path, count: int) -> None:
     compare(model, "Receipts with an empty column for the phone", cells(lacking, FIELDS | {"phone": PHONE}), tests)
 
 
+def compare_on_questions(model: str, title: str, task: Task, count: int, seed: int) -> None:
+    present, absent = (make_rows(task, TEST_ROWS, f"test {seed} {kind}", kind) for kind in (True, False))
+    tests = {"F1": present, "abstains where the field is left out": absent}
+    compare(model, f"{title}, one question a text, seed {seed}", make_rows(task, count, f"train {seed}"), tests)
+
+
+def compare_on_table(model: str, title: str, task: Task, count: int, seed: int) -> None:
+    test = make_table(task, TEST_ROWS // 4, f"test {seed}")
+    present, absent = ([one for one in test if bool(one["answer"]) == kind] for kind in (True, False))
+    tests = {"F1": present, "abstains where the field is left out": absent}
+    compare(model, f"{title}, a table, seed {seed}", make_table(task, count, f"train {seed}"), tests)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("receipts", nargs="?", type=Path)
@@ -122,9 +135,8 @@ def main() -> None:
         compare_on_receipts(arguments.model, arguments.receipts, arguments.rows)
     for title, task in TASKS.items():
         for seed in arguments.seeds:
-            present, absent = (make_rows(task, TEST_ROWS, f"test {seed} {kind}", kind) for kind in (True, False))
-            tests = {"F1": present, "abstains where the field is left out": absent}
-            compare(arguments.model, f"{title}, seed {seed}", make_rows(task, arguments.rows, f"train {seed}"), tests)
+            compare_on_questions(arguments.model, title, task, arguments.rows, seed)
+            compare_on_table(arguments.model, title, task, arguments.rows, seed)
 
 
 if __name__ == "__main__":

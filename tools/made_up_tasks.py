@@ -1,4 +1,4 @@
-"""Three model-written tasks that the bundled readers cannot do: each row is a new text with one question."""
+"""Three model-written tasks that the bundled readers cannot do, as single questions or as tables."""
 
 import random
 from collections.abc import Callable
@@ -124,3 +124,19 @@ def make_rows(task: Task, count: int, seed: str, answerable: bool = True) -> lis
             context += value + after
         rows.append({"context": context, "question": rng.choice(asked.questions.split(" | ")), "answers": answers})
     return rows
+
+
+def make_table(task: Task, count: int, seed: str) -> list[dict[str, object]]:
+    """The cells of a filled table: every text is asked for every field, each in one wording."""
+    rng = random.Random(seed)
+    cells: list[dict[str, object]] = []
+    for row in range(count):
+        context, separator = rng.choice(task.openings.split(" | ")), rng.choice(task.separators)
+        values = {}
+        for at in rng.sample(range(len(task.fields)), rng.randint(len(task.fields) - 3, len(task.fields) - 1)):
+            values[at] = task.fields[at].value(rng)
+            context += separator + rng.choice(task.fields[at].wordings.split(" | ")).format(values[at])
+        for at, field in enumerate(task.fields):
+            question = field.questions.split(" | ")[0]
+            cells.append({"id": f"{row}/{at}", "question": question, "context": context, "answer": values.get(at, "")})
+    return cells

@@ -69,6 +69,11 @@ def test_more_rows_get_fewer_epochs_but_no_fewer_steps():
     assert 10 * epochs[10] < 50 * epochs[50] < 999 * epochs[999]
 
 
+def test_short_texts_are_read_more_often():
+    short, long = (FAST.fine_tuning.for_run(280).sized(280, characters).arguments for characters in (150, 900))
+    assert short["num_train_epochs"] > 2 * long["num_train_epochs"]
+
+
 def test_a_filled_table_of_any_length_learns_from_omissions():
     prose, table = (FAST.fine_tuning.for_run(5_000, is_table).sized(5_000).trainer for is_table in (False, True))
     assert "omissions" not in prose and table["omissions"] and prose["replay"] and table["replay"]

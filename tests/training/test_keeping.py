@@ -98,6 +98,11 @@ def test_replay_never_asks_what_the_examples_teach_nor_what_the_check_asks(reade
     assert {one.context_text for one in replayed} & {one.context_text for one in checked} == {"Ida"}
 
 
+def test_an_excerpt_without_a_visible_character_is_not_asked(reader):
+    padded = load_examples([{"question": "Who?", "context": "Ida" + " \u200b" * 900, "answer": "Ida"}])
+    assert all(one.context_text.strip(" \u200b") for one in OtherQuestions(Readings(*reader), padded, 0).draw(40))
+
+
 def test_a_model_that_has_stopped_answering_is_reported():
     start, silent = (load_checkpoint("fast") for _ in range(2))
 

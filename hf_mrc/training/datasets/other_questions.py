@@ -102,7 +102,8 @@ class OtherQuestions:
         """
         part = math.ceil(count * _OWN_SHARE)
         drawn = self._random.sample(self._general, min(part, len(self._general)))
-        drawn += self._likeliest([self._of_an_excerpt() for _ in range(_CANDIDATES * part)])
+        excerpts = (self._of_an_excerpt() for _ in range(_CANDIDATES * part))
+        drawn += self._likeliest([one for one in excerpts if len(self._start.encoder.encode(one.context_text))])
         asking = self._random.choices(self._general, k=_CANDIDATES * (count - 2 * part)) if self._general else []
         drawn += self._likeliest([self._of_a_general_text(one.question_text) for one in asking])
         for question in self._scarce:

@@ -13,6 +13,7 @@ from hf_mrc.training.optimizers import Adadelta, Muon
 from hf_mrc.training.options import VARIATIONS, can_vary_windows
 
 FEW_ROWS, LARGE_DATA = 1_000, 50_000  # Questions.
+LONG_TEXT = 500  # Characters.
 Values = dict[str, object]
 
 
@@ -25,7 +26,7 @@ class Recipe:
     # From a model, a rate and a weight decay, an optimizer that `TrainingArguments.optim` cannot name.
     optimizer: Callable[[torch.nn.Module, float, float], torch.optim.Optimizer] | None = None
     held_out_share: float = holdout.SHARE
-    schedule: Callable[[int], tuple[Values, Values]] | None = None  # More `arguments` and `trainer`, by questions.
+    schedule: Callable[[int, float], tuple[Values, Values]] | None = None  # More `arguments` and `trainer`.
     downloads_vectors: bool = True  # Those that the starting model names, for new words.
     crop_epochs: Callable[[int], int] | None = None  # From the number of epochs.
     fine_tuning: "Recipe | None" = None  # For a model that has been trained.
@@ -37,10 +38,10 @@ class Recipe:
         """Given all the questions, before any are held out. However long a filled table is, it has few fields."""
         return self.for_few_rows if self.for_few_rows and (questions < FEW_ROWS or is_table) else self
 
-    def sized(self, questions: int) -> "Recipe":
-        """Given the questions that are trained on."""
+    def sized(self, questions: int, characters: float = LONG_TEXT) -> "Recipe":
+        """Given the questions that are trained on, and the mean length of their texts."""
         if self.schedule:
-            arguments, trainer = self.schedule(questions)
+            arguments, trainer = self.schedule(questions, characters)
             return replace(self, arguments=self.arguments | arguments, trainer=self.trainer | trainer)
         return self.for_large_data if self.for_large_data and questions >= LARGE_DATA else self
 
@@ -64,17 +65,18 @@ def _adadelta(model: torch.nn.Module, rate: float, decay: float) -> torch.optim.
     return Adadelta(groups, rate, rho=0.95, eps=1e-6)
 
 
-def _few_rows_schedule(questions: int) -> tuple[Values, Values]:
-    """The fewer the questions, the more each must count.
+def _few_rows_schedule(questions: int, characters: float) -> tuple[Values, Values]:
+    """The fewer the questions, the more each must count. Short texts leave the time to be read more often.
 
     The texts are mostly of one kind, where `negatives` would often have an answer, so `omissions` take their place.
     """
-    scale = (40 / questions) ** (2 / 3)
+    scale, cost = (40 / questions) ** (2 / 3), min(max((characters / LONG_TEXT) ** 2, 0.2), 1)
+    often = max(scale, min(scale / cost ** (2 / 3), 1))
     arguments: Values = {
-        "num_train_epochs": max(round(10 * scale), 2),
+        "num_train_epochs": max(round(10 * often), 2),
         "learning_rate": min(max(5e-3 * scale, 1e-3), 2e-3),
     }
-    return arguments, {"omissions": min(max(scale, 0.2), 1), "replay": min(max(4 * scale, 1), 4)}
+    return arguments, {"omissions": min(max(often, 0.2), 1), "replay": min(max(4 * scale, 1), 4)}
 
 
 _ADAMW: dict[str, object] = {"num_train_epochs": 3, "learning_rate": 2.5e-3, "warmup_steps": 0.02, "weight_decay": 0.05}

@@ -100,7 +100,7 @@ def train(
     examples, held_out = _split(everything, validation, plan, load)
     if public_data and validation is not None and not are_public(held_out.names):
         held_out = Examples(held_out, [f"validation data for {public_data}"])
-    plan = plan.sized(len(examples))
+    plan = plan.sized(len(examples), sum(len(one["context"]) for one in examples) / len(examples))
     arguments = training_arguments(folder.path, plan.arguments | chosen.arguments, bool(held_out), task.metrics)
     processes = Processes(arguments)
     note = processes.note

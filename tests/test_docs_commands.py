@@ -104,7 +104,7 @@ def check_answer(arguments, out, _):
     assert len(found) == int(value(arguments, "--top-k") or 1)
     for answer, file, start, end in found:
         text = value(arguments, "--context") or Path(file or value(arguments, "--context-file")).read_text()
-        assert text[int(start) : int(end)] == answer
+        assert (text[int(start) : int(end)] or "(no answer)") == answer
     assert not is_bundled(arguments) or found[0][0] == ANSWERS[value(arguments, "--question")]
 
 

@@ -26,7 +26,7 @@ class Review:
     def __init__(self, source: Source, job: Job | None) -> None:
         self.source, self.job = source, job
         self.key = uuid.uuid4().hex  # An edit names it, so that one from a stale window cannot land in another table.
-        self.row, self.field, self.is_saved = source.rows[0], "", True
+        self.row, self.field, self.is_saved = 0, "", True
         self.kind, self.words = "all", ""
         self.list_rows()
 
@@ -48,8 +48,8 @@ class Review:
         return [name for name, cell in self.cells(at).items() if cell.doubt and not cell.is_checked]
 
     @property
-    def every_row(self) -> list[int]:
-        return self.source.rows
+    def every_row(self) -> range:
+        return range(len(self.source.table.rows))
 
     @property
     def checked_rows(self) -> int:

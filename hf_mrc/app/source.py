@@ -1,16 +1,13 @@
 """What was dropped to be filled: one table, or documents with a row each."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
-from hf_mrc.app.outline import SheetOutline, outline
 from hf_mrc.app.task import Task
 from hf_mrc.errors import InputError, OnNote
-from hf_mrc.fields.job import Job
 from hf_mrc.fields.sources import open_table
 from hf_mrc.fields.table import Table
 from hf_mrc.files.tables.writers import WRITERS
@@ -22,14 +19,7 @@ _LONGEST_ID = 60
 class Source:
     files: list[Path]
     table: Table
-    sheets: dict[str, SheetOutline] = field(default_factory=dict)  # By title.
     sheet: str | None = None  # None for all that have the column of text.
-
-    @cached_property
-    def rows(self) -> list[int]:
-        """The table's rows that are in the chosen sheet."""
-        start = f"{self.sheets[self.sheet].name}, row " if self.sheet else ""
-        return [at for at, row in enumerate(self.table.rows) if row.place.startswith(start)]
 
     @cached_property
     def fingerprint(self) -> bytes:
@@ -52,9 +42,8 @@ class Source:
     @property
     def columns(self) -> list[str]:
         """To choose the text from. Another sheet's column leads to that sheet."""
-        if self.sheet:
-            return list(dict.fromkeys([*self.sheets[self.sheet].columns, self.table.column]))
-        return list(dict.fromkeys(chain(self.table.columns, *(one.columns for one in self.sheets.values()))))
+        others = () if self.sheet else self.table.sheets.values()
+        return list(dict.fromkeys(chain(self.table.columns, *others)))
 
     @property
     def stem(self) -> str:
@@ -66,17 +55,6 @@ class Source:
         """Of the formats that it can be downloaded in, with its own first."""
         own = self.files[0].suffix.lower()
         return list(dict.fromkeys([*self.table.copiers, own if own in WRITERS else ".xlsx", *WRITERS]))
-
-    def new_job(self, fields: Mapping[str, str] | None, date_order: str | None, on_note: OnNote) -> Job:
-        """Documents are not read again, and other sheets are not asked."""
-        given = [row.cells for row in self.table.rows] if self.table.is_of_files else self.files
-        job = Job(given, fields, columns={"context": self.table.column}, date_order=date_order, on_note=on_note)
-        chosen = set(self.rows)
-        job.texts = [text if at in chosen else None for at, text in enumerate(job.texts)]
-        job.size = sum(text is not None for text in job.texts)
-        for own, row in zip(self.table.rows, job.table.rows, strict=True):
-            row.problem = own.problem or row.problem
-        return job
 
     def plus(self, other: "Source") -> "Source":
         """Both are documents, and none is read again."""
@@ -99,31 +77,18 @@ class Source:
 
 def open_source(files: list[Path], sheet: str | None, column: str | None, on_note: OnNote, task: Task) -> Source:
     """Where several columns could be the text, the first is shown, with a note."""
-    if len(files) > 1:
-        return Source(files, _read_one_by_one(files, on_note, task))
+
+    def on_file(done: int, total: int) -> None:
+        task.advance(done, total)
+        task.end_if_stopped()
+
     try:
-        table = open_table(files, column, None, on_note)
+        table = open_table(files, column, None, on_note, sheet, on_file)
     except InputError as error:
         if not error.note.choices:
             raise
         on_note(error.note)
-        table = open_table(files, error.note.choices[0], None, on_note)
-    for note in table.notes:
-        on_note(note)
-    source = Source(files, table, {} if table.is_of_files else outline(files[0]), sheet)
-    if not source.rows:
-        raise InputError(f"The sheet {sheet} has no rows with the column {table.column}.")
-    return source
-
-
-def _read_one_by_one(files: list[Path], on_note: OnNote, task: Task) -> Table:
-    """So that the task shows its progress, and can be stopped."""
-    rows = []
-    for done, file in enumerate(files):
-        task.advance(done, len(files))
-        task.end_if_stopped()
-        table = open_table([file, file], None, None, on_note)  # It is read once, and never taken for a table.
-        rows += table.rows
-        for note in table.notes:
-            on_note(note)
-    return replace(table, rows=rows)
+        table = open_table(files, error.note.choices[0], None, on_note, sheet)
+    while table.notes:
+        on_note(table.notes.pop(0))
+    return Source(files, table, sheet)

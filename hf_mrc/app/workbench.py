@@ -12,6 +12,7 @@ from hf_mrc.app.uploads import joined
 from hf_mrc.data.layouts.filled import filled_fields
 from hf_mrc.errors import InputError, OnNote
 from hf_mrc.fields.job import Job
+from hf_mrc.fields.table import matching
 
 
 class Workbench:
@@ -54,9 +55,8 @@ class Workbench:
     def choose(self, sheet: str | None, column: str | None, task: Task) -> None:
         """Another sheet keeps the column, if it has that too."""
         source = self.held().source
-        column = column or source.table.column
-        if sheet and column not in source.sheets[sheet].columns:
-            column = source.sheets[sheet].wordiest
+        if column is None and (not sheet or matching(source.table.column, source.table.sheets[sheet])):
+            column = source.table.column
         self._change(open_source(source.files, sheet, column, self._on_note, task))
 
     def remove(self, file: str | None) -> None:
@@ -69,7 +69,7 @@ class Workbench:
         """The same job for the same wishes, so that a stopped one goes on."""
         review = self.held()
         if not review.job or (fields, date_order) != (self._fields, self._date_order):
-            self._show(review.source, review.source.new_job(fields, date_order, self._on_note))
+            self._show(review.source, Job(review.source.table, fields, date_order=date_order, on_note=self._on_note))
             self._fields, self._date_order = fields, date_order
         return self.job()
 

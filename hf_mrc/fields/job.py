@@ -18,7 +18,7 @@ from hf_mrc.fields.journal import Journal, open_journal
 from hf_mrc.fields.output import headers_for, writer_for
 from hf_mrc.fields.sources import Name, Source, open_table
 from hf_mrc.fields.spelling import checked_fields
-from hf_mrc.fields.table import IN_MEMORY, Write
+from hf_mrc.fields.table import IN_MEMORY, Table, Write
 from hf_mrc.files.encodings import checked_encoding
 from hf_mrc.files.paths import as_path
 from hf_mrc.files.tables.cells import plain, spelled
@@ -38,7 +38,7 @@ class Job:
 
     def __init__(
         self,
-        source: Source,
+        source: Source | Table,
         fields: Mapping[str, str] | None,
         output: Name | None = None,
         columns: Mapping[str, str] | None = None,
@@ -57,7 +57,9 @@ class Job:
         if output is not None:
             new_file(output)
         self.output = None if output is None else as_path(output)
-        self.table = table = open_table(source, named.get("context"), checked_encoding(encoding), on_note)
+        if not isinstance(source, Table):
+            source = open_table(source, named.get("context"), checked_encoding(encoding), on_note)
+        self.table = table = source.for_job()
         had = {one.field.name.casefold(): one for one in filled_fields(table.columns)}
         if not given and not had:
             raise InputError(f"{table.name} has no fields yet. Name one, as in order=What is the order number?")

@@ -57,24 +57,27 @@ def read_delimited(sheet: Sheet, column: str | None, encoding: str) -> Table:
     return table
 
 
-def read_workbook(kind: str, content: bytes, path: Path, packed: int, column: str | None) -> Table:
+def read_workbook(kind: str, content: bytes, path: Path, packed: int, column: str | None, title: str | None) -> Table:
+    """With a `title`, only that sheet is filled."""
     opened = workbook_sheets(kind, io.BytesIO(content), path, packed, naming(column))
     sheets = {sheet: list(sheet.rows(keep_others=True)) if sheet.header else [] for sheet in opened}
     visible = [sheet for sheet in sheets if not sheet.is_hidden] or list(sheets)
+    outline = {sheet.title: [*map(str, sheet.likely_names())] for sheet in visible if sheet.top}
+    visible = [sheet for sheet in visible if title in (None, sheet.title)]
     tops = (line.cells.values() for sheet in visible for line in sheet.top[:MOST_ROWS_ABOVE_HEADER])
     if column is None and (named := next(filter(None, map(filled_from, tops)), None)):
-        return read_workbook(kind, content, path, packed, named)
+        return read_workbook(kind, content, path, packed, named, title)
     if column is None:
         column = _choose_column(str(path), {sheet: sheets[sheet] for sheet in visible})
         without = (sheet for sheet in visible if not matching(column, sheet.names.values()))
         if any(sheet.has(naming(column)) for sheet in without):  # The name shows where its header is.
-            return read_workbook(kind, content, path, packed, column)
+            return read_workbook(kind, content, path, packed, column, title)
     own_names = {sheet: found[0] for sheet in visible if (found := matching(column, sheet.names.values()))}
     if not own_names:
         raise _no_header(str(path), visible, column)
     column = next(iter(own_names.values()))  # As the workbook spells it.
     filled = [(sheet, _lines(sheets[sheet])) for sheet in own_names if sheets[sheet]]
-    table = Table(str(path), [row for sheet in own_names for row in sheets[sheet]], column)
+    table = Table(str(path), [row for sheet in own_names for row in sheets[sheet]], column, sheets=outline)
     if not table.rows:
         raise InputError(f"{path} has no rows.")
     lost = [row.place for row in table.rows if any(cell is UNCALCULATED for cell in row.cells.values())]
@@ -88,6 +91,8 @@ def read_workbook(kind: str, content: bytes, path: Path, packed: int, column: st
                 column if name == own else name: None if cell in ("", UNCALCULATED) else cell for name, cell in cells
             }
     _add_notes(table, list(own_names), [sheet for sheet in sheets if sheet not in own_names and sheet.top], lost)
+    if title is not None:  # It is no news that the other sheets are not filled.
+        table.notes.clear()
 
     def prepare(headers: Headers) -> Write:
         from hf_mrc.files.tables.xlsx_copy import WorkbookCopy

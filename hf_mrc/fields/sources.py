@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from hf_mrc.files.tables.sheet import Row, Sheet
 
 Name = str | os.PathLike[str]
 Source = Name | Iterable[Name] | Iterable[Mapping[str, Any]]
+OnFile = Callable[[int, int], object]  # Called before each document, with the count of those read and the total.
 
 _TABLES = {
     ".csv",
@@ -44,8 +45,15 @@ _PACKINGS = {".gz", ".xz", ".bz2"}
 _EITHER = {"", ".txt", ".dat"}
 
 
-def open_table(source: Source, column: str | None, encoding: str | None, on_note: OnNote) -> Table:
-    """A folder, several files or one document give a row for each file."""
+def open_table(
+    source: Source,
+    column: str | None,
+    encoding: str | None,
+    on_note: OnNote,
+    sheet: str | None = None,
+    on_file: OnFile | None = None,
+) -> Table:
+    """A folder, several files or one document give a row for each file. `sheet` keeps a workbook to that one."""
     if isinstance(source, str | os.PathLike):
         paths: list[Any] = [source]
     elif not is_column(source) and not hasattr(source, "append_column"):
@@ -58,17 +66,15 @@ def open_table(source: Source, column: str | None, encoding: str | None, on_note
     if len(paths) == 1 and first.exists() and not first.is_dir():
         ending = Path(first.stem if first.suffix.lower() in _PACKINGS else first.name).suffix.lower()
         is_table = column is not None or ending in _TABLES | _HOLD_TABLES or not first.is_file()
-        table = (
-            _read_file(first, member, column, encoding, is_table, on_note) if is_table or ending in _EITHER else None
-        )
-        if table:
+        may_be = is_table or ending in _EITHER
+        if may_be and (table := _read_file(first, member, column, sheet, encoding, is_table, on_note)):
             table.is_private = _is_private(first)
             return table
     if len(paths) > 1 and (tables := [one for one in paths if Path(one).suffix.lower() in _TABLES]):
         raise InputError(f"{tables[0]} is a table, and must be filled by itself.")
     if column is not None and all(os.path.exists(os.path.expanduser(one)) for one in paths):
         raise InputError(f"{paths[0]} is not a table, so it has no column {column}.")
-    return _read_documents(paths, encoding, on_note)
+    return _read_documents(paths, encoding, on_note, on_file)
 
 
 def _is_private(file: Path) -> bool:
@@ -76,7 +82,13 @@ def _is_private(file: Path) -> bool:
 
 
 def _read_file(
-    path: Path, member: str | None, column: str | None, encoding: str | None, is_table: bool, on_note: OnNote
+    path: Path,
+    member: str | None,
+    column: str | None,
+    title: str | None,
+    encoding: str | None,
+    is_table: bool,
+    on_note: OnNote,
 ) -> Table | None:
     """None for a text that is a document, unless it `is_table` for sure."""
     name, packed = str(path / member if member else path), streams.packed_size(path)
@@ -86,7 +98,7 @@ def _read_file(
                 if kind == "Parquet":
                     return records.read_parquet(copy, path, packed, column)
                 copy.seek(0)
-                return read_workbook(kind, copy.read(), path, packed, column)
+                return read_workbook(kind, copy.read(), path, packed, column, title)
         if kind := other_format(stream):
             if not is_table:
                 return None
@@ -121,13 +133,15 @@ def _is_regular(sheet: Sheet) -> bool:
     return sum(line.width == header.width for line in rows) >= 0.9 * len(rows) and len(sheet.above) <= len(rows)
 
 
-def _read_documents(paths: list[Name], encoding: str | None, on_note: OnNote) -> Table:
+def _read_documents(paths: list[Name], encoding: str | None, on_note: OnNote, on_file: OnFile | None) -> Table:
     from hf_mrc.documents.sources import find_files, read_document
 
     rows, notes, name = list[Row](), [], "the files"
     if len(paths) == 1:
         name = str(paths[0]) if isinstance(paths[0], Path) else os.fspath(paths[0])
     for file in tqdm(files := find_files(paths), unit=" files", disable=None, delay=1, leave=False):
+        if on_file:
+            on_file(len(rows), len(files))
         rows.append(row := Row(str(file), {"file": str(file), "text": None}))
         try:
             document = read_document(file, encoding, on_note)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +32,15 @@ class Table:
     notes: list[str] = field(default_factory=list)
     conversion_notes: list[str] = field(default_factory=list)  # What differs in any output but a copy.
     order: list[str] = field(default_factory=list)  # Of the columns, where the rows do not show it.
+    sheets: dict[str, list[str]] = field(default_factory=dict)  # A workbook's visible ones, with their columns.
 
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys([*self.order, *column_names(self.rows)]))
+
+    def for_job(self) -> "Table":
+        """With rows of its own, since a job notes its problems in them."""
+        return replace(self, rows=[replace(row) for row in self.rows])
 
     def by_column(self, as_shown: bool) -> dict[str, list[Any]]:
         rows = [row.cells | row.shown if as_shown else row.cells for row in self.rows]

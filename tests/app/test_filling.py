@@ -89,7 +89,11 @@ def test_a_drop_shows_the_rows_and_the_sheets_and_columns_to_choose_from(user):
     user.do("choose", sheet="June")
     user.do("fill")
     book = openpyxl.load_workbook(user.do("download", ending=".xlsx"))
-    assert listed(user) == ["8"] and book["June"]["D2"].value == "Lund" and book["May"]["D2"].value is None
+    assert listed(user) == ["8"] and book["June"]["D2"].value == "Lund" and [*map(list, book["May"].values)] == may
+    user.drop(("june.xlsx", user.do("download", ending=".xlsx").read_bytes()))
+    user.do("fill")
+    book = openpyxl.load_workbook(user.do("download", ending=".xlsx"))
+    assert [book[title]["D2"].value for title in ("May", "June")] == ["Oslo", "Lund"]
 
 
 def test_a_sheet_without_the_column_shows_its_own_text(user):

@@ -143,7 +143,9 @@ class Filling(Tab):
         if job := self.bench.open([file for file in files if file not in parts], column, task):
             self._add_fields(_spelled(job))
             if not self.bench.held().has_corrections:
-                self.note("No row is marked as checked. Mark those that you have corrected, or filling replaces them.")
+                self.note(
+                    "No row is marked as checked. Mark those that you have corrected, or filling may replace them."
+                )
 
     def _add_fields(self, lines: str) -> None:
         """Typed fields stay, unless these have their names."""

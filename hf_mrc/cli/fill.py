@@ -91,7 +91,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _described(cell: "Cell") -> str:
-    notes = ["checked" if cell.is_checked else f"{cell.score:.2f}", cell.doubt]
+    notes = ["checked" if cell.is_checked else f"{cell.score:.2f}" if cell.choices else None, cell.doubt]
     answer = (
         f"{cell.text} {cell.currency}" if cell.currency and None not in (one.value for one in cell.items) else cell.text
     )

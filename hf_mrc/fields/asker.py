@@ -20,7 +20,7 @@ from hf_mrc.fields.choosing import (
     Choice,
     apart,
     as_next_item,
-    choose_item,
+    choose_items,
     choose_text,
     choose_value,
 )
@@ -67,15 +67,19 @@ class _Asking:
     def take(self, answers: list[Answer], second_opinion: list[Answer], options: Options) -> None:
         is_list = self.field.is_list
         if self.field.type == "text" and is_list:
-            choice = choose_item(apart(answers, self.choices), apart(second_opinion, self.choices), self.context)
+            found = choose_items(apart(answers, self.choices), apart(second_opinion, self.choices), self.context)
         elif self.field.type == "text":
-            choice = choose_text(answers, second_opinion)
+            found = [choose_text(answers, second_opinion)]
         else:
-            choice = choose_value(answers, second_opinion, self.mentions, options, is_list)
-        if self.choices:
-            choice = as_next_item(choice, self.field.type == "text")
+            found = [choose_value(answers, second_opinion, self.mentions, options, is_list)]
+        if self.choices and not (first := as_next_item(found[0], self.field.type == "text")).end:
+            found = [first]
+        for choice in found[: MOST_ITEMS - len(self.choices)]:
+            self._add(choice)
+
+    def _add(self, choice: Choice) -> None:
         self.choices.append(choice)
-        if is_list and choice.end:
+        if self.field.is_list and choice.end:
             words = self.context[choice.start : choice.end]
             self.context = without(self.context, [choice[:2], *places(self.field, words, self.context)])
             self.mentions = [one for one in self.mentions if self.context[one.start : one.end].strip()]

@@ -9,7 +9,7 @@ from hf_mrc.data.values import items_of, matching, mentions, places, read_item
 from hf_mrc.data.values.mention import ONLY, Mention, Span
 from hf_mrc.fields.choosing import Choice
 from hf_mrc.fields.settling import Settler
-from hf_mrc.files.tables.cells import spelled
+from hf_mrc.files.tables.cells import joined, spelled
 from hf_mrc.files.tables.columns import Column, Kind
 
 _QUOTED_CHARACTERS = 40
@@ -38,9 +38,9 @@ class Item:
 
     @property
     def fault(self) -> str | None:
-        """Why it has no value."""
+        """Why it has no value, or why its value needs a look."""
         if self.value is not None:
-            return None
+            return f"{quoted(self.words)} {self.mention.caveat}" if self.mention and self.mention.caveat else None
         if self.mention is None or self.mention.lack:
             return f"'{quoted(self.words)}' {self.mention.lack if self.mention else 'is of another type'}"
         return f"'{quoted(self.words)}' is {' or '.join(sorted(map(spelled, self.mention.values)))}"
@@ -69,7 +69,8 @@ class Cell:
 
     @property
     def text(self) -> str:
-        return "; ".join(spelled(one, fewest_decimals=2 * (self.field.type == "amount")) for one in self.loose)
+        words = [spelled(one, fewest_decimals=2 * (self.field.type == "amount")) for one in self.loose]
+        return joined(words) if self.field.is_list else "; ".join(words)
 
     @property
     def words(self) -> str:

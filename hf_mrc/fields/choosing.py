@@ -14,6 +14,7 @@ _LEAST_SCORE = 0.01  # Below it, the reader has found something else, and this v
 _LEAST_WEAK_SCORE = 0.3
 _LEAST_NEXT_TEXT, _LEAST_NEXT_VALUE = 0.4, 0.2
 _LEAST_PART = 0.002  # Of the score of the span that it is part of.
+_LAST_JOINT = re.compile(r"\b(?:and|or)\b")
 _NOTHING = ""
 
 
@@ -43,15 +44,24 @@ def choose_text(answers: list[Answer], second_opinion: list[Answer]) -> Choice:
     return _choice(_said(best["answer"]), ours, theirs)._replace(score=round(best["score"], 4))
 
 
-def choose_item(answers: list[Answer], second_opinion: list[Answer], text: str) -> Choice:
-    """Of a list. A span such as "Ida, Bo and Cy" gives way to one of its parts, if the reader has that in mind too."""
+def choose_items(answers: list[Answer], second_opinion: list[Answer], text: str) -> list[Choice]:
+    """A list's next. If the reader has parts of its best span in mind too, those are taken: all three of
+    "Ida, Bo and Cy", and the likelier of "Sales and Marketing Manager".
+    """
     best = answers[0]
-    joints = [one.span() for one in _joints(best["answer"]).finditer(text, best["start"], best["end"])]
-    starts, ends = [best["start"], *(end for _, end in joints)], [*(start for start, _ in joints), best["end"]]
-    parts = set(zip(starts, ends, strict=True))
-    likely = (one for one in answers if one["score"] >= _LEAST_PART * best["score"])
-    part = next((one for one in likely if (one["start"], one["end"]) in parts), best)
+    joints = list(_joints(best["answer"]).finditer(text, best["start"], best["end"]))
+    starts, ends = [best["start"], *(one.end() for one in joints)], [*(one.start() for one in joints), best["end"]]
+    parts, least = list(zip(starts, ends, strict=True)), _LEAST_PART * best["score"]
+    if len(joints) > 1 and [bool(_LAST_JOINT.search(one[0])) for one in joints] == [False] * len(joints[1:]) + [True]:
+        runs = [one for one in answers[1:] if one["start"] in starts and one["end"] in ends]
+        if sum(one["score"] for one in runs) >= least:
+            each = (Answer(score=best["score"], start=a, end=b, answer=text[a:b]) for a, b in parts if a < b)
+            return [_as_part(part, answers, second_opinion) for part in each]
+    likely = (one for one in answers if one["score"] >= least and (one["start"], one["end"]) in parts)
+    return [_as_part(next(likely, best), answers, second_opinion)]
 
+
+def _as_part(part: Answer, answers: list[Answer], second_opinion: list[Answer]) -> Choice:
     def merged(found: list[Answer]) -> list[Answer]:
         """A span that holds the part speaks for it."""
         holding = [one for one in found if part["end"] and one["start"] <= part["start"] and part["end"] <= one["end"]]

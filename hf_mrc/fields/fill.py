@@ -27,7 +27,7 @@ def fill(
     """The table with two more columns for each field: its answer, empty where there is none, and its score.
 
     An amount also gets its currency. A last column names the cells to check, and takes an x for a checked row. A table
-    that is filled already keeps its checked rows, and the rest are filled again.
+    that is filled already keeps its checked rows and the cells known to be changed by hand. The rest is refilled.
 
     A pandas frame, a `datasets.Dataset` or an Arrow table comes back as a new one of its type, and any other source
     as a list of dicts. A row that cannot be asked is named in a warning, and gets None in the new columns.

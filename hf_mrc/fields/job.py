@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hf_mrc.answering.loading import open_reader
 from hf_mrc.answering.reader import Reader
 from hf_mrc.data.columns import checked_columns
 from hf_mrc.data.layouts.filled import currency_header, filled_fields, questions, row_name, score_header
-from hf_mrc.data.layouts.marks import CHECKED, NOT_CHECKED, NOT_FILLED, Mark
+from hf_mrc.data.layouts.marks import CHECKED, EDITED, NOT_CHECKED, NOT_FILLED, Mark, stray
 from hf_mrc.data.values.dates import ORDERS
 from hf_mrc.errors import InputError, Note, OnNote
-from hf_mrc.fields import cells, doubts
+from hf_mrc.fields import cells, doubts, edits
 from hf_mrc.fields.asker import Asker, ask_all, texts_of
 from hf_mrc.fields.cells import Cell
-from hf_mrc.fields.journal import Journal, open_journal
+from hf_mrc.fields.edits import Cells
+from hf_mrc.fields.journal import Found, Journal, open_journal
 from hf_mrc.fields.output import headers_for, writer_for
 from hf_mrc.fields.sources import Name, Source, open_table
 from hf_mrc.fields.spelling import checked_fields
@@ -23,6 +26,7 @@ from hf_mrc.files.encodings import checked_encoding
 from hf_mrc.files.paths import as_path
 from hf_mrc.files.tables.cells import plain, spelled
 from hf_mrc.files.tables.columns import Added, Column
+from hf_mrc.pretrained import DEFAULT_MODEL, FAST_MODEL
 from hf_mrc.terminal import shown
 from hf_mrc.writing import new_file
 
@@ -78,6 +82,8 @@ class Job:
         self._marks, self._journal = list(self._read_cells()), Journal()
         for name, field in self.fields.items():
             cells.settle(field, self._column(name), date_order)
+        for at in [at for at, mark in enumerate(self._marks) if mark.remark][:1]:
+            on_note(stray(f"{table.rows[at].place},", self._marks[at].remark))
         self._give_notes()
 
     def _give_notes(self) -> None:
@@ -119,31 +125,72 @@ class Job:
         """Fills every cell that is not checked and, unless it is stopped, writes the output. See `ask_all`."""
         asker = Asker(reader, list(self.fields.values()), options)
         wanted = [None if self.is_checked(at) else text for at, text in enumerate(self.texts)]
-        if any(self.cells) and not any(cell.is_checked for own in self.cells for cell in own.values()):
-            self._on_note(f"No row of {self.table.name} is marked as checked, so all its answers are replaced.")
         kept = self.size - sum(text is not None for text in wanted)
         with open_journal(self.output) if self.output else nullcontext(self._journal) as journal:
             found = ask_all(asker, wanted, journal, lambda done: on_progress(kept + done), should_stop)
             self.is_stopped = any(text is not None and text not in found for text in wanted)
-            for row, text, own in zip(self.table.rows, wanted, self.cells, strict=True):
-                if text is None or text not in found:
-                    continue
-                if isinstance(answers := found[text], InputError):
-                    row.problem = f"{row.place}: {answers}"
-                    continue
-                for field, choices in zip(self.fields.values(), answers, strict=True):
-                    if field.name not in own or not own[field.name].is_checked:
-                        own[field.name] = cells.answered(field, text, choices)
-            self._judge()
+            for row, text in zip(self.table.rows, wanted, strict=True):
+                if text is not None and isinstance(error := found.get(text), InputError):
+                    row.problem = f"{row.place}: {error}"
+            self._take(self._answered(dict(enumerate(wanted)), found))
+            doubts.weigh([self._column(name) for name in self.fields])
             if self.output and self._write and not self.is_stopped:
                 self._written(self._write, self.output)
                 journal.remove()
 
-    def _judge(self) -> None:
+    def _answered(self, texts: dict[int, str | None], found: dict[str, Found | InputError]) -> dict[int, Cells]:
+        """The cells of those rows whose texts were answered."""
+        new: dict[int, Cells] = {}
+        for at, text in texts.items():
+            if text is not None and isinstance(answers := found.get(text), list):
+                pairs = zip(self.fields.items(), answers, strict=True)
+                new[at] = {name: cells.answered(field, text, choices) for (name, field), choices in pairs}
+        return new
+
+    def _settle(self, new: dict[int, Cells]) -> Iterator[str]:
+        """Among the checked cells, and those of the other rows. Gives notes."""
         for name, field in self.fields.items():
-            for note in cells.settle(field, self._column(name), self._date_order):
-                self._on_note(note)
-        doubts.weigh([self._column(name) for name in self.fields])
+            rows = (
+                own if at not in new or (name in own and own[name].is_checked) else new[at]
+                for at, own in enumerate(self.cells)
+            )
+            column = [(own[name], text or "") for own, text in zip(rows, self.texts, strict=True) if name in own]
+            yield from cells.settle(field, column, self._date_order)
+
+    def _as_bundled(self, model: str, rows: list[int]) -> dict[int, Cells]:
+        """These rows as a bundled reader fills them."""
+        texts = {at: self.texts[at] for at in rows}
+        asker = Asker(open_reader(model), list(self.fields.values()), {})
+        new = self._answered(texts, ask_all(asker, list(texts.values()), Journal(), lambda done: None, None))
+        list(self._settle(new))
+        return new
+
+    def _take(self, new: dict[int, Cells]) -> None:
+        """Checked cells stay, and so do those that a person is known to have changed."""
+        for note in self._settle(new):
+            self._on_note(note)
+        changed = edits.changed(self.cells, new)
+        bundled = [partial(self._as_bundled, model) for model in (DEFAULT_MODEL, FAST_MODEL)]  # Most tables start so.
+        readings: list[edits.Reading] = [lambda rows: {at: new[at] for at in rows}, *bundled]
+        kept = edits.edited(self.cells, changed, readings, has_new_order=self._date_order is not None)
+        for at, own in new.items():
+            for name, cell in own.items():
+                old = self.cells[at].setdefault(name, cell)
+                if (at, name) in kept:
+                    old.doubt, old.risk = EDITED, 1.0
+                elif not old.is_checked:
+                    self.cells[at][name] = cell
+        if kept:
+            self._on_note(f"Cells changed by hand are kept: {self._counted(kept)}. Put x in their rows.")
+        if replaced := set(changed) - kept:
+            self._on_note(
+                f"Cells without x got another answer: {self._counted(replaced)}. "
+                f"If you corrected any, mark them under '{CHECKED}' in {self.table.name}, and fill that again."
+            )
+
+    def _counted(self, places: set[edits.Place]) -> str:
+        at, name = min(places)
+        return f"{len(places):,}, such as {name} in {self.table.rows[at].place}"
 
     def correct(self, row: int, name: str, typed: str) -> Cell:
         """Sets a cell to what a person has typed, and counts it as checked."""
@@ -220,7 +267,7 @@ class Job:
         tick = (old.tick or "x") if any(is_checked for is_checked, _ in states.values()) else ""
         left = {name: doubt for name, (is_checked, doubt) in states.items() if not is_checked}
         notes = {name: NOT_CHECKED if tick and doubt != NOT_FILLED else doubt for name, doubt in left.items()}
-        return Mark(tick, {name: note for name, note in notes.items() if note}).spelled(is_urgent)
+        return Mark(tick, {name: note for name, note in notes.items() if note}, old.remark).spelled(is_urgent)
 
     def result(self) -> Any:
         """A table in memory as a new one of its type, and any other as a list of dicts."""

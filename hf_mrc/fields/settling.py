@@ -11,6 +11,7 @@ from hf_mrc.data.values.numbers import MARKS
 from hf_mrc.files.tables.cells import spelled
 
 _MAJORITY = 9  # A convention is out if more than so many times as many values speak against it as against another.
+_WITH_A_POINT = ("$", "£", "USD", "GBP")  # $1,250 needs no note.
 
 
 class Settler:
@@ -23,9 +24,9 @@ class Settler:
         self.assumed: str | None = None
 
     def _count(self, found: Iterable[Mention]) -> Counter[tuple[str | None, str]]:
-        """How many values cannot be read by each convention. Each currency has its own."""
+        """How many values cannot be read by each convention. Each style has its own."""
         return Counter(
-            (one.currency, convention)
+            (_style(one), convention)
             for one in found
             if one.readings and ONLY not in one.readings
             for convention in self._conventions
@@ -39,22 +40,28 @@ class Settler:
             return left[self._order]
         if len(mention.values) > 1:
             around = self._count(mentions(self._kind, text))
-            left = _surviving(
-                left, {way: around[mention.currency, way] + bool(mention.currency) * around[None, way] for way in left}
-            )
-            left = _surviving(left, {way: self._against[mention.currency, way] for way in left})
+            style = _style(mention)
+            left = _surviving(left, {way: around[style, way] + bool(style) * around[None, way] for way in left})
+            left = _surviving(left, {way: self._against[style, way] for way in left})
+            if mention.is_dotted and self._against[None, "mdy"] > self._against[None, "dmy"] and "dmy" in left:
+                left.pop("mdy", None)  # Those who write 04/25/2024 hardly use dots, so only day-first dates tell.
         if len(set(left.values())) > 1:
             # Few people put a short year first, and in English a comma before three digits marks thousands.
             usual = {way: one for way, one in left.items() if way != "ymd"}
             if "." in left and abs(float(str(left["."]))) > abs(float(str(left[","]))):
                 usual = {".": left["."]}
-            if len(set((left := usual).values())) == 1:
+            if len(set((left := usual).values())) == 1 and mention.currency not in _WITH_A_POINT:
                 taken = spelled(next(iter(left.values())))
                 other = " or ".join(sorted(set(map(spelled, mention.values)) - {taken}))
                 self.assumed = (
                     self.assumed or f"{taken} could also be read as {other}. All such values were read the usual way."
                 )
         return next(iter(left.values())) if len(set(left.values())) == 1 else None
+
+
+def _style(mention: Mention) -> str | None:
+    """Values of one currency are likely written by one convention, and so are dates with dots."""
+    return "dots" if mention.is_dotted else mention.currency
 
 
 def _surviving(readings: dict[str, Value], against: dict[str, int]) -> dict[str, Value]:

@@ -32,6 +32,8 @@ FOUND = {
             "12 euros",
             "123456 ₹",
         ],
+        "1,5 Mio. €, 2 Mrd. €, 50 Tsd. Euro, 60 k€": ["1500000 €", "2000000000 €", "50000 Euro", "60000 €"],
+        "12 Millionen Euro, 80 TEUR or 50p at 5p.m.": ["12000000 Euro", "80000 EUR", "50 p", "5"],
         "2 101.76 at 6% on 12/05/2024 10:30": ["2", "101.76"],
         "$120k-150k or 120-150k": ["is a range $", "is a range"],
     },
@@ -56,6 +58,7 @@ FOUND = {
         ]
     },
     "phone": {
+        "In 2019-2024 we sold 1.249.900.": [],
         "TEL:03-3362 4395 / (555) 123-4567 10:30": ["03-3362 4395", "(555) 123-4567"],
         "+4722334455 or +44 (0)20 7946 0958 24 hours": ["+47 22 33 44 55", "+44 20 7946 0958"],
         "2024-05-01 12.05.2024 1234567.50, order 48213": [],
@@ -94,3 +97,18 @@ def test_a_long_run_of_marks_takes_linear_time(kind):
 def test_a_label_gives_a_name_and_a_type(label, parts):
     field = Field.of(label, "What?")
     assert (field.name, field.type, field.is_list) == parts and Field.of(field.label, "What?") == field
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "caveats"),
+    [
+        ("amount", "£45,000 to £55,000, or between 6 and 7 €", ["is one end of a range"] * 4),
+        ("amount", "Cut from $9 to $5. Add $5 and $6 (or $7.00) - 8.00 - 1.00", [None] * 7),
+        ("amount", "$(45.00), 12.00 CR, minus 5 € and 3.50-", ["may be negative"] * 4),
+        ("amount", "5 dollars and 50 cents", ["is part of a longer number", None]),
+        ("number", "half a dozen", ["is part of a longer number"]),
+        ("date", "3-5 May 2024, not 7 May 2024", ["is one end of a range", None]),
+    ],
+)
+def test_a_value_that_is_not_the_whole_story_says_so(kind, text, caveats):
+    assert [one.caveat for one in mentions(kind, text)] == caveats

@@ -17,7 +17,7 @@ from hf_mrc.fields.choosing import Choice
 from hf_mrc.fields.job import Job
 from tests.fields.test_tables import CHECKED, ENDINGS, SCORE, TEXTS, labels, loaded, saved
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*words are unknown")
+pytestmark = pytest.mark.filterwarnings("ignore:.*words are unknown", "ignore:Cells without x")
 
 CORRECTED = [
     {"Body": TEXTS[0], "town": "May", SCORE: 0.5, CHECKED: "X", "n": "1"},
@@ -59,7 +59,7 @@ def test_without_any_mark_every_row_counts(ask, caplog):
     rows = [row | {CHECKED: mark} for row, mark in zip(CORRECTED, [None, False, "?? town: unsure"], strict=True)]
     assert [answers for _, _, answers in labels(rows)] == [["May"], [], ["please"]]
     assert "every row counts as checked" in caplog.text
-    with pytest.warns(UserWarning, match="No row of the data is marked as checked"):
+    with pytest.warns(UserWarning, match="Cells without x got another answer: 2, such as town in the data, item 0"):
         assert hf_mrc.fill(rows, model=ask)[0]["town"] == "Oslo"
 
 

@@ -119,6 +119,8 @@ def test_day_and_month_are_settled_or_marked(ask):
     assert first("03/04/2024") == ("None", "?? a: '03/04/2024' is 2024-03-04 or 2024-04-03")
     assert first("03/04/2024", "25/04/2024")[0] == first("03/04/2024", date_order="dmy")[0] == "2024-04-03"
     assert first("03/04/2024", "04/25/2024")[0] == "2024-03-04"
+    assert first("03.04.2024", "04/25/2024")[0] == first("03/04/2024", "25.04.2024")[0] == "None"
+    assert first("03.04.2024", "25/04/2024")[0] == first("03.04.2024", "25.04.2024", "04/25/2024")[0] == "2024-04-03"
     assert first("03/04/2024", "04/25/2024", "25/04/2024")[0] == "None"
     assert first("03/04/2024. We ordered it on 02/20/2024", "25/04/2024")[0] == "2024-03-04"
     with pytest.warns(UserWarning, match="2018-03-25 could also be read as 2025-03-18"):
@@ -141,6 +143,17 @@ def test_a_list_has_every_answer_in_order(ask):
     assert column(ask, "a[]", "Which roles are they hiring for?", [text])[0] == [["backend developer", "sales manager"]]
     mail = "From: ida@example.org\nTo: cy@example.org, bo@example.org\nSubject: Lunch"
     assert column(ask, "a:email[]", "Who is it sent to?", [mail])[0] == [["cy@example.org", "bo@example.org"]]
+
+
+def test_a_list_has_each_part_of_an_enumeration(ask):
+    text = "Brightwell is hiring a Site Manager, a Surveyor and an Office Administrator in Leeds."
+    roles = ["Site Manager", "Surveyor", "Office Administrator"]
+    assert column(ask, "a[]", "Which roles are open?", [text])[0] == [roles]
+
+
+def test_one_end_of_a_range_is_marked(ask):
+    (value,), (mark,) = column(ask, "a:amount", "What is the salary?", ["The salary is £45,000 to £55,000."])
+    assert value in (45000, 55000) and "is one end of a range" in mark
 
 
 def test_a_phone_number_is_no_formula(fill):

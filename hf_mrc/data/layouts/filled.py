@@ -11,7 +11,7 @@ from hf_mrc.data.checks import is_blank
 from hf_mrc.data.columns import plain_name
 from hf_mrc.data.field import Field
 from hf_mrc.data.layouts.layout import Cursor, Layout, Record
-from hf_mrc.data.layouts.marks import CHECKED, Mark, marks_column
+from hf_mrc.data.layouts.marks import CHECKED, Mark, marks_column, stray
 from hf_mrc.data.repairs import near_question
 from hf_mrc.data.schema import Unchecked
 from hf_mrc.data.values import items_of, places, without
@@ -128,6 +128,8 @@ def _rows(record: Record, cursor: Cursor) -> Iterator[Record]:
     fields, marks, has_text = filled_fields(record), marks_column(record), False
     mark = Mark.of(record[marks] if marks else None, [one.field.name for one in fields])
     cursor.has_checked_rows |= bool(mark.tick)
+    if mark.remark and not cursor.stray_mark:
+        cursor.stray_mark = stray(cursor.where, mark.remark)
     rows: list[Record] = []
     for one in fields:
         name = one.field.name
@@ -154,6 +156,10 @@ def with_unmarked_as_checked(rows: Iterable[object], cursor: Cursor) -> Iterator
         else:
             yield from [*waiting, row]
             waiting.clear()
+    if cursor.stray_mark and not cursor.has_checked_rows:  # It may mean yes or no, and either guess teaches mistakes.
+        raise InputError(cursor.stray_mark)
+    if cursor.stray_mark:
+        logger.warning("%s", shown(cursor.stray_mark))
     if waiting and not cursor.has_checked_rows:
         logger.warning("%s has no x in the column %s, so every row counts as checked.", shown(cursor.source), CHECKED)
         waiting = [dict(row) if isinstance(row, Unchecked) else row for row in waiting]

@@ -24,6 +24,7 @@ class Cursor:
         self.answer_name = next((name for field, name in named if field in ANSWER_FIELDS), None)
         self.textless = 0  # Rows of a filled table that were passed over.
         self.has_checked_rows = False  # So far, in a filled table.
+        self.stray_mark = ""  # Tells of its first mark that says neither yes nor no.
         self._unseen = dict(named)
         self._keys: dict[object, None] = {}  # Those met, for as long as a named column is not among them.
 

@@ -13,6 +13,11 @@ from hf_mrc.files.tables.cells import plain
 CHECKED = "checked (put x)"
 NOT_CHECKED = "not checked"  # Of one cell in a row whose others are.
 NOT_FILLED = "not filled"  # By a run that was stopped.
+EDITED = "changed by hand, but not marked"
+_YES = re.compile(
+    r"(?i)x(?:[\s,;:.!(].*)?|(?:xx|[×✓✔☑☒✅✗✘]\ufe0f?|y|yes|ja|oui|true|wahr|vrai|1|1\.0|ok|done|checked)[.!]?", re.S
+)
+_TICK_AT_END = re.compile(r"\s[xX]\s*$")
 _NO = {"", "no", "n", "false", "0", "0.0", "-", "'-", "nein", "non", "falsch", "faux", "☐", "todo", "<na>"}
 
 
@@ -20,19 +25,26 @@ def marks_column(keys: Iterable[object]) -> str | None:
     return next((str(key) for key in keys if plain_name(key) == plain_name(CHECKED)), None)
 
 
+def stray(where: str, remark: str) -> str:
+    return f"{where} has {remark[:40]!r} in the column {CHECKED}. A row counts as checked only with an x."
+
+
 @dataclass(frozen=True)
 class Mark:
     tick: str  # What the person typed, if it says yes.
     doubts: Mapping[str, str]  # By a field's name.
+    remark: str = ""  # What the person typed, if it says neither yes nor no.
 
     @classmethod
-    def of(cls, cell: object, names: Iterable[str]) -> "Mark":
-        tick, _, rest = ("" if plain(cell) is None else str(cell)).partition("?")
-        if not tick.strip() and re.search(r"\s[xX]\s*$", rest):  # Typed after the note.
+    def of(cls, cell: object, names: list[str]) -> "Mark":
+        words = "" if plain(cell) is None else str(cell)
+        start = re.search(rf"(?<!\S)\?+|\?\??(?= ?(?:{'|'.join(map(re.escape, names))}): )", words)
+        tick, rest = (words[: start.start()].strip(), words[start.end() :]) if start else (words.strip(), "")
+        if not tick and _TICK_AT_END.search(rest):  # Typed after the notes.
             tick, rest = "x", rest.rstrip()[:-1]
-        notes = [note.strip() for note in rest.lstrip("?").split(" | ")]
+        notes = [note.strip() for note in rest.split(" | ")]
         doubts = {name: note[len(name) + 2 :] for name in names for note in notes if note.startswith(f"{name}: ")}
-        return cls("" if tick.strip().lower() in _NO else tick.strip(), doubts)
+        return cls(tick, doubts) if _YES.fullmatch(tick) else cls("", doubts, "" if tick.lower() in _NO else tick)
 
     def checks(self, name: str) -> bool:
         return bool(self.tick) and self.doubts.get(name) not in (NOT_CHECKED, NOT_FILLED)
@@ -44,4 +56,6 @@ class Mark:
 
     def spelled(self, is_urgent: bool = False) -> str:
         notes = " | ".join(f"{name}: {doubt.replace('|', '/')}" for name, doubt in self.doubts.items())
-        return f"{self.tick} {'??' if is_urgent else '?'} {notes}".lstrip() if notes else self.tick
+        notes += "." * bool(_TICK_AT_END.search(notes))  # "could be Model X" must not read as a tick.
+        own = f"{self.tick} {self.remark}".strip()
+        return f"{own} {'??' if is_urgent else '?'} {notes}".lstrip() if notes else own

@@ -23,6 +23,7 @@ _PHONE = regex.compile(
 _ONE_OF_SEVERAL = regex.compile(r"(?<!\S)(?:\(\d+\) )?\d[\d.-]{7,14}(?!\S)")
 _DATE_OR_AMOUNT = regex.compile(
     r"\d\d?([-/.])\d\d?\1\d{2,4}(?!\d|\1)|(19|20)\d\d([-/.])\d\d?\3\d\d?\b|[\d ]+\.\d\d\b(?!\.)"
+    r"|(?:19|20)\d\d ?[-\u2013] ?(?:19|20)\d\d$|[1-9]\d?(?:\.\d{3}){2}$"
 )
 _FEWEST_DIGITS, _MOST_DIGITS = 7, 15
 

@@ -10,7 +10,7 @@ from functools import cache
 
 import regex
 
-from hf_mrc.data.values.mention import ONLY, Mention, Value
+from hf_mrc.data.values.mention import IN_A_RANGE, ONLY, Mention, Value
 
 ORDERS = ("dmy", "mdy", "ymd")
 _LANGUAGES = ("nl", "pt", "it", "es", "fr", "de", "en")
@@ -41,6 +41,7 @@ _SHAPES = (
     r"\b(?P<relative>yesterday|today|tonight|tomorrow|(?:last|next) (?:week|month)"
     r"|(?:(?:last|this|next) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b",
 )
+_AFTER_A_DAY = regex.compile(r"(?<=(?<![\w.,:/-])[0-3]?\d(?:st|nd|rd|th|\.)?(?: ?[-\u2013] ?| (?:to|bis) ))\d\d?(?!\d)")
 
 
 @cache
@@ -95,7 +96,11 @@ def _mention(match: regex.Match[str]) -> Mention | None:
     if not readings and not hints:
         return None
     lack = None if readings else "has no day" if match["y"] else "has no year"
-    return Mention(match.start(), match.end(), readings, lack, hints=frozenset(hints))
+    mention = Mention(
+        match.start(), match.end(), readings, lack, hints=frozenset(hints), is_dotted=match["mark"] == "."
+    )
+    mention.caveat = IN_A_RANGE if match["d"] and _AFTER_A_DAY.match(match.string, match.start()) else None
+    return mention
 
 
 def _number(key: str, words: str) -> int:

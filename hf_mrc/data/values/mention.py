@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 Value = str | float | datetime.date
 Span = tuple[int, int]
+IN_A_RANGE = "is one end of a range"
 ONLY = ""  # The key of a reading that depends on no convention.
 
 
@@ -19,6 +20,8 @@ class Mention:
     currency: str | None = None
     hints: frozenset[Hashable] = frozenset()  # What a cell that a person has completed or retyped may share with it.
     is_weak: bool = False  # It may as well be of another type.
+    caveat: str | None = None  # Why its value may not be all that the text says, such as "is one end of a range".
+    is_dotted: bool = False  # A date such as 03.04.2024.
 
     @property
     def span(self) -> Span:

@@ -10,12 +10,13 @@ from functools import cache
 
 import regex
 
-from hf_mrc.data.values.mention import ONLY, Mention, Value
+from hf_mrc.data.values.mention import IN_A_RANGE, ONLY, Mention, Value
 
 MARKS = (".", ",")
 _EXACT_DIGITS = 15  # Of a float, and so of a spreadsheet.
 _FACTORS = {"dozen": 12, "k": 10**3, "thousand": 10**3, "lakh": 10**5, "crore": 10**7, "trillion": 10**12}
 _FACTORS |= dict.fromkeys(["m", "mm", "mn", "mio", "million"], 10**6) | dict.fromkeys(["b", "bn", "billion"], 10**9)
+_FACTORS |= {"t": 10**3, "tsd": 10**3, "millionen": 10**6, "mrd": 10**9, "milliarde": 10**9, "milliarden": 10**9}
 _CURRENCY_WORDS = r"(?i:(?:US )?dollars?|euros?|pounds?|francs?|rupees?|pesos?|cents?|yen|yuan|ringgit|kron[aeo]r?)"
 _NO_CURRENCIES = {"ALL", "BOB", "CUP", "GEL", "MAD", "MOP", "PEN", "SOS", "TOP", "TRY"}  # In most texts.
 _WORD = (
@@ -36,6 +37,14 @@ _SPELLINGS = {
     for mark, other in (MARKS, MARKS[::-1])
 }
 _DASH = regex.compile(r" ?[-\u2013\u2014] ?")
+_RANGE_WORD = regex.compile(r"(?i) (?:to|bis|up to) |(?<=\b(?:between|zwischen) [^\n]{1,30}) (?:and|und) ")
+# Each matches where a number starts. Accounts write a credit as $(45.00), 45.00- or 45.00 CR.
+_CAVEATS = {
+    "may be negative": regex.compile(r"(?<=\b[Mm]inus |\p{Sc} ?\()|\D{0,4}[\d.,]{1,20}[.,]\d\d(?:-(?! ?\S)| ?CR\b)"),
+    "is part of a longer number": regex.compile(
+        r"(?<=\b[Hh]alf (?:a )?)|\S{1,20}(?: \w+)? and \S{1,20} (?:cents|pence)\b"
+    ),
+}
 _FRACTION = regex.compile(r"(?: and)?[ -]?(?:a half|a quarter|[1-7]/[2-8]\b|[¼½¾])")
 _IN_A_CODE = regex.compile(
     r"(?<=\d[/:]|\d-\d+-|\w@)|(?<=\d-)(?:0\d|\d++-\d)|(?=\d++(?:[/:]\d|-\d++-\d|-0\d|\p{L}++\d|(?:st|nd|rd|th)\b|@\w+\.))"
@@ -53,9 +62,10 @@ def _pattern() -> regex.Pattern[str]:
         r"(?:(?P<before>(?&currency))[ \xa0]?(?P<minus>[-\u2212])?|(?<![\p{L}\d.]|\d,)(?=.)|(?<=\p{L}\.)(?=\d))"
         rf"(?:(?P<digits>{_DIGITS})(?:[.,]-(?!\d))?|(?P<words>{_WORDS}))"
         r"(?:(?P<factor>(?i:k|bn|mn)|(?(before)(?i:mm|m|b)|M(?= ?(?&currency))))\b"
-        r"|[ \xa0](?P<factor>(?i:dozen|thousand|lakh|crore|[mb]illion|trillion|mio|bn))\b)?"
+        r"|[ \xa0]?(?P<factor>[kKTM])(?=€|EUR\b)|[ \xa0](?P<factor>(?i:mio|mrd|tsd))\b(?:\.(?= ?(?&currency)))?"
+        r"|[ \xa0](?P<factor>(?i:dozen|thousand|lakh|crore|[mb]illion|trillion|bn|millionen|milliarden?))\b)?"
         r"(?:(?P<percent> ?%)|(?(before)(?: (?P<after>[A-Z]{3})(?<=\L<codes>)\b(?! ?\d))?"
-        r"|(?:(?P<after>(?&currency))(?!\d)"
+        r"|(?:(?P<after>(?&currency)|(?<=(?<![\d.,])\d\d?)p\b(?!\.m))(?!\d)"
         r"|[ \xa0](?P<after>(?&currency))(?![ \xa0]?\d*[.,]?\d++(?![.,]?\d*[ \xa0]?(?&currency)|[./]\d+[./])))?))",
         names=list(names - _NO_CURRENCIES),
         codes=list(set(CURRENCY_CODES) - _NO_CURRENCIES),
@@ -63,7 +73,7 @@ def _pattern() -> regex.Pattern[str]:
 
 
 def find_numbers(text: str, is_money: bool = False) -> Iterator[Mention]:
-    """A range is one mention, without a value. A whole number without a currency is only weakly an amount."""
+    """A range with a dash is one mention, without a value. A bare whole number is only weakly an amount."""
     found: list[Mention] = []
     for match in _pattern().finditer(text):
         if (is_money and match["percent"]) or not (mention := _mention(text, match, is_money)):
@@ -71,6 +81,8 @@ def find_numbers(text: str, is_money: bool = False) -> Iterator[Mention]:
         if found and _DASH.fullmatch(text, found[-1].end, mention.start) and (ends := _ends(found[-1], mention, match)):
             first = found.pop()
             mention = Mention(first.start, mention.end, {}, "is a range", first.currency or mention.currency, ends)
+        elif found and _RANGE_WORD.fullmatch(text, found[-1].end, mention.start) and _ends(found[-1], mention, match):
+            found[-1].caveat = mention.caveat = IN_A_RANGE  # Each end keeps its value, as in "rose from $5 to $6".
         found.append(mention)
     return iter(found)
 
@@ -99,7 +111,8 @@ def _mention(text: str, match: regex.Match[str], is_money: bool) -> Mention | No
     readings: dict[str, Value] = {mark: float(number * factor) for mark, number in numbers.items()}
     hints = {abs(float(number * factor / (100 if match["percent"] else 1))) for number in numbers.values()}
     is_weak = is_money and not currency and not match["factor"] and ONLY in readings
-    return Mention(match.start(), match.end(), readings, None, currency, frozenset(hints), is_weak)
+    caveat = next((caveat for caveat, sign in _CAVEATS.items() if sign.match(text, match.start())), None)
+    return Mention(match.start(), match.end(), readings, None, currency, frozenset(hints), is_weak, caveat)
 
 
 def _in_digits(digits: str) -> dict[str, Decimal]:

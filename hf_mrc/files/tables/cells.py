@@ -36,6 +36,11 @@ def spelled(value: object, point: str = ".", fewest_decimals: int = 0) -> str:
     return "" if value is None else str(value)
 
 
+def joined(items: list[str]) -> str:
+    """A list in one cell. A line break would part an item in two when the cell is read."""
+    return "; ".join(" ".join(item.splitlines()) for item in items)
+
+
 def guarded(text: str) -> str:
     """For CSV. A leading apostrophe is how a spreadsheet marks text that it must not run."""
     return "'" + text if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text

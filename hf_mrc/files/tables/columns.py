@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from hf_mrc.files.tables.cells import spelled
+from hf_mrc.files.tables.cells import joined, spelled
 
 if TYPE_CHECKING:
     import pyarrow
@@ -28,7 +28,8 @@ class Column:
         """`point` is the decimal mark."""
         value = self.loose.get(at, self.values[at])
         items = value if isinstance(value, list) else [value]
-        return "; ".join(spelled(item, point, _FEWEST_DECIMALS.get(self.kind, 0)) for item in items)
+        words = [spelled(item, point, _FEWEST_DECIMALS.get(self.kind, 0)) for item in items]
+        return joined(words) if isinstance(value, list) else words[0]
 
     def cell(self, at: int) -> Any:
         """For a workbook, whose dates start in March 1900."""

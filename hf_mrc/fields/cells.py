@@ -1,5 +1,6 @@
 """A field's answer in one row: from the reader's choices or a person's typing, and on to the table's columns."""
 
+import re
 from dataclasses import dataclass, replace
 from dataclasses import field as with_default
 from typing import Any
@@ -128,6 +129,9 @@ def typed(field: Field, text: str, cell: object, currency: object = None) -> Cel
 
 def _typed_item(field: Field, text: str, item: object, currency: str) -> Item:
     words = spelled(item)
+    if field.type == "text" and words.isdecimal():  # A spreadsheet or pandas may have made 007 into 7.
+        spellings = set(re.findall(rf"(?<![\d.,:/])0*{words}(?!\d)", text))
+        item = words = spellings.pop() if len(spellings) == 1 else words
     if field.type == "text" and isinstance(item, str) and text.count(words) == 1:
         return _as_text(words, (text.index(words), text.index(words) + len(words)))
     span = next(iter(places(field, item, text)), None)

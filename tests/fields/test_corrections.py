@@ -51,6 +51,19 @@ def test_corrections_without_x_outlive_each_filling(request, bundled, model):
         assert (rows[1]["to"], rows[1]["total currency"]) == ("", "EUR") and f"total: {EDITED}" in rows[0][CHECKED]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("mark", ["", "x"])
+@pytest.mark.parametrize("cell", [731, 731.0, "731"])
+def test_zeros_that_a_spreadsheet_dropped_come_back(bundled, cell, mark):
+    (row,) = hf_mrc.fill([{"text": "My order number is 00731."}], {"order": "What is the order number?"}, model=bundled)
+    assert hf_mrc.fill([row | {"order": cell, CHECKED: mark}], model=bundled)[0]["order"] == "00731"
+
+
+def test_a_spreadsheets_error_is_no_number(ask):
+    rows = [{"Body": "It costs 0.", "a": "#DIV/0!", "a:number score (Body: How much?)": 1.0, CHECKED: "x"}]
+    assert hf_mrc.fill(rows, model=ask) == rows
+
+
 @pytest.mark.parametrize(
     ("cell", "tick", "remark"),
     [

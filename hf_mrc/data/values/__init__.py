@@ -47,6 +47,8 @@ def _parted(kind: str, typed: str) -> list[str]:
 
 def read_item(kind: str, item: object) -> Mention | None:
     """One answer from a cell, or None if it is not of this type."""
+    if re.fullmatch(r"#[A-Z]+/0!|Err:\d+", str(item)):  # A spreadsheet's error, whose digits are no answer.
+        return None
     if kind == "date" and re.fullmatch(r"[1-7]\d{4}(\.0)?", str(item)):  # A spreadsheet's date without its format.
         item = datetime.date(1899, 12, 30) + datetime.timedelta(float(str(item)))
     if isinstance(item, datetime.date):

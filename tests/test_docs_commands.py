@@ -103,8 +103,8 @@ def check_answer(arguments, out, _):
         found = [ANSWER_LINE.fullmatch(line).groups() for line in out.splitlines()]
     assert len(found) == int(value(arguments, "--top-k") or 1)
     for answer, file, start, end in found:
-        if answer == "(no answer)":  # It may be a runner-up.
-            assert (file or "", start, end) == ("", "0", "0")
+        if answer in ("", "(no answer)"):  # It may be a runner-up.
+            assert not file and int(start) == int(end) == 0
             continue
         text = value(arguments, "--context") or Path(file).read_text()
         assert text[int(start) : int(end)] == answer

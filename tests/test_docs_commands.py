@@ -106,7 +106,7 @@ def check_answer(arguments, out, _):
         if answer in ("", "(no answer)"):  # It may be a runner-up.
             assert not file and int(start) == int(end) == 0
             continue
-        text = value(arguments, "--context") or Path(file).read_text()
+        text = value(arguments, "--context") or Path(file or value(arguments, "--context-file")).read_text()
         assert text[int(start) : int(end)] == answer
     assert not is_bundled(arguments) or found[0][0] == ANSWERS[value(arguments, "--question")]
 

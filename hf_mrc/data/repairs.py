@@ -79,7 +79,7 @@ class Repairs:
         report(self.absent, "The answer is not in the context", "They are scored, but not trained on.", strict)
         report(self.empty, "The question or the context is empty", "They are left out.", strict)
         report(self.rejected, "The annotation was rejected, ignored or not submitted", "They are left out.", False)
-        report(self.unchecked, "The answer is not marked as checked", "They are left out.", False)
+        report(self.unchecked, "The row is not marked as checked", "They are left out.", False)
 
 
 def report(ids: list[str], problem: str, remedy: str, strict: bool) -> None:

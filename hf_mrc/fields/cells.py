@@ -112,11 +112,22 @@ def _as_text(words: str, span: Span | None) -> Item:
     return Item(words, span, Mention(0, 0, {ONLY: words}), words)
 
 
+def _with_currency(field: Field, mention: Mention, text: str) -> Mention:
+    """An amount that has none takes the currency that the text gives the same amount elsewhere."""
+    if field.type != "amount" or mention.currency:
+        return mention
+    same = matching(field.type, mention, text)
+    return replace(mention, currency=next((one.currency for one in same if one.currency), None))
+
+
 def answered(field: Field, text: str, choices: list[Choice]) -> Cell:
     """A list's score is the lowest of its items'."""
     found = {} if field.type == "text" else {one.span: one for one in mentions(field.type, text)}
     spans = sorted((one.start, one.end) for one in choices if one.end)
-    items = [Item(text[a:b], (a, b), found[a, b]) if found else _as_text(text[a:b], (a, b)) for a, b in spans]
+    items = [
+        Item(text[a:b], (a, b), _with_currency(field, found[a, b], text)) if found else _as_text(text[a:b], (a, b))
+        for a, b in spans
+    ]
     return Cell(field, items, min(one.score for one in [one for one in choices if one.end] or choices), choices)
 
 
@@ -143,7 +154,7 @@ def _typed_item(field: Field, text: str, item: object, currency: str) -> Item:
         return Item(words, span, None)
     same = matching(field.type, mention, text)
     shared = {way: one for way, one in mention.readings.items() if any(one in other.values for other in same)}
-    known = mention.currency or currency or next((one.currency for one in same if one.currency), None)
+    known = _with_currency(field, replace(mention, currency=mention.currency or currency or None), text).currency
     mention = replace(mention, readings=shared or mention.readings, currency=known)
     is_retyped = not isinstance(item, str) or not any(text[one.start : one.end] == words for one in same)
     found = text[span[0] : span[1]] if span and len(mention.values) == 1 else words

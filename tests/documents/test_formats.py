@@ -1,7 +1,6 @@
 """Each format gives its text as a person sees it, or one line that names the cause."""
 
 import gzip
-import io
 import subprocess
 import sys
 from email.message import EmailMessage
@@ -11,7 +10,6 @@ import openpyxl
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from reportlab.pdfgen.canvas import Canvas
 
 from benchmarks.office import write_file
 from hf_mrc import InputError
@@ -20,24 +18,11 @@ from hf_mrc.documents.formats.pdf import reader
 from hf_mrc.documents.sources import find_files, read_document
 from hf_mrc.files import limits
 from tests.documents.office_files import read, saved, zipped
+from tests.documents.pdfs import drawn, lines
 
 LONG = "Zoë keeps the Rooms of the Old Mill clean, and pays £5 to Ida Berg on Mondays. " * 4 + "That is all."
 SOURCE = f"# Lease\n{LONG}\n## Fees\n| Item | Price |\n|---|---|\n| Parking space | €40 |\nSigned in Lund."
 TEXT = f"Lease\n\n{LONG}\n\nFees\n\nItem\tPrice\nParking space\t€40\n\nSigned in Lund."
-
-
-def drawn(*pages, **settings):
-    """A PDF from functions that each draw a page."""
-    canvas = Canvas(stream := io.BytesIO(), **settings)
-    for page in pages:
-        page(canvas)
-        canvas.showPage()
-    canvas.save()
-    return stream.getvalue()
-
-
-def lines(*texts):
-    return lambda canvas: [canvas.drawString(72, 500 - 14 * at, text) for at, text in enumerate(texts)]
 
 
 @pytest.mark.parametrize("suffix", [".pdf", ".docx", ".html"])

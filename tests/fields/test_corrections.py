@@ -32,6 +32,12 @@ def test_no_cell_of_an_untouched_table_is_taken_for_a_correction(bundled, tmp_pa
     assert [row["due"] for row in again] == [datetime.date(2024, 4, 3), None] and first[0]["due"] is None
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_an_amount_has_one_currency_whichever_of_its_mentions_is_chosen(bundled):
+    rows = hf_mrc.fill([{"text": "TOTAL 35.20\nVISA RM35.20"}], {"total:amount": "What is the total?"}, model=bundled)
+    assert (rows[0]["total"], rows[0]["total currency"]) == (35.2, "RM") and hf_mrc.fill(rows, model=bundled) == rows
+
+
 def test_another_order_of_dates_is_no_correction(bundled):
     rows = hf_mrc.fill(BILLS, FIELDS, model=bundled, date_order="dmy")
     with pytest.warns(UserWarning, match="Cells without x got another answer: 1, such as due"):

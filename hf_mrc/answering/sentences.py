@@ -17,11 +17,13 @@ _VERB = r"(?:am|is|are|was|were|do|does|did|has|have|had|can|could|may|might|mus
 _START = r"\W*+(?:(?:if|when|after|before|as|hi|hello|please)\b[^,]{0,200},\s*)?"
 _OPENINGS: dict[Kind, str] = {
     "why": r"(?:why|how come)\b",
-    "how": rf"how (?:to|{_VERB} (?:i|we|you|one))\b(?! (?:spell|say|pronounce)\b)"
+    "how": rf"how (?:to|{_VERB} (?:i|we|you|one)|can|should|must)\b(?! (?:spell|say|pronounce)\b)"
+    r"|how (?:do|does) .{1,80} work\W*$"
     rf"|what (?:{_VERB} (?:i|we|you)|to) (?:need to |have to )?do\b"
     r"|what(?: is| are|['’]s) the (?:steps|procedure|process) (?:to|for)\b",
     # "Can you tell me who ...?" is a polite way to ask who.
-    "whether": rf"(?:{_VERB}(?:n?['’]t|not)?|won['’]t) (?!you (?:please )?(?:tell|know|give|find|show|say|name))",
+    "whether": rf"(?:{_VERB}(?:n?['’]t|not)?|won['’]t) "
+    r"(?!(?:you|anyone) (?:please )?(?:tell|know|give|find|show|say|name|list|remind))",
 }
 _MARK = r"(?:(?:step )?\d{1,2}[.):]|[a-z][.)]|[-*•◦▪‣–·])"
 _ITEM = regex.compile(rf"{_MARK}\s", regex.IGNORECASE)
@@ -41,8 +43,9 @@ _BARE_REPLY = regex.compile(r"(?:yes|no)\W*", regex.IGNORECASE)
 
 
 def kind_of(question: str) -> Kind | None:
-    """None for a question that a span answers, and for other languages than English."""
-    words = " ".join(question[:400].split()).lower()
+    """By its last sentence. None for a question that a span answers, and for other languages than English."""
+    words = " ".join(question[-400:].split())
+    words = words[max((start for start, _ in sentence_spans(words)), default=0) :].lower()
     return next((kind for kind, opening in _OPENINGS.items() if regex.match(f"{_START}(?:{opening})", words)), None)
 
 
@@ -63,10 +66,11 @@ def sentence_answers(kind: Kind, excerpt: Excerpt, windows: Sequence[ScoredWindo
     for at in np.argsort(-likelihoods, kind="stable")[: count + 8].tolist():
         start = max(excerpt.locate(*own[at])[0], first)  # A file's title stands for the start of its passage.
         scores[_Surroundings(excerpt, min(start, last - 1)).answer(kind)] += likelihoods[at]
-    return [
-        Answer(score=min(float(score), 1.0), start=start, end=end, answer=excerpt.source[start:end])
-        for (start, end), score in scores.most_common(count)
-    ]
+    answers: list[Answer] = []
+    for (start, end), score in scores.most_common():
+        if all(end <= one["start"] or one["end"] <= start for one in answers):
+            answers.append(Answer(score=min(float(score), 1.0), start=start, end=end, answer=excerpt.source[start:end]))
+    return answers[:count]
 
 
 class _Surroundings:

@@ -1,5 +1,7 @@
 """Yes-or-no, how-to and why questions get whole sentences and steps."""
 
+from itertools import pairwise
+
 import pytest
 
 import hf_mrc
@@ -11,8 +13,21 @@ from tests.helpers import pointing
 pytestmark = pytest.mark.filterwarnings("ignore:.*unknown to this model")
 HOW, WHY, WHETHER = "How do I do it?", "Why is that?", "Can I do it?"
 KINDS = {
-    "whether": ["Can I swap a shift?", "isn’t it free", "If I leave, do I repay it?", "Can you park here?"],
-    "how": ["How do I log in?", "how to print", "What should I do in a fire?", "What are the steps to enrol?"],
+    "whether": [
+        "Can I swap a shift?",
+        "isn’t it free",
+        "If I leave, do I repay it?",
+        "Can you park here?",
+        "I ski. May I go?",
+    ],
+    "how": [
+        "How do I log in?",
+        "how to print",
+        "What should I do in a fire?",
+        "What are the steps to enrol?",
+        "How can staff apply?",
+        "How does the bonus work?",
+    ],
     "why": ["Why is it late?", " How come?"],
     None: ["How long is it?", "How is it pronounced?", "Can you tell me who sang?", "Isaac's age?", "Wer singt?"],
 }
@@ -42,6 +57,12 @@ def test_the_answer_is_the_sentence_or_the_steps_around_the_span(question, befor
     found = ask(question, text, whole_sentences=True)
     assert (found["answer"], found["start"]) == (answer, len(before)) and found["score"] > 0.9
     assert ask(question, text)["answer"] == "Zed"
+
+
+def test_runners_up_do_not_overlap():
+    found = pointing({"Zed": 9.0})(HOW, "- Zed\n" * 600, whole_sentences=True, top_k=5)
+    spans = sorted((one["start"], one["end"]) for one in found)
+    assert spans and all(end <= start for (_, end), (start, _) in pairwise(spans))
 
 
 def test_a_heading_gives_way_to_its_steps_even_past_the_passage(tmp_path):

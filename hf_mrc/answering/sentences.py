@@ -80,7 +80,8 @@ class _Surroundings:
         self.source = source = excerpt.source
         begin, end = max(place - LONGEST_ANSWER, 0), min(place + LONGEST_ANSWER, len(source))
         spans = sentence_spans(source, begin, end)
-        self.spans = spans[bool(begin) : len(spans) - (end < len(source))] or spans  # The range may cut the outer two.
+        # The range may cut the outer two.
+        self.spans = spans[1 if begin else 0 : -1 if end < len(source) else None] or spans
         self.texts = [source[a:b] for a, b in self.spans]
         self.headings = {start for start, _, _ in excerpt.headings if begin <= start < end}
         self.at = next((at for at, (_, stop) in enumerate(self.spans) if stop > place), len(self.spans) - 1)
@@ -94,14 +95,14 @@ class _Surroundings:
         elif kind == "how":
             first, last = self._steps_around(first)
         else:
-            goes_on = first < final and not self._is_heading(first + 1)
-            last = first + bool(
-                goes_on
-                and (
-                    _BARE_REPLY.fullmatch(self.texts[first]) or (kind == "why" and _REASON.match(self.texts[first + 1]))
-                )
-            )
+            last = first + 1 if first < final and self._needs_next(first, kind) else first
         return self.spans[first][0], self.spans[last][1]
+
+    def _needs_next(self, at: int, kind: Kind) -> bool:
+        """After a bare yes or no, or where the next sentence gives the reason."""
+        if self._is_heading(at + 1):
+            return False
+        return bool(_BARE_REPLY.fullmatch(self.texts[at]) or (kind == "why" and _REASON.match(self.texts[at + 1])))
 
     def _is_heading(self, at: int) -> bool:
         return self.spans[at][0] in self.headings
@@ -124,7 +125,9 @@ class _Surroundings:
                 break
             elif is_item or text.endswith(":"):
                 first = last = index
-        return (first, last) if first is not None and last is not None and first <= at <= last > first else None
+        if first is None or last is None or first == last:
+            return None
+        return (first, last) if first <= at <= last else None
 
     def _steps_around(self, at: int) -> tuple[int, int]:
         """The run of instructions that a sentence belongs to or leads into."""

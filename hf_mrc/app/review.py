@@ -166,5 +166,7 @@ class Review:
         marks = []
         for name in names:
             kind = f"{'guess' if name in doubts else 'sure'} cell-{self.names.index(name)}"
-            marks += [(*span, kind + " chosen" * (name == (self.field or names[0]))) for span in cells[name].spans]
+            if name == (self.field or names[0]):
+                kind += " chosen"
+            marks += [(*span, kind) for span in cells[name].spans]
         return marks

@@ -24,4 +24,4 @@ class Field:
     @property
     def label(self) -> str:
         is_plain = self.type == "text" and Field.of(self.name, "").name == self.name
-        return self.name + ("" if is_plain else f":{self.type}") + "[]" * self.is_list
+        return self.name + ("" if is_plain else f":{self.type}") + ("[]" if self.is_list else "")

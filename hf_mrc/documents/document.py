@@ -61,7 +61,7 @@ def joined(parts: Iterable[tuple[str, Document]], name: object) -> Document:
             unread[f"{part.unread} in {place}" if place else part.unread] = None
         if not part.text.strip():
             continue
-        start = size + 2 * bool(texts)
+        start = size + 2 if texts else 0
         check_length(size := start + len(part.text), name)
         texts.append(part.text)
         whole.headings += [(start + first, start + last, level) for first, last, level in part.headings]

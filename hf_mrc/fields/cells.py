@@ -70,7 +70,7 @@ class Cell:
 
     @property
     def text(self) -> str:
-        words = [spelled(one, fewest_decimals=2 * (self.field.type == "amount")) for one in self.loose]
+        words = [spelled(one, fewest_decimals=2 if self.field.type == "amount" else 0) for one in self.loose]
         return joined(words) if self.field.is_list else "; ".join(words)
 
     @property

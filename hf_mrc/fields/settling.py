@@ -41,7 +41,7 @@ class Settler:
         if len(mention.values) > 1:
             around = self._count(mentions(self._kind, text))
             style = _style(mention)
-            left = _surviving(left, {way: around[style, way] + bool(style) * around[None, way] for way in left})
+            left = _surviving(left, {way: around[style, way] + (around[None, way] if style else 0) for way in left})
             left = _surviving(left, {way: self._against[style, way] for way in left})
             if mention.is_dotted and self._against[None, "mdy"] > self._against[None, "dmy"] and "dmy" in left:
                 left.pop("mdy", None)  # Those who write 04/25/2024 hardly use dots, so only day-first dates tell.

@@ -56,6 +56,7 @@ class Mark:
 
     def spelled(self, is_urgent: bool = False) -> str:
         notes = " | ".join(f"{name}: {doubt.replace('|', '/')}" for name, doubt in self.doubts.items())
-        notes += "." * bool(_TICK_AT_END.search(notes))  # "could be Model X" must not read as a tick.
+        if _TICK_AT_END.search(notes):  # "could be Model X" must not read as a tick.
+            notes += "."
         own = f"{self.tick} {self.remark}".strip()
         return f"{own} {'??' if is_urgent else '?'} {notes}".lstrip() if notes else own

@@ -47,7 +47,7 @@ def copy_delimited(
             if place is None:
                 kept.append(gap + quoted(text))
             elif not line.problem:
-                kept[place] = gap * bool(place) + quoted(text)
+                kept[place] = (gap if place else "") + quoted(text)
         return mark.join(kept + cells[count:]) + line.typed[len(own) :]
 
     written = {line.number: line.typed for line in [*sheet.above, *sheet.others, *rows]}

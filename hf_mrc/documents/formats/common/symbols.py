@@ -31,5 +31,5 @@ def in_font(text: str, font: str) -> str:
     """What a font of symbols draws for these codes, which Office may store from U+F000 on. Ornaments become bullets."""
     if (drawn := _FONTS.get(font.lower())) is None:
         return text
-    codes = (ord(one) - 0xF000 * ("\uf020" <= one <= "\uf0ff") for one in text)
+    codes = (ord(one) - 0xF000 if "\uf020" <= one <= "\uf0ff" else ord(one) for one in text)
     return "".join(drawn.get(code, "•") if 0x20 <= code <= 0xFF else chr(code) for code in codes)

@@ -242,7 +242,8 @@ class _OpenDocument:
                     if name == "table-cell" and len(element):
                         cell = self._cell(element, {})
                         texts |= dict.fromkeys(range(start, column), " ".join(block.text for block in cell.blocks))
-                        sheet.merged += [(number, number + cell.rows, start)] * (cell.rows > 1)
+                        if cell.rows > 1:
+                            sheet.merged.append((number, number + cell.rows, start))
                 first, number = number, number + _count(row, "number-rows-repeated")
                 if texts:
                     check_length(

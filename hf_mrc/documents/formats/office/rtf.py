@@ -145,7 +145,8 @@ class _Rtf:
             with suppress(LookupError):
                 text = data.decode(code_page(page) or "", "replace")
         if group.table == "fonttbl":
-            self._fonts.setdefault(group.font, text.strip(" ;")) if text.strip(" ;") else None
+            if name := text.strip(" ;"):
+                self._fonts.setdefault(group.font, name)
         elif group.table and (found := _HEADING.match(text)):
             self._levels[group.style] = int(found[1] or 1)
         elif group.kept is None or group.table == "":

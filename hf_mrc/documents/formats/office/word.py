@@ -141,7 +141,10 @@ class _Word:
                 if name == "fldChar":
                     step = attribute(part, "fldCharType")
                     text = "" if any(fields) else _form_value(find(part, "ffData"))
-                    fields[:] = [*fields, True] if step == "begin" else fields[:-1] + [False] * (step == "separate")
+                    if step == "begin":
+                        fields.append(True)
+                    else:
+                        fields[-1:] = [False] if step == "separate" else []
                     runs.add(text, 0, is_hidden)
                 elif is_hidden or any(fields):
                     runs.add("", is_hidden=True)

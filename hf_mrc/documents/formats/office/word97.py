@@ -64,7 +64,8 @@ class _Word:
                         codes[-1], in_code = None, in_code - 1
                         self.has_objects |= "".join(code).lstrip().startswith("EMBED")
                         flow.add(field_text("".join(code)), 0, is_hidden or in_code > 0)
-                    del codes[len(codes) - (text == "\x15") :]
+                    if text == "\x15":
+                        del codes[-1:]
                 elif text == "\x01":
                     flow.add(self._form_value(own), 0, is_hidden and _is_on(_DELETED, own, {}))
                 elif text in "\x07\x0c\r":

@@ -208,7 +208,9 @@ def _value(control: Element) -> str:
         return control.text or ""
     if control.tag == "select":
         options = list(control.iter("option"))
-        chosen = [one for one in options if "selected" in one.attrib] or options[: "multiple" not in control.attrib]
+        chosen = [one for one in options if "selected" in one.attrib]
+        if not chosen and "multiple" not in control.attrib:
+            chosen = options[:1]
         return ", ".join("".join(one.itertext()).strip() for one in chosen)
     kind = control.get("type", "").lower()
     if kind in ("checkbox", "radio"):

@@ -56,8 +56,7 @@ class WindowScorer:
         """Each sample's windows with their probabilities. A contextual encoder reads only the doubtful ones."""
         options, engine = options or self.options, self.engine
         windows, below = self.windows(samples, options), self.first_reading_below
-        flat = iter(self._score(engine, [one for own in windows for one in own], options, contextual=below == 1))
-        scored = [list(islice(flat, len(own))) for own in windows]
+        scored = self._score_each(engine, windows, options, contextual=below == 1)
         if below < 1 and (again := [(own, at) for own in scored for at in doubtful_windows(own, below, options)]):
             second = self._score(engine, [own[at].window for own, at in again], options, contextual=True)
             for (own, at), one in zip(again, second, strict=True):
@@ -66,7 +65,13 @@ class WindowScorer:
 
     def read_once(self, windows: list[list[Window]], options: Options, rated: bool) -> list[list[ScoredWindow]]:
         """Without the contextual encoder, or with it and its rating."""
-        flat = iter(self._score(self.engine, [one for own in windows for one in own], options, rated, rated))
+        return self._score_each(self.engine, windows, options, contextual=rated, rated=rated)
+
+    def _score_each(
+        self, engine: Engine, windows: list[list[Window]], options: Options, contextual: bool, rated: bool = False
+    ) -> list[list[ScoredWindow]]:
+        """Each sample's windows, batched with those of the others."""
+        flat = iter(self._score(engine, [one for own in windows for one in own], options, contextual, rated))
         return [list(islice(flat, len(own))) for own in windows]
 
     def windows(self, samples: list[Sample], options: Options) -> list[list[Window]]:

@@ -3,6 +3,7 @@
 import os
 import warnings
 from bisect import bisect_left, bisect_right
+from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
 
@@ -67,12 +68,13 @@ class Documents(Searchable):
                 warnings.warn(shown(text), stacklevel=2)
         self.texts = {name: document.text for name, document in self._documents.items()}
         self._names = list(self.texts)
-        is_current = saved is not None and list(saved.documents) == list(stamped) and saved.textless == self._textless
-        if saved is None or not is_current:
-            saved = self._indexed(stamped)
-            if kept is not None:
-                save_index(kept, saved)
-        self._spans, self._search = saved.spans, saved.search
+        if saved and list(saved.documents) == list(stamped):
+            current = replace(saved, textless=self._textless)  # A new picture leaves the search as it is.
+        else:
+            current = self._indexed(stamped)
+        if kept is not None and (not saved or current.search is not saved.search or current.textless != saved.textless):
+            save_index(kept, current)
+        self._spans, self._search = current.spans, current.search
 
     def __repr__(self) -> str:
         return f"<Documents: {len(self.texts):,} read, {len(self.skipped):,} skipped>"

@@ -116,8 +116,11 @@ def _with_currency(field: Field, mention: Mention, text: str) -> Mention:
     """An amount that has none takes the currency that the text gives the same amount elsewhere."""
     if field.type != "amount" or mention.currency:
         return mention
-    same = matching(field.type, mention, text)
-    return replace(mention, currency=next((one.currency for one in same if one.currency), None))
+    return replace(mention, currency=_first_currency(matching(field.type, mention, text)))
+
+
+def _first_currency(found: list[Mention]) -> str | None:
+    return next((one.currency for one in found if one.currency), None)
 
 
 def answered(field: Field, text: str, choices: list[Choice]) -> Cell:
@@ -154,7 +157,7 @@ def _typed_item(field: Field, text: str, item: object, currency: str) -> Item:
         return Item(words, span, None)
     same = matching(field.type, mention, text)
     shared = {way: one for way, one in mention.readings.items() if any(one in other.values for other in same)}
-    known = _with_currency(field, replace(mention, currency=mention.currency or currency or None), text).currency
+    known = mention.currency or currency or (_first_currency(same) if field.type == "amount" else None)
     mention = replace(mention, readings=shared or mention.readings, currency=known)
     is_retyped = not isinstance(item, str) or not any(text[one.start : one.end] == words for one in same)
     found = text[span[0] : span[1]] if span and len(mention.values) == 1 else words

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
-from functools import partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -147,30 +147,36 @@ class Job:
                 new[at] = {name: cells.answered(field, text, choices) for (name, field), choices in pairs}
         return new
 
-    def _settle(self, new: dict[int, Cells]) -> Iterator[str]:
-        """Among the checked cells, and those of the other rows. Gives notes."""
+    def _settle(self, new: dict[int, Cells]) -> list[str]:
+        """Among the checked cells, and those of the other rows. Returns notes."""
+        notes = []
         for name, field in self.fields.items():
             rows = (
                 own if at not in new or (name in own and own[name].is_checked) else new[at]
                 for at, own in enumerate(self.cells)
             )
             column = [(own[name], text or "") for own, text in zip(rows, self.texts, strict=True) if name in own]
-            yield from cells.settle(field, column, self._date_order)
+            notes += cells.settle(field, column, self._date_order)
+        return notes
 
-    def _as_bundled(self, model: str, rows: list[int]) -> dict[int, Cells]:
-        """These rows as a bundled reader fills them."""
-        texts = {at: self.texts[at] for at in rows}
-        asker = Asker(open_reader(model), list(self.fields.values()), {})
-        new = self._answered(texts, ask_all(asker, list(texts.values()), Journal(), lambda done: None, None))
-        list(self._settle(new))
-        return new
+    def _as_bundled(self, model: str) -> edits.Reading:
+        """Gives rows as a bundled reader fills them. It is loaded when first needed, and reads no text twice."""
+        asker, journal = cache(lambda: Asker(open_reader(model), list(self.fields.values()), {})), Journal()
+
+        def read(rows: list[int]) -> dict[int, Cells]:
+            texts = {at: self.texts[at] for at in rows}
+            new = self._answered(texts, ask_all(asker(), list(texts.values()), journal, lambda done: None, None))
+            self._settle(new)
+            return new
+
+        return read
 
     def _take(self, new: dict[int, Cells]) -> None:
         """Checked cells stay, and so do those that a person is known to have changed."""
         for note in self._settle(new):
             self._on_note(note)
         changed = edits.changed(self.cells, new)
-        bundled = [partial(self._as_bundled, model) for model in (DEFAULT_MODEL, FAST_MODEL)]  # Most tables start so.
+        bundled = [self._as_bundled(model) for model in (DEFAULT_MODEL, FAST_MODEL)]  # Most tables start so.
         readings: list[edits.Reading] = [lambda rows: {at: new[at] for at in rows}, *bundled]
         kept = edits.edited(self.cells, changed, readings, has_new_order=self._date_order is not None)
         for at, own in new.items():

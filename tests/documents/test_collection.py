@@ -133,6 +133,9 @@ def test_a_saved_index_is_searched_as_it_is(tmp_path, monkeypatch):
     Documents(folder, index=tmp_path / "index")
     monkeypatch.delattr(collection.Search, "of")
     assert Documents(folder, index=tmp_path / "index").search("How heavy is it?", 1)[0].file.endswith("a.txt")
+    (folder / "new.mp4").write_bytes(b"A video")
+    Documents(folder, index=tmp_path / "index", on_note=lambda note: None)
+    assert len(saved_index.load_index(tmp_path / "index").textless) == 1
 
 
 def test_files_that_are_no_documents_are_counted_in_one_line_and_looked_at_once(tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 
 import numpy as np
@@ -78,6 +79,7 @@ def _run(calls: Iterable[Callable[[], None]], threads: int, openmp: Callable[...
             call()
         return
     errors: list[BaseException] = []
+    context = copy_context()  # So that `only_cached` and `turned_off` hold on every thread.
 
     def work(_: int | None = None) -> None:
         _state.shared = True
@@ -87,7 +89,7 @@ def _run(calls: Iterable[Callable[[], None]], threads: int, openmp: Callable[...
                     call = waiting.popleft()
                 except IndexError:
                     return
-                call()
+                context.copy().run(call)
         except BaseException as error:  # A C callback would swallow it, even Ctrl-C.
             errors.append(error)
             waiting.clear()

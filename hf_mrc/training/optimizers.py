@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from hf_mrc import kernels
+from hf_mrc.kernels.threads import run_all
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
@@ -99,6 +100,13 @@ def orthogonalise(matrices: Tensor) -> Tensor:
         return orthogonalise(matrices.mT).mT
     a, b, c = _NEWTON_SCHULZ
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    if matrices.dtype == torch.float32 and kernels.backend_for("muon", matrices.device.type) == "cpu":
+        from hf_mrc.kernels.cpu import muon_kernel, simd
+
+        if simd.HAS_INTEGERS:
+            matrices = matrices.contiguous()
+            run_all([muon_kernel.iterate.bind(matrix, a, b, c, _ITERATIONS) for matrix in matrices])
+            return matrices
     for _ in range(_ITERATIONS):
         square = torch.bmm(matrices, matrices.mT)
         matrices = torch.baddbmm(matrices, torch.baddbmm(square, square, square, beta=b, alpha=c), matrices, beta=a)

@@ -229,11 +229,11 @@ def test_an_omission_lacks_the_answers_statement_and_its_twin_another(reader, tm
 
 
 @pytest.mark.parametrize("shape", [(12, 30), (30, 12)])
-def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values(shape):
+def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values(shape, backend):
     matrix = torch.randn(shape, generator=torch.manual_seed(0)) * torch.linspace(0.1, 3, shape[1])
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
     values = left.T @ orthogonalise(matrix[None])[0] @ right.T
-    torch.testing.assert_close(values, values.diag().diag(), atol=1e-4, rtol=0)
+    torch.testing.assert_close(values, values.diag().diag(), atol=1e-4 if backend == "plain" else 1e-3, rtol=0)
     assert values.diag().min() > 0.6 and values.diag().max() < 1.25
 
 

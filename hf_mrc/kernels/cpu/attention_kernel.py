@@ -3,16 +3,23 @@
 tanh(q + k) = 1 - 2 / (1 + e^2q e^2k), so the exponentials are taken once for each token, and the
 n × n loop has one reciprocal. The constant 1 drops out of the softmax. This is exact only while
 |q| and |k| stay within LIMIT, which the caller checks.
+
+The forward pass also divides that denominator by the unit's score, and two units then share one
+division: 1/a + 1/b = (a + b) / ab.
 """
+
+import numpy as np
 
 from hf_mrc.kernels.cpu.checks import expect, expect_share
 from hf_mrc.kernels.cpu.compiling import Kernel
 from hf_mrc.kernels.cpu.linalg import (
+    ROWS,
     Array,
     copy_row,
     matmul,
     pack,
     pack_transposed,
+    padded,
     routine,
     softmax,
     softmax_backward,
@@ -36,7 +43,9 @@ from hf_mrc.kernels.cpu.simd import (
 )
 
 LIMIT = EXP_LIMIT / 2
-BLOCK = 32  # Queries whose weights are in memory at once.
+BLOCK = 6 * ROWS  # Queries whose weights are in memory at once.
+_SHRINK = 2.0**-57  # So that ab overflows only where both terms are negligible.
+_LEAST_SCORE = 1e-9  # As a share of the largest.
 
 
 @helper
@@ -47,6 +56,18 @@ def _exponentials(matrix: Array, start: int, length: int) -> Array:
         for j in range(0, matrix.shape[1], LANES):
             store(result, (row, j), exp(2 * load(matrix, (start + row, j))))
     return result
+
+
+@helper
+def _inverse_scores(score: Array) -> tuple[Array, float]:
+    """For an even number of units. With the factor that turns a sum of reciprocals into a logit."""
+    largest, inverses = 1e-20, np.full(len(score) + len(score) % 2, _SHRINK / _LEAST_SCORE, np.float32)
+    for unit in range(len(score)):
+        largest = max(largest, abs(score[unit]))
+    for unit in range(len(score)):
+        if not abs(score[unit]) < _LEAST_SCORE * largest:
+            inverses[unit] = _SHRINK * largest / score[unit]
+    return inverses, np.float32(-2 * _SHRINK * largest)
 
 
 @routine
@@ -77,32 +98,37 @@ def forward(
     if len(saved_weights):
         expect(saved_weights, (total, saved_weights.shape[1]))
 
+    inverses, factor = _inverse_scores(score)
     for sequence in sequences:
         start, length = starts[sequence], lengths[sequence]
         packed_values = pack(values[start : start + length])
         query_exps, own_keys = _exponentials(queries, start, length), keys[start : start + length]
         # Keys lie across the lanes, so that a score needs no sum across them.
-        key_exps = zeros(whole_vectors(length) // LANES * units, LANES)
+        key_exps = zeros(whole_vectors(length) // LANES * len(inverses), LANES)
         for key in range(0, length, LANES):
             for unit in range(units):
-                store(key_exps, (key // LANES * units + unit, 0), exp(2 * load_column(own_keys, key, unit)))
-        weights = zeros(BLOCK, whole_vectors(length))[:, :length]
+                key_exp = inverses[unit] * exp(2 * load_column(own_keys, key, unit))
+                store_whole(key_exps, (key // LANES * len(inverses) + unit, 0), key_exp)
+        weights = padded(BLOCK, length)
         for first in range(0, length, BLOCK):
             count = min(BLOCK, length - first)
             for key in range(0, length, LANES):
-                top = key // LANES * units
-                for row in range(0, count, 2):
+                top = key // LANES * len(inverses)
+                for row in range(first, first + count, 2):
                     one = two = splat(0)
-                    for unit in range(units):
-                        key_exp, scale = load_whole(key_exps, (top + unit, 0)), load_same(score, (unit,))
-                        upper = 1 + key_exp * load_same(query_exps, (first + row, unit))
-                        lower = 1 + key_exp * load_same(query_exps, (first + row + 1, unit))
-                        if rough:
-                            one, two = one + scale * rough_reciprocal(upper), two + scale * rough_reciprocal(lower)
+                    for unit in range(0, len(inverses), 2):
+                        even, odd = load_whole(key_exps, (top + unit, 0)), load_whole(key_exps, (top + unit + 1, 0))
+                        even_base, odd_base = load_same(inverses, (unit,)), load_same(inverses, (unit + 1,))
+                        a = even_base + even * load_same(query_exps, (row, unit))
+                        b = odd_base + odd * load_same(query_exps, (row, unit + 1))
+                        c = even_base + even * load_same(query_exps, (row + 1, unit))
+                        d = odd_base + odd * load_same(query_exps, (row + 1, unit + 1))
+                        if rough and LANES == 16:
+                            one, two = one + (a + b) * rough_reciprocal(a * b), two + (c + d) * rough_reciprocal(c * d)
                         else:
-                            one, two = one + scale * reciprocal(upper), two + scale * reciprocal(lower)
-                    store(weights, (row, key), -2 * one)
-                    store(weights, (row + 1, key), -2 * two)
+                            one, two = one + (a + b) / (a * b), two + (c + d) / (c * d)
+                    store_whole(weights, (row - first, key), factor * one)
+                    store_whole(weights, (row - first + 1, key), factor * two)
             for row in range(count):
                 softmax(weights, row)
                 if len(saved_weights):

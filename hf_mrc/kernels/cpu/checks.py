@@ -1,5 +1,7 @@
 """The checks with which each kernel starts. Compiled, they cost nanoseconds. Past them, nothing checks an address."""
 
+import numpy as np
+
 from hf_mrc.errors import InputError
 from hf_mrc.kernels.cpu.linalg import Array, routine
 
@@ -38,6 +40,18 @@ def expect_spans(starts: Array, lengths: Array, count: int, tokens: int, longest
     for at in range(count):
         if lengths[at] < 1 or lengths[at] > longest or starts[at] < 0 or starts[at] > tokens - lengths[at]:
             raise InputError("a sequence that is empty or reaches past its array")
+
+
+@routine
+def starts_of(lengths: Array, tokens: int) -> Array:
+    """Of sequences that lie end to end, and fill `tokens`."""
+    starts, total = np.empty(len(lengths), np.int64), 0
+    for at in range(len(lengths)):
+        starts[at], total = total, total + lengths[at]
+    expect_spans(starts, lengths, len(lengths), tokens, tokens)
+    if total != tokens:
+        raise InputError("sequences that do not fill their array")
+    return starts
 
 
 @routine

@@ -111,6 +111,7 @@ class Kernel:
         function.__qualname__ += "_" + _SOURCES.hexdigest()[:8]
         self._function = function
         self._compiled: Callable[..., None] | None = None
+        self.inlined = numba.njit(function, inline="always")  # For another kernel, which then compiles it only once.
 
     def bind(self, *arguments: Any) -> Callable[[], None]:
         """A call, ready to run on any thread. Arguments may be torch tensors."""

@@ -1,25 +1,22 @@
 """Layers without recurrence."""
 
-from hf_mrc.kernels.cpu.checks import expect, expect_spans
+from hf_mrc.kernels.cpu.checks import expect
 from hf_mrc.kernels.cpu.compiling import Kernel
 from hf_mrc.kernels.cpu.integers import apply_weight, expect_packed, pack_columns, room
 from hf_mrc.kernels.cpu.linalg import (
     PANEL,
     ROWS,
     Array,
-    additive_scores,
     empty,
     integer_matmul,
     matmul,
-    mix,
     pack,
-    softmax,
     whole_vectors,
 )
 from hf_mrc.kernels.cpu.simd import HAS_INTEGERS, LANES, load, sigmoid, store
 
 BLOCK = 12 * ROWS  # Input rows that stay in the cache while all the weights pass over them.
-DEPTH = 128  # The same for the rows of a weight's gradient.
+DEPTH = 256  # The same for the rows of a weight's gradient.
 
 
 @Kernel
@@ -57,34 +54,3 @@ def add_outer_products(left: Array, right: Array, integers: bool, out: Array) ->
         for row in range(len(out)):
             for j in range(0, out.shape[1], LANES):
                 store(out, (row, j), load(out, (row, j)) + load(part, (row, j)))
-
-
-@Kernel
-def pool(
-    starts: Array,
-    lengths: Array,
-    queries: Array,  # (sequences, units)
-    keys: Array,  # (tokens, units)
-    score: Array,  # (units,)
-    values: Array,  # (tokens, width)
-    scores: Array,  # (tokens,)
-    pooled: Array,  # (sequences, width)
-) -> None:
-    """Additive attention with one query for each sequence. Writes the scores too."""
-    count, units = len(starts), len(score)
-    expect_spans(starts, lengths, count, len(keys), len(keys))
-    expect(queries, (count, units))
-    expect(keys, (len(keys), units))
-    expect(score, (units,))
-    expect(values, (len(keys), values.shape[1]))
-    expect(scores, (len(keys),))
-    expect(pooled, (count, values.shape[1]))
-
-    all_weights = empty(1, len(keys))
-    for sequence in range(len(starts)):
-        weights = all_weights[:, : lengths[sequence]]
-        additive_scores(queries, sequence, keys, starts[sequence], score, weights)
-        for word in range(lengths[sequence]):
-            scores[starts[sequence] + word] = weights[0, word]
-        softmax(weights, 0)
-        mix(weights, values, starts[sequence], pooled, sequence, 0)

@@ -5,8 +5,6 @@ them together, so that each weight it loads serves all of those. The processor c
 many streams through memory, so each step prefetches for the token that is `ahead` of it, by 1 or -1.
 """
 
-import numpy as np
-
 from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_share
 from hf_mrc.kernels.cpu.compiling import Kernel
 from hf_mrc.kernels.cpu.integers import apply_weight, expect_packed, room
@@ -15,15 +13,17 @@ from hf_mrc.kernels.cpu.linalg import (
     Array,
     clear,
     copy_row,
+    padded,
     prefetch_row,
     scratch,
     whole_vectors,
 )
-from hf_mrc.kernels.cpu.simd import LANES, helper, load, prefetch, sigmoid, store, tanh
+from hf_mrc.kernels.cpu.simd import LANES, helper, load, load_whole, prefetch, sigmoid, store, store_whole, tanh
 
 # What a step saves for the backward pass, along the middle axis of a (tokens, SAVED, units) array.
 RESET, UPDATE, CANDIDATE, HIDDEN_CANDIDATE, PREVIOUS = range(5)
 SAVED = 5
+_INPUT_BIAS, _STATE_BIAS, _GATES = range(3)
 
 
 @helper
@@ -40,31 +40,44 @@ def count_running(lengths: Array, group: Array, step: int) -> int:
 
 
 @helper
+def step_room(biases: Array) -> Array:
+    """For `gru_step`, from the input's and the state's biases. Those of the first two gates are added up."""
+    units, made = biases.shape[1] // 3, padded(3, biases.shape[1])
+    for j in range(biases.shape[1]):
+        made[_INPUT_BIAS, j] = biases[0, j] + biases[1, j] if j < 2 * units else biases[0, j]
+        made[_STATE_BIAS, j] = biases[1, j]
+    return made
+
+
+@helper
 def gru_step(
     inputs: Array,
     input_row: int,
     hidden: Array,
     row: int,
-    biases: Array,
+    own: Array,
     state: Array,
     out: Array,
     saved: Array,
     token: int,
     ahead: int,
 ) -> None:
-    """Update `state[row]` from the projected input and state. `biases` has a row for each of the two."""
+    """Update `state[row]` from the projected input and state. `own` is `step_room`; `hidden` and `state` are `padded`.
+
+    The gates have a loop to themselves, since the processor overlaps the turns of a short loop better.
+    """
     units = out.shape[1]
+    for j in range(0, 2 * units, LANES):
+        total = load(inputs, (input_row, j)) + load_whole(own, (_INPUT_BIAS, j)) + load_whole(hidden, (row, j))
+        store_whole(own, (_GATES, j), sigmoid(total))
     for j in range(0, units, LANES):
-        # Lanes past `units` compute with the next gate's numbers, and are never stored.
-        z, n = units + j, 2 * units + j
-        reset = load(inputs, (input_row, j)) + load(biases, (0, j)) + load(hidden, (row, j)) + load(biases, (1, j))
-        update = load(inputs, (input_row, z)) + load(biases, (0, z)) + load(hidden, (row, z)) + load(biases, (1, z))
-        reset, update = sigmoid(reset), sigmoid(update)
-        hidden_candidate = load(hidden, (row, n)) + load(biases, (1, n))
-        candidate = tanh(load(inputs, (input_row, n)) + load(biases, (0, n)) + reset * hidden_candidate)
-        previous = load(state, (row, j))
+        # Lanes past `units` compute with the next gate's numbers, and reach only the padding.
+        reset, update, n = load_whole(own, (_GATES, j)), load_whole(own, (_GATES, units + j)), 2 * units + j
+        hidden_candidate = load_whole(hidden, (row, n)) + load_whole(own, (_STATE_BIAS, n))
+        candidate = tanh(load(inputs, (input_row, n)) + load_whole(own, (_INPUT_BIAS, n)) + reset * hidden_candidate)
+        previous = load_whole(state, (row, j))
         current = candidate + update * (previous - candidate)
-        store(state, (row, j), current)
+        store_whole(state, (row, j), current)
         store(out, (token, j), current)
         prefetch(out, (token + ahead, j))
         if len(saved):
@@ -141,7 +154,7 @@ def forward(
         expect(saved, (tokens, SAVED, units))
 
     spare, ahead = room(ROWS, units), -1 if reverse else 1
-    state, hidden = scratch(units), scratch(whole_vectors(3 * units))
+    state, hidden, own = scratch(units), scratch(whole_vectors(3 * units)), step_room(biases)
     for first in range(0, len(sequences), ROWS):
         group = sequences[first : first + ROWS]
         clear(state)
@@ -154,20 +167,7 @@ def forward(
                 token = token_at(starts, lengths, group[row], step, reverse)
                 if step + 1 < lengths[group[row]]:
                     prefetch_row(inputs, input_rows[token + ahead])
-                gru_step(inputs, input_rows[token], hidden, row, biases, state, out, saved, token, ahead)
-
-
-@Kernel
-def cell(inputs: Array, hidden: Array, biases: Array, state: Array) -> None:
-    """One step for each row of `state`, from its projected input and state."""
-    count, units = state.shape
-    expect(inputs, (count, 3 * units))
-    expect(hidden, (count, 3 * units))
-    expect(biases, (2, 3 * units))
-    expect(state, (count, units))
-    unsaved = np.empty((0, 0, 0), np.float32)
-    for row in range(count):
-        gru_step(inputs, row, hidden, row, biases, state, state, unsaved, row, 0)
+                gru_step(inputs, input_rows[token], hidden, row, own, state, out, saved, token, ahead)
 
 
 @Kernel

@@ -41,19 +41,28 @@ def room(rows: int, columns: int) -> Array:
 
 
 @routine
-def _round_rows(out: Array, matrix: Array, rows: int) -> None:
-    pairs = _pairs(matrix.shape[1])
+def round_rows(out: Array, matrix: Array, rows: int) -> None:
+    """All the lengths come first, so that no row waits for its square root."""
+    columns = matrix.shape[1]
+    pairs, whole = _pairs(columns), columns // (2 * LANES) * 2 * LANES
+    last = min(whole + LANES, columns)
     for row in range(rows):
         one = two = splat(0)
-        for j in range(0, 2 * pairs, 2 * LANES):
-            low, high = load(matrix, (row, j)), load(matrix, (row, min(j + LANES, matrix.shape[1])))
+        for j in range(0, whole, 2 * LANES):
+            low, high = load_whole(matrix, (row, j)), load_whole(matrix, (row, j + LANES))
             one, two = one + low * low, two + high * high
-        step = (np.sqrt(lane_sum(one + two)) + np.float32(_SHORTEST)) * np.float32(1 / NORM)
-        scale = np.float32(1) / step
-        for j in range(0, 2 * pairs, 2 * LANES):
-            low, high = load(matrix, (row, j)), load(matrix, (row, min(j + LANES, matrix.shape[1])))
+        if whole < columns:
+            low, high = load(matrix, (row, whole)), load(matrix, (row, last))
+            one, two = one + low * low, two + high * high
+        out[row, pairs] = (np.sqrt(lane_sum(one + two)) + np.float32(_SHORTEST)) * np.float32(1 / NORM)
+    for row in range(rows):
+        scale = np.float32(1) / out[row, pairs]
+        for j in range(0, whole, 2 * LANES):
+            low, high = load_whole(matrix, (row, j)), load_whole(matrix, (row, j + LANES))
             store_whole(out, (row, j // 2), paired(low * scale, high * scale))
-        out[row, pairs] = step
+        if whole < columns:
+            low, high = load(matrix, (row, whole)), load(matrix, (row, last))
+            store_whole(out, (row, whole // 2), paired(low * scale, high * scale))
 
 
 @routine
@@ -82,7 +91,7 @@ def pack_weight(weight: Array, integers: bool) -> Array:
     if not (HAS_INTEGERS and integers):
         return pack_transposed(weight)
     rounded = room(len(weight), weight.shape[1])
-    _round_rows(rounded, weight, len(weight))
+    round_rows(rounded, weight, len(weight))
     return pack_transposed(rounded)
 
 
@@ -98,7 +107,7 @@ def expect_packed(packed: Array, width: int, depth: int, integers: bool) -> None
 def apply_weight(out: Array, inputs: Array, packed: Array, rows: int, integers: bool, spare: Array) -> None:
     """`out[:rows] = inputs[:rows] @ weight.T`. `spare` is `room` for those rows."""
     if HAS_INTEGERS and integers:
-        _round_rows(spare, inputs, rows)
+        round_rows(spare, inputs, rows)
         integer_matmul(out, spare, packed, rows)
     else:
         matmul(out, inputs, packed, rows)

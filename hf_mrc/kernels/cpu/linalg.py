@@ -12,13 +12,16 @@ from hf_mrc.kernels.cpu.simd import (
     lane_sum,
     load,
     load_or,
+    load_same,
+    load_whole,
     maximum,
     prefetch,
     splat,
     store,
+    store_whole,
     tanh,
 )
-from hf_mrc.kernels.cpu.tiles import PANEL, ROWS, VECTORS, tile
+from hf_mrc.kernels.cpu.tiles import PANEL, ROWS, SPREAD, VECTORS, tile
 
 Array = np.ndarray
 
@@ -32,6 +35,12 @@ def empty(rows: int, columns: int) -> Array:
     memory = np.empty(rows * columns + 16, np.float32)
     skip = (64 - np.int64(memory.ctypes.data) % 64) % 64 // 4
     return memory[skip : skip + rows * columns].reshape(rows, columns)
+
+
+@helper
+def new(rows: int, columns: int) -> Array:
+    """`empty` with the type of a kernel's arguments, so that no routine is compiled for a second one."""
+    return empty(rows, columns)[:, :columns]
 
 
 @routine
@@ -66,9 +75,14 @@ def clear(matrix: Array) -> None:
 
 
 @helper
+def padded(rows: int, columns: int) -> Array:
+    """Zeros in aligned rows, which have room for a whole vector from any of their columns on."""
+    return zeros(rows, whole_vectors(columns) + LANES)[:, :columns]
+
+
+@helper
 def scratch(columns: int) -> Array:
-    """A matrix with ROWS aligned rows."""
-    return zeros(ROWS, whole_vectors(columns))[:, :columns]
+    return padded(ROWS, columns)
 
 
 @routine
@@ -100,11 +114,13 @@ def pack_transposed(matrix: Array) -> Array:
 
 @njit(inline="always")  # Before types are inferred, since `tile` needs `integers` as a literal.
 def _all_tiles(out: Array, left: Array, packed: Array, rows: int, integers: bool) -> None:
-    width = out.shape[1]
-    for column in range(0, width, PANEL):
-        vectors = min(VECTORS, (width - column + LANES - 1) // LANES)
+    column, spread = 0, SPREAD if rows == 1 else SPREAD // 2 if rows == 2 else 1
+    while column < out.shape[1]:
+        remaining = (out.shape[1] - column + LANES - 1) // LANES
+        vectors = spread * VECTORS if remaining >= spread * VECTORS else min(VECTORS, remaining)
         for top in range(0, rows, ROWS):
             tile(out, left, packed, top, column, min(ROWS, rows - top), vectors, integers)
+        column += vectors * LANES
 
 
 @routine
@@ -161,16 +177,21 @@ def additive_scores(queries: Array, row: int, keys: Array, first: int, score: Ar
 @helper
 def mix(weights: Array, values: Array, first: int, mixed: Array, row: int, offset: int) -> None:
     """Write the values from `first` on, weighted by `weights[0]`, to `mixed[row, offset:]`."""
-    # Four vectors at a time, so that the additions do not wait for each other.
-    for j in range(0, values.shape[1], 4 * LANES):
+    fours = values.shape[1] // (4 * LANES) * 4 * LANES
+    for j in range(0, fours, 4 * LANES):  # Four vectors at a time, so that the additions do not wait for each other.
         a = b = c = d = splat(0)
         for word in range(weights.shape[1]):
-            weight = weights[0, word]
-            a += weight * load(values, (first + word, j))
-            b += weight * load(values, (first + word, j + LANES))
-            c += weight * load(values, (first + word, j + 2 * LANES))
-            d += weight * load(values, (first + word, j + 3 * LANES))
+            weight = load_same(weights, (0, word))
+            a += weight * load_whole(values, (first + word, j))
+            b += weight * load_whole(values, (first + word, j + LANES))
+            c += weight * load_whole(values, (first + word, j + 2 * LANES))
+            d += weight * load_whole(values, (first + word, j + 3 * LANES))
+        store_whole(mixed, (row, offset + j), a)
+        store_whole(mixed, (row, offset + j + LANES), b)
+        store_whole(mixed, (row, offset + j + 2 * LANES), c)
+        store_whole(mixed, (row, offset + j + 3 * LANES), d)
+    for j in range(fours, values.shape[1], LANES):
+        a = splat(0)
+        for word in range(weights.shape[1]):
+            a += load_same(weights, (0, word)) * load(values, (first + word, j))
         store(mixed, (row, offset + j), a)
-        store(mixed, (row, offset + j + LANES), b)
-        store(mixed, (row, offset + j + 2 * LANES), c)
-        store(mixed, (row, offset + j + 3 * LANES), d)

@@ -10,7 +10,7 @@ The ablations are empty widths: `passage` has no columns where the GRU reads onl
 
 from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_share, expect_spans
 from hf_mrc.kernels.cpu.compiling import Kernel
-from hf_mrc.kernels.cpu.gru_kernel import SAVED, count_running, gru_step, gru_step_backward, token_at
+from hf_mrc.kernels.cpu.gru_kernel import SAVED, count_running, gru_step, gru_step_backward, step_room, token_at
 from hf_mrc.kernels.cpu.integers import apply_weight, expect_packed, room
 from hf_mrc.kernels.cpu.linalg import (
     ROWS,
@@ -64,15 +64,15 @@ def _exponentials(keys: Array) -> Array:
 
 
 @helper
-def _scores(query: Array, key_exps: Array, first: int, score: Array, weights: Array) -> None:
-    """`additive_scores` up to a constant, from `_exponentials`. Overwrites the query."""
+def _scores(query: Array, key_exps: Array, first: int, weights: Array) -> None:
+    """`additive_scores` up to a constant, from `_exponentials`. Below the query, which it overwrites, is the score."""
     for j in range(0, query.shape[1], LANES):
-        store_whole(query, (0, j), exp(2 * load(query, (0, j))))
+        store_whole(query, (0, j), exp(2 * load_whole(query, (0, j))))
     for word in range(weights.shape[1]):
         total = splat(0)
         for j in range(0, key_exps.shape[1], LANES):
             product = load_whole(key_exps, (first + word, j)) * load_whole(query, (0, j))
-            total += load(score, (j,)) * reciprocal(1 + product)
+            total += load_whole(query, (1, j)) * reciprocal(1 + product)
         weights[0, word] = -2 * lane_sum(total)
 
 
@@ -143,7 +143,9 @@ def forward(
     ahead = -1 if reverse else 1
     state, hidden = scratch(units), scratch(whole_vectors(4 * units))
     inputs, projected = scratch(width), scratch(whole_vectors(3 * units))
-    query, all_weights = scratch(units), scratch(saved_weights.shape[1])
+    query, all_weights, own = scratch(units), scratch(saved_weights.shape[1]), step_room(biases)
+    for j in range(0, units, LANES):
+        store(query, (1, j), load(score, (j,)))
     mixed = scratch(offset + values.shape[1])  # The passage word, its context, and the context's share of the gate.
     for first in range(0, len(sequences), ROWS):
         group = sequences[first : first + ROWS]
@@ -160,34 +162,35 @@ def forward(
                     prefetch_row(passage_keys, passage_rows[token + ahead])
                     prefetch_row(passage_gates, passage_rows[token + ahead])
                 for j in range(0, units, LANES):
-                    store(query, (0, j), load(passage_keys, (word, j)) + load(hidden, (row, QUERY * units + j)))
+                    of_state = load_whole(hidden, (row, QUERY * units + j))
+                    store_whole(query, (0, j), load(passage_keys, (word, j)) + of_state)
                 weights = all_weights[:, : question_lengths[sequence]]
                 if len(saved):
                     copy_row(saved_queries, token, query, 0)
                 if len(key_exps):
-                    _scores(query, key_exps, question_starts[sequence], score, weights)
+                    _scores(query, key_exps, question_starts[sequence], weights)
                 else:
                     additive_scores(query, 0, keys, question_starts[sequence], score, weights)
                 softmax(weights, 0)
                 copy_row(mixed, 0, passage, word)
                 mix(weights, values, question_starts[sequence], mixed, 0, offset)
                 for j in range(0, width, LANES):
-                    value = load(mixed, (0, j))
+                    value = load_whole(mixed, (0, j))
                     if passage_gates.shape[1]:
-                        gate = sigmoid(load(passage_gates, (word, j)) + load(mixed, (0, width + j)))
+                        gate = sigmoid(load(passage_gates, (word, j)) + load_whole(mixed, (0, width + j)))
                         value *= gate
                         if len(saved):
                             store(saved_gates, (token, j), gate)
                             prefetch(saved_gates, (token + ahead, j))
                             prefetch(saved_inputs, (token + ahead, j))
-                    store(inputs, (row, j), value)
+                    store_whole(inputs, (row, j), value)
                 if len(saved):
                     copy_row(saved_weights, token, weights, 0)
                     copy_row(saved_inputs, token, inputs, row)
             apply_weight(projected, inputs, input_weight, running, integers, spare_inputs)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
-                gru_step(projected, row, hidden, row, biases, state, out, saved, token, ahead)
+                gru_step(projected, row, hidden, row, own, state, out, saved, token, ahead)
 
 
 @Kernel

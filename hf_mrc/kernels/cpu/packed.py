@@ -33,7 +33,7 @@ class Packed:
         return out
 
     def of_shape(self, width: int, depth: int) -> Array:
-        """The matrix for a scan's kernel, which can tell its shape only roughly."""
+        """The matrix for a kernel, which can tell its shape only roughly."""
         if (self.width, self.depth) != (width, depth):
             raise InputError(f"A weight has the shape {self.width, self.depth}, and should have {width, depth}.")
         return self.matrix
@@ -54,5 +54,6 @@ def empty(rows: int, columns: int) -> Array:
     return np.ndarray((rows, columns), np.float32, memory, -addressof(c_char.from_buffer(memory.data)) % 64)
 
 
-def aligned(*rows: Array) -> Array:
-    return np.stack(rows, out=empty(len(rows), len(rows[0])))
+def stacked(*arrays: Array) -> Array:
+    """On a cache line, as `empty` is."""
+    return np.stack(arrays, out=empty(len(arrays), arrays[0].size).reshape(-1, *arrays[0].shape))

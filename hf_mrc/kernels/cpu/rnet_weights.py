@@ -1,85 +1,90 @@
-"""R-Net's weights as `rnet_inference.py` reads them: joined, packed, and multiplied out where no input matters."""
+"""R-Net's weights as `rnet_inference.py` reads them: joined, packed, and multiplied out where no input matters.
 
-from functools import partial
+A layer is the last arguments of its kernel in `rnet_kernel.py`.
+"""
+
 from typing import Any
 
 import numpy as np
 
 from hf_mrc.kernels.cpu.linalg import Array
-from hf_mrc.kernels.cpu.packed import Packed, aligned
+from hf_mrc.kernels.cpu.packed import Packed, stacked
 from hf_mrc.modeling.shapes import Weights, kind_marks
+
+Arguments = tuple[Array | int, ...]
+_SIDES = "_l0", "_l0_reverse"
 
 
 class BiGRU:
     def __init__(self, gru: Weights, integers: bool) -> None:
         self.units = units = gru["weight_hh_l0"].shape[1]
-        self.project = Packed(gru["weight_ih_l0"], gru["weight_ih_l0_reverse"], integers=integers)
-        self.directions = [
-            (Packed(weight, integers=integers).of_shape(3 * units, units), aligned(*biases))
-            for weight, *biases in (
-                (gru["weight_hh_l0"], gru["bias_ih_l0"], gru["bias_hh_l0"]),
-                (gru["weight_hh_l0_reverse"], gru["bias_ih_l0_reverse"], gru["bias_hh_l0_reverse"]),
-            )
-        ]
+        self.project = Packed(*(gru[f"weight_ih{side}"] for side in _SIDES), integers=integers)
+        weights = (Packed(gru[f"weight_hh{side}"], integers=integers).of_shape(3 * units, units) for side in _SIDES)
+        biases = (stacked(gru[f"bias_ih{side}"], gru[f"bias_hh{side}"]) for side in _SIDES)
+        self.recurrence: Arguments = stacked(*weights), stacked(*biases), integers
 
 
 class Encoder:
     def __init__(self, encoder: Weights, marks: Array | None, integers: bool) -> None:
-        self.layers = [BiGRU(layer, integers) for layer in encoder.listed("layers")]
+        self.first, *self.others = (BiGRU(layer, integers) for layer in encoder.listed("layers"))
+        self.width = 2 * (self.first, *self.others)[-1].units
         # A projection is linear, so a word is projected once, whatever marks its tokens get.
-        self.marks = None if marks is None else self.layers[0].project(marks)
+        self.marks = None if marks is None else self.first.project(marks)
 
 
-class Matching:
-    """For each direction in turn, `of_words` and `of_questions` give the keys and then the shares of the gate."""
-
-    def __init__(self, cells: list[Weights], integers: bool) -> None:
-        pack, of_words, of_questions, self.directions = partial(Packed, integers=integers), [], [], []
-        for cell in cells:
-            (self.units, width), self.inputs = cell["passage_key.weight"].shape, cell["gru.weight_ih"].shape[1]
-            gate = cell["gate.weight"] if "gate" in cell else np.empty((0, 2 * width), np.float32)
-            of_words += [cell["passage_key.weight"], gate[:, :width]]
-            of_questions += [cell["question_key.weight"], gate[:, width:]]
-            inputs = pack(cell["gru.weight_ih"]).of_shape(3 * self.units, self.inputs)
-            state = pack(cell["gru.weight_hh"], cell["state_key.weight"]).of_shape(4 * self.units, self.units)
-            self.directions.append((cell["score"], inputs, state, aligned(cell["gru.bias_ih"], cell["gru.bias_hh"])))
-        self.of_words, self.of_questions = pack(*of_words), pack(*of_questions)
-
-
-class SelfMatching:
-    def __init__(self, layer: Weights, integers: bool) -> None:
-        self.queries_and_keys = Packed(layer["query.weight"], layer["key.weight"], integers=integers)
-        self.score, self.gate = layer["score"], Packed(layer["gate.weight"], integers=integers)
-        self.gru = BiGRU(layer / "gru", integers)
+def _matching(cells: list[Weights], width: int, integers: bool) -> Arguments:
+    """For each direction in turn, the first two give the keys and then the shares of the gate."""
+    units, inputs = len(cells[0]["score"]), cells[0]["gru.weight_ih"].shape[1]
+    gated = inputs if "gate" in cells[0] else 0
+    of_words, of_questions, directions = [], [], []
+    for cell in cells:
+        gate = cell["gate.weight"] if gated else np.empty((0, 2 * width), np.float32)
+        of_words += [cell["passage_key.weight"], gate[:, :width]]
+        of_questions += [cell["question_key.weight"], gate[:, width:]]
+        of_inputs = Packed(cell["gru.weight_ih"], integers=integers).of_shape(3 * units, inputs)
+        of_state = Packed(cell["gru.weight_hh"], cell["state_key.weight"], integers=integers).of_shape(4 * units, units)
+        directions.append((cell["score"], of_inputs, of_state, stacked(cell["gru.bias_ih"], cell["gru.bias_hh"])))
+    both = (Packed(*own, integers=integers).of_shape(2 * (units + gated), width) for own in (of_words, of_questions))
+    return *both, *map(stacked, *directions), inputs, gated, integers
 
 
-class Pointer:
-    def __init__(self, pooling: Weights, pointer: Weights, integers: bool) -> None:
-        pack, gru = partial(Packed, integers=integers), pointer / "gru"
-        self.pooling_key, self.pooling_query = pack(pooling["key.weight"]), pooling["key.bias"][None]
-        self.pooling_score, self.score = pooling["score"], pointer["score"]
-        self.key, self.query = pack(pointer["key.weight"]), pack(pointer["query.weight"])
-        self.no_answer_key = (pointer["key.weight"] * pointer["no_answer"]).sum(1)
-        self.of_inputs, self.of_state = pack(gru["weight_ih"]), pack(gru["weight_hh"])
-        self.biases = aligned(gru["bias_ih"], gru["bias_hh"])
+def _self_matching(layer: Weights, width: int, integers: bool) -> Arguments:
+    score, both = layer["score"], Packed(layer["query.weight"], layer["key.weight"], integers=integers)
+    gate = Packed(layer["gate.weight"], integers=integers).of_shape(2 * width, 2 * width)
+    return both.of_shape(2 * len(score), width), score.copy(), gate, integers
+
+
+def _pointer(pooling: Weights, pointer: Weights, width: int, integers: bool) -> Arguments:
+    no_answer_key, gru = (pointer["key.weight"] * pointer["no_answer"]).sum(1), pointer / "gru"
+    vectors = stacked(pooling["key.bias"], pooling["score"], pointer["score"], no_answer_key)
+    keys = pooling["key.weight"], pointer["key.weight"], pointer["query.weight"]
+    return (
+        vectors,
+        *(Packed(weight, integers=integers).of_shape(len(no_answer_key), width) for weight in keys),
+        *(Packed(gru[name], integers=integers).of_shape(3 * width, width) for name in ("weight_ih", "weight_hh")),
+        stacked(gru["bias_ih"], gru["bias_hh"]),
+        integers,
+    )
 
 
 class PackedRNet:
     """A word table of float32 is read where it lies."""
 
     def __init__(self, model: Weights, config: Any) -> None:
-        word_match, integers, self.similarity = config.word_match, config.integer_products, config.word_similarity
-        rnet, embeddings = model / "rnet", model / "rnet.embeddings"
-        self.integers, self.word_match, self.words = integers, word_match, embeddings["words.weight"]
+        rnet, embeddings, integers = model / "rnet", model / "rnet.embeddings", bool(config.integer_products)
+        self.word_match, self.words = config.word_match, embeddings["words.weight"]
+        self.compared = self.words.shape[1] if config.word_similarity else 0  # Columns, for a word's nearest.
         self.spelling = BiGRU(embeddings / "character_gru", integers) if "characters" in embeddings else None
         if self.spelling:
             self.characters = self.spelling.project(embeddings["characters.weight"])
-        if word_match != "none":
+        if self.word_match != "none":
             self.marks = kind_marks(rnet / "word_match")
-        encoder = partial(Encoder, marks=self.marks if word_match == "encoder" else None, integers=integers)
-        self.passage_encoder = encoder(rnet / "passage_encoder")
-        self.question_encoder = encoder(rnet / "question_encoder") if "question_encoder" in rnet else None
-        self.matching = Matching(rnet.listed("matching"), integers)
-        self.self_matching = SelfMatching(rnet / "self_matching", integers) if "self_matching" in rnet else None
-        self.extra_gru = BiGRU(rnet / "extra_gru", integers) if "extra_gru" in rnet else None
-        self.pointer = Pointer(model / "pooling", model / "pointer", integers)
+        marks = self.marks if self.word_match == "encoder" else None
+        self.passage_encoder, self.question_encoder = Encoder(rnet / "passage_encoder", marks, integers), None
+        if "question_encoder" in rnet:
+            self.question_encoder = Encoder(rnet / "question_encoder", marks, integers)
+        width = self.passage_encoder.width
+        self.matching = _matching(rnet.listed("matching"), width, integers)
+        self.self_matching = _self_matching(rnet / "self_matching", width, integers) if "self_matching" in rnet else ()
+        self.last_layers = [BiGRU(rnet / name, integers) for name in ("self_matching.gru", "extra_gru") if name in rnet]
+        self.pointer = _pointer(model / "pooling", model / "pointer", width, integers)

@@ -294,6 +294,7 @@ def _define_operator(functions: tuple[Callable, ...], instruction: str) -> None:
 _define_operator((operator.add, operator.iadd), "fadd")
 _define_operator((operator.sub, operator.isub), "fsub")
 _define_operator((operator.mul, operator.imul), "fmul")
+_define_operator((operator.truediv,), "fdiv")
 
 
 def _maximum(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:

@@ -12,9 +12,14 @@ from numba.extending import intrinsic
 from hf_mrc.kernels.cpu import simd
 from hf_mrc.kernels.cpu.simd import FLOATS, INTS, LANES, Typed
 
-ROWS = simd.REGISTERS // 4
-VECTORS = 3
+# Beside the sums, registers hold a row of the panel, a factor and, for integers, their product.
+ROWS, VECTORS = (8, 3) if simd.REGISTERS == 32 else (6, 2)
 PANEL = VECTORS * LANES
+SPREAD = (
+    4  # A lone row takes so many panels at once, and two rows half as many, so that no sum waits for its last term.
+)
+_SHAPES = [(rows, vectors) for rows in range(1, ROWS + 1) for vectors in range(1, VECTORS + 1)]
+_SHAPES += [(rows, SPREAD // rows * VECTORS) for rows in (1, 2)]
 
 _Addresses = Callable[[ir.Value, ir.Value], tuple[ir.Value, ir.Value]]
 
@@ -35,8 +40,11 @@ def _emit_tile(
     sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(vectors)] for _ in range(rows)]
 
     def combine(k: ir.Value, operation: Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]) -> None:
-        panel_row = builder.gep(panel, [builder.mul(k, index(PANEL))])
-        addresses = (builder.gep(panel_row, [index(vector * LANES)]) for vector in range(vectors))
+        lines = (builder.add(k, builder.mul(depth, index(vector // VECTORS))) for vector in range(vectors))
+        addresses = (
+            builder.gep(panel, [builder.add(builder.mul(line, index(PANEL)), index(vector % VECTORS * LANES))])
+            for vector, line in enumerate(lines)
+        )
         weights = [builder.load(builder.bitcast(at, FLOATS.as_pointer()), typ=FLOATS, align=4) for at in addresses]
         for row in range(rows):
             factor = simd.broadcast(builder, builder.load(left(index(row), k)[0]))
@@ -91,14 +99,13 @@ def tile(
         depth = builder.extract_value(arrays[1].shape, 1)
         panel = builder.gep(arrays[2].data, [builder.mul(column, depth)])
         done = builder.append_basic_block("done")
-        switch = builder.switch(builder.add(builder.mul(rows, rows.type(VECTORS + 1)), vectors), done)
-        for height in range(1, ROWS + 1):
-            for width in range(1, VECTORS + 1):
-                block = builder.append_basic_block("tile")
-                switch.add_case(ir.Constant(rows.type, height * (VECTORS + 1) + width), block)
-                builder.position_at_end(block)
-                _emit_tile(builder, height, width, out, left, panel, column, depth, as_integers)
-                builder.branch(done)
+        switch = builder.switch(builder.add(builder.mul(vectors, rows.type(ROWS)), rows), done)
+        for height, width in _SHAPES:
+            block = builder.append_basic_block("tile")
+            switch.add_case(ir.Constant(rows.type, width * ROWS + height), block)
+            builder.position_at_end(block)
+            _emit_tile(builder, height, width, out, left, panel, column, depth, as_integers)
+            builder.branch(done)
         builder.position_at_end(done)
 
     return types.void(out, left, packed, types.intp, types.intp, types.intp, types.intp, integers), generate

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -76,13 +76,14 @@ class WindowScorer:
 
     def windows(self, samples: list[Sample], options: Options) -> list[list[Window]]:
         """Equal texts are tokenized once."""
-        encode, windows = cache(self.encoder.encode), []
+        texts = dict.fromkeys(text for sample in samples for text in (sample.context_text, sample.question_text))
+        tokens, windows = {text: self.encoder.encode(text) for text in texts}, []
         for sample in samples:
-            context = encode(sample.context_text)
+            context = tokens[sample.context_text]
             if not len(context):
                 raise InputError(f"The context {sample.context_text[:40]!r} is empty to this model's tokenizer.")
             self._check_vocabulary(context)
-            windows.append(self.reader_task.windows(sample, encode(sample.question_text), context, options))
+            windows.append(self.reader_task.windows(sample, tokens[sample.question_text], context, options))
         return windows
 
     def _check_vocabulary(self, context: Tokens) -> None:

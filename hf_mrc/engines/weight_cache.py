@@ -24,7 +24,7 @@ def engine_for(model: nn.Module, inputs: Arrays, contextual: bool) -> CpuEngine 
     """For the Reader, whose inputs need no checks. None unless calling the model would do nothing else."""
     if type(model) is not RNetForQuestionAnswering or model.training or not is_unhooked(model):
         return None
-    if rnet_logits.twin is None or inputs["input_ids"].max() >= len(model.rnet.embeddings.words.weight):
+    if rnet_logits.twin is None or inputs["input_ids"].max() >= model.rnet.embeddings.words.weight.shape[0]:
         return None
     return _engine_of(model, contextual)
 

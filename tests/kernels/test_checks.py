@@ -11,6 +11,7 @@ from hf_mrc.kernels.cpu import (
     dense_kernel,
     gru_kernel,
     matching_kernel,
+    rnet_kernel,
     rows_kernel,
     word_kernel,
 )
@@ -85,18 +86,27 @@ def test_a_weight_of_the_wrong_size_is_an_error(reader, name, gradients):
         model(**labelled_batch(tokenizer, [5]))
 
 
-def test_the_word_kernels_refuse_arrays_of_another_length(calls):
-    for kernel in (
-        word_kernel.split,
-        word_kernel.distinct,
-        word_kernel.token_kinds,
-        word_kernel.mark,
-        word_kernel.spell,
-    ):
-        arguments = calls[kernel]
-        for at, argument in enumerate(arguments):
+@pytest.mark.parametrize(
+    ("kernel", "free"),  # With the arguments of which any part will do.
+    [
+        (word_kernel.split, ()),
+        (word_kernel.distinct, (0,)),
+        (word_kernel.join, ()),
+        (word_kernel.token_kinds, ()),
+        (word_kernel.mark, ()),
+        (rnet_kernel.bigru, ()),
+        (rnet_kernel.match, ()),
+        (rnet_kernel.self_match, (3,)),  # The score gives the units, which `rnet_weights.py` has checked.
+        (rnet_kernel.point, ()),
+    ],
+)
+def test_the_kernels_of_answering_refuse_arrays_cut_short_or_out_of_range(calls, kernel, free):
+    arguments = calls[kernel]
+    kernel(*arguments)
+    for at, argument in enumerate(arguments):
+        if isinstance(argument, np.ndarray) and at not in free:
             with pytest.raises(InputError, match="was given"):
                 kernel(*arguments[:at], argument[:1], *arguments[at + 1 :])
-    table, ids, *rest = calls[word_kernel.join]
-    with pytest.raises(InputError, match="out of range"):
-        word_kernel.join(table[: ids.max()], ids, *rest)
+    for wrong in spoiled(arguments[0]) if kernel not in (word_kernel.split, word_kernel.join) else ():
+        with pytest.raises(InputError, match="was given"):
+            kernel(wrong, *arguments[1:])

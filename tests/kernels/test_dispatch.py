@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import hf_mrc
+from hf_mrc import kernels
 from hf_mrc.engines import kernel_engine
 from hf_mrc.kernels import threads
 from hf_mrc.kernels.cpu import rnet_inference
@@ -208,6 +209,10 @@ def test_calls_share_the_threads_and_errors_come_back(openmp, monkeypatch, set_t
     barrier, names = threading.Barrier(2, timeout=30), set()
     threads.run_all([lambda: (barrier.wait(), names.add(threading.get_ident()))] * 2)
     assert len(names) == 2
+    chosen = []
+    with kernels.turned_off():
+        threads.run_all([lambda: (barrier.wait(), chosen.append(kernels.backend_for("bigru", "cpu")))] * 2)
+    assert chosen == [None, None]
     with pytest.raises(ZeroDivisionError):
         threads.run_all([lambda: None, lambda: 1 / 0])
 

@@ -60,6 +60,14 @@ def test_linear(case):
     assert_same(cpu, "linear", (layer, inputs), [inputs, layer.weight])
 
 
+@pytest.mark.parametrize("rows", range(1, 10))
+def test_every_shape_of_tile(rows):
+    torch.manual_seed(rows)
+    for width in (*range(1, 200, 7), 192, 256, 400):
+        layer, inputs = nn.Linear(19, width, bias=False), torch.randn(rows, 19)
+        torch.testing.assert_close(cpu.linear(layer, inputs), layer(inputs))
+
+
 @pytest.mark.parametrize("scale", [1, 4])
 def test_additive_attention(case, scale):
     rng, units, count = case
@@ -75,6 +83,14 @@ def test_attention_is_exact_where_large_terms_cancel(size):
     queries, keys = (torch.rand(9, 5) + size).requires_grad_(), (torch.rand(9, 5) - size).requires_grad_()
     leaves = [queries, keys, torch.randn(5, requires_grad=True), torch.randn(9, 4, requires_grad=True)]
     assert_same(cpu, "additive_attention", (*leaves, Ragged(torch.tensor([4, 5]))), leaves)
+
+
+@pytest.mark.parametrize("score", [[0, 0, 0], [1, -1, 0], [1e-30, 2, -1e-7], [1e-12, 1e-12, 1e-12], [30, 30, -0.1]])
+def test_attention_is_exact_with_scores_of_any_size_at_the_ends_of_its_range(score):
+    """Two units share a division, of a product that may overflow."""
+    queries = keys = torch.cartesian_prod(*[torch.tensor([-19.9, 0.3, 19.9])] * 3)
+    arguments = queries, keys, torch.tensor(score).float(), torch.eye(27), Ragged(torch.tensor([27]))
+    torch.testing.assert_close(cpu.additive_attention(*arguments), operations.additive_attention.plain(*arguments))
 
 
 def test_saturated_gates_stay_finite_and_nan_stays_nan():

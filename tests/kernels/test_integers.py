@@ -7,6 +7,7 @@ import torch
 from hf_mrc.kernels.cpu import simd
 from hf_mrc.kernels.cpu.packed import Packed
 from hf_mrc.kernels.twins import products
+from hf_mrc.training.optimizers import orthogonalise
 from tests.helpers import labelled_batch, tiny_reader
 
 pytestmark = pytest.mark.skipif(not simd.HAS_INTEGERS, reason="this processor multiplies in float32")
@@ -54,6 +55,16 @@ def test_a_weights_gradient_is_near_the_exact_one_in_columns_of_any_size(rows):
     inputs[:, 3], inputs[:, 4] = 0, 1
     error = products.weight_gradient(d_outputs, inputs, True) - d_outputs.double().T @ inputs.double()
     assert (error.abs() <= 2e-4 * torch.outer(d_outputs.norm(dim=0), inputs.norm(dim=0)) + 1e-25).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 5), (75, 75), (225, 450), (300, 101)])
+def test_muons_steps_are_near_the_exact_ones(shape, set_threads):
+    set_threads(2)
+    matrices = torch.randn(3, *shape, generator=torch.manual_seed(0))
+    matrices[1], matrices[2, :, 1:] = 0, matrices[2, :, 1:] * 1e-2
+    exact, given = orthogonalise(matrices.double()), matrices.clone()
+    assert ((orthogonalise(matrices) - exact).norm(dim=(1, 2)) <= 2e-2 * exact.norm(dim=(1, 2))).all()
+    assert torch.equal(matrices, given)
 
 
 def test_training_takes_them_only_if_asked_and_its_gradients_are_near_the_exact_ones():

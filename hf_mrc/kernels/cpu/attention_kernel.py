@@ -59,7 +59,7 @@ def _exponentials(matrix: Array, start: int, length: int) -> Array:
 
 
 @helper
-def _inverse_scores(score: Array) -> tuple[Array, float]:
+def _inverse_scores(score: Array) -> tuple[Array, np.float32]:
     """For an even number of units. With the factor that turns a sum of reciprocals into a logit."""
     largest, inverses = 1e-20, np.full(len(score) + len(score) % 2, _SHRINK / _LEAST_SCORE, np.float32)
     for unit in range(len(score)):

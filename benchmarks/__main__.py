@@ -17,8 +17,8 @@ from hf_mrc.data.examples import load_examples
 def main() -> None:
     load = cache(load_examples)
     sections = {
-        "answering": lambda: answering.run(load(arguments.dev), arguments.questions, arguments.plot),
-        "real": lambda: arguments.real and real_documents.run(arguments.real),
+        "answering": lambda: answering.run(load(arguments.dev), arguments.questions, arguments.plots),
+        "real": lambda: arguments.real and real_documents.run(arguments.real, arguments.plots),
         "threads": lambda: answering.run_threads(load(arguments.dev), arguments.questions),
         "steps": lambda: training.run_steps(load(arguments.train)),
         "memory": lambda: footprint.run_memory(load(arguments.dev)),
@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("--real", nargs="+", type=Path, metavar="FILE", help="questions on documents, with answers")
     parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
     parser.add_argument("--questions", type=int, default=1000, help="in each list, at least 160 (%(default)s)")
-    parser.add_argument("--plot", metavar="IMAGE", help="draw F1 against the time to answer")
+    parser.add_argument("--plots", type=Path, metavar="FOLDER", help="draw F1 against the time to answer")
     parser.add_argument("--whole-epoch", action="store_true", help="run the epoch instead of estimating it")
     arguments = parser.parse_args()
     if arguments.questions < 160:

@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -26,32 +27,31 @@ def draw(dev: list[Example], count: int, whole_paragraphs: bool) -> list[Example
     return [example for group in groups for example in (group if whole_paragraphs else [rng.choice(group)])][:count]
 
 
-def run(dev: list[Example], count: int, image: str | None) -> None:
-    pipelines = {name: load_reader(name) for name in NAMES}
-    distinct, whole = draw(dev, count, False), draw(dev, count, True)
+def run(dev: list[Example], count: int, plots: Path | None) -> None:
+    pipelines, examples = {name: load_reader(name) for name in NAMES}, draw(dev, count, False)
 
-    singles = distinct[: count // 2]
+    singles = examples[: count // 2]
     calls = {name: partial(_one_at_a_time, ask, singles) for name, ask in pipelines.items()}
     alone = alternate(calls, ROUNDS)
     _report(f"{len(singles)} questions one at a time, no passage repeated", alone, pipelines, singles)
 
-    for title, examples in (("whole paragraphs", whole), ("no passage repeated", distinct)):
-        answers: dict[str, dict[int, str]] = {name: {} for name in NAMES}
-        calls = {
-            name: partial(_list, ask, examples, _plan(ask, examples, name in (DEFAULT, FAST, PAPER)), answers[name])
-            for name, ask in pipelines.items()
-        }
-        listed, f1 = alternate(calls, ROUNDS), {}
-        _report(f"A list of {len(examples)} questions, {title}", listed, pipelines, examples)
-        for name in TRAINED:
-            f1[name] = metrics.score([answers[name].get(index) for index in range(len(examples))], examples)["f1"]
-            print(f"\n{name}: F1 {f1[name]:.1f} on this list.", end="")
-        same = sum(answers[PAPER][index] == text for index, text in answers[TEXTBOOK].items())
-        print(f"\n{PAPER} gave the textbook version's answer {same} times out of {len(answers[TEXTBOOK])}.")
-    if image:
+    answers: dict[str, dict[int, str]] = {name: {} for name in NAMES}
+    calls = {
+        name: partial(_list, ask, examples, _plan(ask, examples, name in (DEFAULT, FAST, PAPER)), answers[name])
+        for name, ask in pipelines.items()
+    }
+    listed, f1 = alternate(calls, ROUNDS), {}
+    _report(f"A list of {len(examples)} questions, no passage repeated", listed, pipelines, examples)
+    for name in TRAINED:
+        f1[name] = metrics.score([answers[name].get(index) for index in range(len(examples))], examples)["f1"]
+        print(f"\n{name}: F1 {f1[name]:.1f} on this list.", end="")
+    same = sum(answers[PAPER][index] == text for index, text in answers[TEXTBOOK].items())
+    print(f"\n{PAPER} gave the textbook version's answer {same} times out of {len(answers[TEXTBOOK])}.")
+    if plots:
         from benchmarks.plot import plot
 
-        plot({"one at a time": alone, "in a list": listed}, f1, image)
+        label = f"F1 on {len(examples)} questions of SQuAD dev"
+        plot({"one at a time": alone, "in a list": listed}, f1, label, plots / "speed-squad.png")
 
 
 def run_threads(dev: list[Example], count: int) -> None:

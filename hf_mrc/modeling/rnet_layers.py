@@ -128,7 +128,7 @@ class Pointer(nn.Module):
 
     def forward(self, states: Tensor, state: Tensor, passage: Part, at_cls: Tensor) -> tuple[Tensor, Tensor]:
         """Start and end logits as (batch, length), with "no answer" at `[CLS]` and the rest masked."""
-        keys, no_answer_key = self.key(states), self.key(self.no_answer[None])
+        keys, no_answer_key = linear(self.key, states), self.key(self.no_answer[None])
 
         def point(state: Tensor) -> Tensor:
             query = self.query(state)  # (batch, units)

@@ -24,7 +24,7 @@ KERNELS = {
     f"{module.__name__.split('.')[-1]}.{name}": value
     for module in MODULES
     for name, value in vars(module).items()
-    if isinstance(value, Kernel)
+    if isinstance(value, Kernel) and value is not rows_kernel.drop  # It takes draws of any stride.
 }
 
 
@@ -45,7 +45,7 @@ def calls():
         with torch.no_grad():
             model(**batch)
         for _ in range(2):
-            model(**batch).loss.backward()
+            model.train()(**batch).loss.backward()
             optimizer.step()
     torch.set_num_threads(threads)
     return found
@@ -89,6 +89,7 @@ def test_a_weight_of_the_wrong_size_is_an_error(reader, name, gradients):
 @pytest.mark.parametrize(
     ("kernel", "free"),  # With the arguments of which any part will do.
     [
+        (rows_kernel.drop, ()),
         (word_kernel.split, ()),
         (word_kernel.distinct, (0,)),
         (word_kernel.join, ()),
@@ -100,7 +101,7 @@ def test_a_weight_of_the_wrong_size_is_an_error(reader, name, gradients):
         (rnet_kernel.point, ()),
     ],
 )
-def test_the_kernels_of_answering_refuse_arrays_cut_short_or_out_of_range(calls, kernel, free):
+def test_the_other_kernels_refuse_arrays_cut_short_or_out_of_range(calls, kernel, free):
     arguments = calls[kernel]
     kernel(*arguments)
     for at, argument in enumerate(arguments):

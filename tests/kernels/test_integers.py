@@ -53,7 +53,9 @@ def test_a_weights_gradient_is_near_the_exact_one_in_columns_of_any_size(rows):
     torch.manual_seed(0)
     d_outputs, inputs = torch.randn(rows, 53) * torch.logspace(-12, 6, 53), torch.randn(rows, 200)[:, :101]
     inputs[:, 3], inputs[:, 4] = 0, 1
-    error = products.weight_gradient(d_outputs, inputs, True) - d_outputs.double().T @ inputs.double()
+    d_weight, d_bias = products.layer_gradients(d_outputs, inputs, True)
+    assert ((d_bias - d_outputs.double().sum(0)).abs() <= 1e-5 * d_outputs.norm(dim=0)).all()
+    error = d_weight - d_outputs.double().T @ inputs.double()
     assert (error.abs() <= 2e-4 * torch.outer(d_outputs.norm(dim=0), inputs.norm(dim=0)) + 1e-25).all()
 
 

@@ -2,18 +2,9 @@
 
 from hf_mrc.kernels.cpu.checks import expect
 from hf_mrc.kernels.cpu.compiling import Kernel
-from hf_mrc.kernels.cpu.integers import apply_weight, expect_packed, pack_columns, room
-from hf_mrc.kernels.cpu.linalg import (
-    PANEL,
-    ROWS,
-    Array,
-    empty,
-    integer_matmul,
-    matmul,
-    pack,
-    whole_vectors,
-)
-from hf_mrc.kernels.cpu.simd import HAS_INTEGERS, LANES, load, sigmoid, store
+from hf_mrc.kernels.cpu.integers import apply_weight, column_products, expect_packed, room
+from hf_mrc.kernels.cpu.linalg import ROWS, Array, empty, matmul, pack
+from hf_mrc.kernels.cpu.simd import HAS_INTEGERS, LANES, load, sigmoid, splat, store
 
 BLOCK = 12 * ROWS  # Input rows that stay in the cache while all the weights pass over them.
 DEPTH = 256  # The same for the rows of a weight's gradient.
@@ -37,20 +28,25 @@ def linear(inputs: Array, packed: Array, width: int, gate: bool, integers: bool,
 
 
 @Kernel
-def add_outer_products(left: Array, right: Array, integers: bool, out: Array) -> None:
-    """`out += left.T @ right`"""
+def add_outer_products(left: Array, right: Array, integers: bool, out: Array, totals: Array) -> None:
+    """`out += left.T @ right`, and `totals += left.sum(0)`."""
     expect(left, (len(right), len(out)))
     expect(right, (len(right), out.shape[1]))
     expect(out, out.shape)
+    expect(totals, (len(out),))
 
     part = empty(len(out), out.shape[1])
     for first in range(0, len(left), DEPTH):
         own_left, own_right = left[first : first + DEPTH], right[first : first + DEPTH]
         if HAS_INTEGERS and integers:
-            rounded = pack_columns(own_left, whole_vectors(len(out)))
-            integer_matmul(part, rounded.T, pack_columns(own_right, PANEL), len(out))
+            column_products(part, own_left, own_right)
         else:
             matmul(part, own_left.T, pack(own_right), len(out))
+        for j in range(0, len(out), LANES):
+            total = splat(0)
+            for row in range(len(own_left)):
+                total += load(own_left, (row, j))
+            store(totals, (j,), load(totals, (j,)) + total)
         for row in range(len(out)):
             for j in range(0, out.shape[1], LANES):
                 store(out, (row, j), load(out, (row, j)) + load(part, (row, j)))

@@ -10,7 +10,17 @@ one holds the scale.
 import numpy as np
 
 from hf_mrc.errors import InputError
-from hf_mrc.kernels.cpu.linalg import PANEL, Array, empty, integer_matmul, matmul, pack_transposed, routine, zeros
+from hf_mrc.kernels.cpu.linalg import (
+    PANEL,
+    Array,
+    empty,
+    integer_matmul,
+    matmul,
+    pack_transposed,
+    routine,
+    whole_vectors,
+    zeros,
+)
 from hf_mrc.kernels.cpu.simd import (
     HAS_INTEGERS,
     LANES,
@@ -31,42 +41,41 @@ _SHORTEST = 1e-30
 
 @helper
 def _pairs(columns: int) -> int:
-    return (columns + 2 * LANES - 1) // (2 * LANES) * LANES
+    return (columns + 1) // 2
 
 
 @routine
 def room(rows: int, columns: int) -> Array:
     """For that many rows as integers."""
-    return empty(rows, _pairs(columns) + LANES)[:, : _pairs(columns) + 1]
+    return empty(rows, whole_vectors(_pairs(columns)) + LANES)[:, : _pairs(columns) + 1]
 
 
 @routine
 def round_rows(out: Array, matrix: Array, rows: int) -> None:
-    """All the lengths come first, so that no row waits for its square root."""
-    columns = matrix.shape[1]
-    pairs, whole = _pairs(columns), columns // (2 * LANES) * 2 * LANES
-    last = min(whole + LANES, columns)
+    """Pairs a row's first half with its second. All lengths come first, so that no row waits for its square root."""
+    pairs, whole = _pairs(matrix.shape[1]), matrix.shape[1] // (2 * LANES) * LANES
     for row in range(rows):
         one = two = splat(0)
-        for j in range(0, whole, 2 * LANES):
-            low, high = load_whole(matrix, (row, j)), load_whole(matrix, (row, j + LANES))
+        for j in range(0, whole, LANES):
+            low, high = load_whole(matrix, (row, j)), load_whole(matrix, (row, whole + j))
             one, two = one + low * low, two + high * high
-        if whole < columns:
-            low, high = load(matrix, (row, whole)), load(matrix, (row, last))
-            one, two = one + low * low, two + high * high
+        for j in range(2 * whole, matrix.shape[1], LANES):
+            one += load(matrix, (row, j)) * load(matrix, (row, j))
         out[row, pairs] = (np.sqrt(lane_sum(one + two)) + np.float32(_SHORTEST)) * np.float32(1 / NORM)
     for row in range(rows):
-        scale = np.float32(1) / out[row, pairs]
-        for j in range(0, whole, 2 * LANES):
-            low, high = load_whole(matrix, (row, j)), load_whole(matrix, (row, j + LANES))
-            store_whole(out, (row, j // 2), paired(low * scale, high * scale))
-        if whole < columns:
-            low, high = load(matrix, (row, whole)), load(matrix, (row, last))
-            store_whole(out, (row, whole // 2), paired(low * scale, high * scale))
+        step = out[row, pairs]
+        scale = np.float32(1) / step
+        for j in range(0, whole, LANES):
+            low, high = load_whole(matrix, (row, j)), load_whole(matrix, (row, pairs + j))
+            store_whole(out, (row, j), paired(low * scale, high * scale))
+        if whole < pairs:
+            low, high = load(matrix, (row, whole)), load(matrix, (row, pairs + whole))
+            store_whole(out, (row, whole), paired(low * scale, high * scale))
+            out[row, pairs] = step
 
 
 @routine
-def pack_columns(matrix: Array, width: int) -> Array:
+def _pack_columns(matrix: Array, width: int) -> Array:
     """The same for each column, in panels of `width` columns. The sums of a weight's gradient run down the columns."""
     rows, columns = matrix.shape
     squares, depth = zeros(1, columns + LANES), (rows + 1) // 2 + 1
@@ -83,6 +92,12 @@ def pack_columns(matrix: Array, width: int) -> Array:
             store_whole(packed, (top + row // 2, at), paired(load(matrix, (row, j)) * scale, high * scale))
         store_whole(packed, (top + depth - 1, at), step)
     return packed
+
+
+@helper
+def column_products(out: Array, left: Array, right: Array) -> None:
+    """`out = left.T @ right`, where `out` may be `right`."""
+    integer_matmul(out, _pack_columns(left, whole_vectors(len(out))).T, _pack_columns(right, PANEL), len(out))
 
 
 @routine

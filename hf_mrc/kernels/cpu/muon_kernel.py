@@ -2,8 +2,8 @@
 
 from hf_mrc.kernels.cpu.checks import expect
 from hf_mrc.kernels.cpu.compiling import Kernel
-from hf_mrc.kernels.cpu.integers import pack_columns, room, round_rows
-from hf_mrc.kernels.cpu.linalg import PANEL, Array, empty, integer_matmul, pack_transposed, routine, whole_vectors
+from hf_mrc.kernels.cpu.integers import column_products, room, round_rows
+from hf_mrc.kernels.cpu.linalg import PANEL, Array, empty, integer_matmul, pack_transposed, routine
 
 _BAND = 48  # A whole number of panels, at any width of vector.
 
@@ -36,4 +36,4 @@ def iterate(matrix: Array, a: float, b: float, c: float, iterations: int) -> Non
             for column in range(size):
                 factor[row, column] = b * square[row, column] + c * factor[row, column]
             factor[row, row] += a
-        integer_matmul(matrix, pack_columns(factor, whole_vectors(size)).T, pack_columns(matrix, PANEL), size)
+        column_products(matrix, factor, matrix)

@@ -13,7 +13,7 @@ from hf_mrc.kernels.cpu.gru_kernel import PREVIOUS, SAVED
 from hf_mrc.kernels.host_layout import HostLayout
 from hf_mrc.kernels.threads import run_all, run_side_by_side, shares
 from hf_mrc.kernels.twins.gradients import Saved, needs_backward
-from hf_mrc.kernels.twins.products import Linear, packed, product, weight_gradient
+from hf_mrc.kernels.twins.products import Linear, layer_gradients, packed, product
 from hf_mrc.modeling import operations
 from hf_mrc.modeling.ragged import Ragged, Sequences
 
@@ -37,12 +37,12 @@ def gated_matching(cells: nn.ModuleList, passage: Sequences, question: Sequences
         gates, values = words.new_empty(len(words), 0), questions
         if cell.gate is not None:
             gates = Linear.apply(words, cell.gate.weight[:, :width])
-            values = torch.cat([questions, questions @ cell.gate.weight[:, width:].T], dim=1)
+            values = torch.cat([questions, Linear.apply(questions, cell.gate.weight[:, width:])], dim=1)
         tensors += [
             words if cell.reads_passage else words.new_empty(len(words), 0),
             Linear.apply(words, cell.passage_key.weight),
             gates,
-            questions @ cell.question_key.weight.T,
+            Linear.apply(questions, cell.question_key.weight),
             values,
             cell.score.contiguous(),
             cell.gru.weight_ih,
@@ -65,8 +65,7 @@ def dropout(inputs: Tensor, probability: float) -> Tensor:
     """Spends 16 bits of a fast generator on each element. Torch seeds it, so runs repeat and resume exactly."""
     bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw((inputs.numel() + 3) // 4)
     dropped = min(round(probability * 2**16), 2**16 - 1)
-    kept = torch.from_numpy(bits.view(np.uint16)[: inputs.numel()] >= dropped).view(torch.uint8)
-    return inputs * kept.view(inputs.shape).float().mul_(2**16 / (2**16 - dropped))
+    return _Dropout.apply(inputs, torch.from_numpy(bits.view(np.uint16)[: inputs.numel()]), dropped)
 
 
 def _halves(items: Sequence[Tensor]) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
@@ -103,12 +102,29 @@ def _both_directions(work: Callable[..., list[Tensor]], tensors: Sequence[Tensor
     return results[0] + results[1]
 
 
-def _bias_gradients(d_inputs: Tensor, d_hidden: Tensor) -> Tensor:
-    """For a GRU's two biases, which differ in the candidate's gate alone."""
-    units = d_inputs.shape[1] // 3
-    gradients = d_inputs.sum(0).repeat(2, 1)
-    gradients[1, 2 * units :] = d_hidden[:, 2 * units : 3 * units].sum(0)
-    return gradients
+def _gru_gradients(d_inputs: Tensor, inputs: Tensor, d_hidden: Tensor, saved: Tensor, integers: bool) -> list[Tensor]:
+    """For a GRU's two weights and its stacked biases, from the gradients for its projected inputs and states."""
+    d_input_weight, d_input_bias = layer_gradients(d_inputs, inputs, integers)
+    d_state_weight, d_state_bias = layer_gradients(d_hidden, saved[:, PREVIOUS], integers)
+    return [d_input_weight, d_state_weight, torch.stack([d_input_bias, d_state_bias[: len(d_input_bias)]])]
+
+
+def _drop(values: Tensor, draws: Tensor, dropped: int) -> Tensor:
+    flat = values.detach().contiguous().view(-1).numpy()
+    return torch.from_numpy(rows_kernel.drop(flat, draws.numpy(), dropped).reshape(values.shape))
+
+
+class _Dropout(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Saved, inputs: Tensor, draws: Tensor, dropped: int) -> Tensor:
+        ctx.save_for_backward(draws)
+        ctx.constants = {"dropped": dropped}
+        return _drop(inputs, draws, dropped)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor, None, None]:
+        return _drop(d_out, ctx.saved_tensors[0], ctx.constants["dropped"]), None, None
 
 
 class _GRUScan(torch.autograd.Function):
@@ -146,12 +162,8 @@ class _GRUScan(torch.autograd.Function):
             outputs = d_inputs, d_hidden, d_hidden.flatten(1)
             run_all([gru_kernel.backward.bind(*share, *arguments, *outputs, integers) for share in shares(ctx.layout)])
             d_inputs, d_hidden = _sum_by_row(d_inputs.flatten(1), ctx.rows, len(table)), d_hidden.flatten(1)
-            return [
-                product(d_inputs, input_weight.T, integers),
-                weight_gradient(d_inputs, table, integers),
-                weight_gradient(d_hidden, saved[:, PREVIOUS], integers),
-                _bias_gradients(d_inputs, d_hidden),
-            ]
+            d_table = product(d_inputs, input_weight.T, integers)
+            return [d_table, *_gru_gradients(d_inputs, table, d_hidden, saved, integers)]
 
         (d_table, *forward), (d_other, *backward) = _halves(_both_directions(scan, kept))
         return None, None, None, d_table.add_(d_other), *forward, *backward
@@ -211,9 +223,7 @@ class _MatchingScan(torch.autograd.Function):
             return [
                 *(_sum_by_row(part, ctx.rows, row_count) for part in d_passage),
                 *(d_keys, d_values, d_score.sum(0)),
-                weight_gradient(d_projected, inputs, integers),
-                weight_gradient(d_hidden, saved[:, PREVIOUS], integers),
-                _bias_gradients(d_projected, d_hidden),
+                *_gru_gradients(d_projected, inputs, d_hidden, saved, integers),
             ]
 
         return None, None, None, None, *_both_directions(scan, ctx.saved_tensors)

@@ -20,13 +20,13 @@ def product(inputs: Tensor, weight: Tensor, integers: bool) -> Tensor:
     return torch.from_numpy(packed(weight, integers)(_rows(inputs).detach().numpy()))
 
 
-def weight_gradient(d_outputs: Tensor, inputs: Tensor, integers: bool) -> Tensor:
-    """`d_outputs.T @ inputs`"""
+def layer_gradients(d_outputs: Tensor, inputs: Tensor, integers: bool) -> tuple[Tensor, Tensor]:
+    """For a weight, `d_outputs.T @ inputs`, and for a bias, `d_outputs.sum(0)`."""
     left, right, parts = _rows(d_outputs), _rows(inputs), row_shares(len(inputs))
-    sums = inputs.new_zeros(len(parts), left.shape[1], right.shape[1])
+    weights, biases = (inputs.new_zeros(len(parts), left.shape[1], *rest) for rest in (right.shape[1:], ()))
     add = dense_kernel.add_outer_products.bind
-    run_all([add(left[rows], right[rows], integers, own) for rows, own in zip(parts, sums, strict=True)])
-    return sums.sum(0) if len(sums) > 1 else sums[0]
+    run_all([add(left[rows], right[rows], integers, weights[at], biases[at]) for at, rows in enumerate(parts)])
+    return weights.sum(0) if len(parts) > 1 else weights[0], biases.sum(0)
 
 
 def _rows(matrix: Tensor) -> Tensor:
@@ -46,4 +46,4 @@ class Linear(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Saved, d_out: Tensor) -> tuple[Tensor, Tensor]:
         inputs, weight = ctx.saved_tensors
-        return product(d_out, weight.T, ctx.integers), weight_gradient(d_out, inputs, ctx.integers)
+        return product(d_out, weight.T, ctx.integers), layer_gradients(d_out, inputs, ctx.integers)[0]

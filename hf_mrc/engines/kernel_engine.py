@@ -9,6 +9,7 @@ from hf_mrc.engines.engine import Rated
 from hf_mrc.graphs.session import Arrays, Session
 from hf_mrc.kernels.cpu import rnet_inference
 from hf_mrc.kernels.cpu.host_batch import HostBatch
+from hf_mrc.kernels.cpu.memory import keep_a_batch_of_memory
 from hf_mrc.kernels.cpu.rnet_weights import PackedRNet
 from hf_mrc.kernels.threads import run_all, thread_count
 from hf_mrc.modeling.shapes import EncoderShape, Weights
@@ -17,6 +18,7 @@ from hf_mrc.modeling.shapes import EncoderShape, Weights
 class KernelEngine:
     def __init__(self, weights: Weights, config: Any) -> None:
         self._weights, self._config, self._packed = weights, config, PackedRNet(weights, config)
+        keep_a_batch_of_memory()
 
     def read(self, inputs: Arrays, contextual: bool) -> Rated | None:
         """None for a batch on which the attention kernel would not be exact. Each thread takes some of its rows."""

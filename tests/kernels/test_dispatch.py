@@ -112,7 +112,7 @@ def test_the_inference_shortcut_splits_odd_batches_as_the_modules_do(place, side
         fused_calls.clear()
         with torch.no_grad():
             shortcut = model(**inputs)
-        assert fused_calls == ["logits"]
+        assert set(fused_calls) == {"logits"}  # One for each thread.
         torch.testing.assert_close(dict(shortcut), dict(model(**inputs)), atol=2e-5, rtol=1e-5)
 
 

@@ -41,12 +41,20 @@ def count_running(lengths: Array, group: Array, step: int) -> int:
 
 @helper
 def step_room(biases: Array) -> Array:
-    """For `gru_step`, from the input's and the state's biases. Those of the first two gates are added up."""
-    units, made = biases.shape[1] // 3, padded(3, biases.shape[1])
+    """The input's and the state's biases, added up for the first two gates, and room for ROWS rows of gates."""
+    units, made = biases.shape[1] // 3, padded(_GATES + ROWS, biases.shape[1])
     for j in range(biases.shape[1]):
         made[_INPUT_BIAS, j] = biases[0, j] + biases[1, j] if j < 2 * units else biases[0, j]
         made[_STATE_BIAS, j] = biases[1, j]
     return made
+
+
+@helper
+def gru_gates(inputs: Array, input_row: int, hidden: Array, row: int, own: Array) -> None:
+    """A step's first half. Callers take all rows through it before `gru_step`, which then need not wait for it."""
+    for j in range(0, own.shape[1] // 3 * 2, LANES):
+        total = load(inputs, (input_row, j)) + load_whole(own, (_INPUT_BIAS, j)) + load_whole(hidden, (row, j))
+        store_whole(own, (_GATES + row % ROWS, j), sigmoid(total))
 
 
 @helper
@@ -62,17 +70,11 @@ def gru_step(
     token: int,
     ahead: int,
 ) -> None:
-    """Update `state[row]` from the projected input and state. `own` is `step_room`; `hidden` and `state` are `padded`.
-
-    The gates have a loop to themselves, since the processor overlaps the turns of a short loop better.
-    """
-    units = out.shape[1]
-    for j in range(0, 2 * units, LANES):
-        total = load(inputs, (input_row, j)) + load_whole(own, (_INPUT_BIAS, j)) + load_whole(hidden, (row, j))
-        store_whole(own, (_GATES, j), sigmoid(total))
+    """Update `state[row]` from the two projections. `own` is `step_room`; `hidden` and `state` are `padded`."""
+    units, gates = out.shape[1], _GATES + row % ROWS
     for j in range(0, units, LANES):
         # Lanes past `units` compute with the next gate's numbers, and reach only the padding.
-        reset, update, n = load_whole(own, (_GATES, j)), load_whole(own, (_GATES, units + j)), 2 * units + j
+        reset, update, n = load_whole(own, (gates, j)), load_whole(own, (gates, units + j)), 2 * units + j
         hidden_candidate = load_whole(hidden, (row, n)) + load_whole(own, (_STATE_BIAS, n))
         candidate = tanh(load(inputs, (input_row, n)) + load_whole(own, (_INPUT_BIAS, n)) + reset * hidden_candidate)
         previous = load_whole(state, (row, j))
@@ -167,6 +169,9 @@ def forward(
                 token = token_at(starts, lengths, group[row], step, reverse)
                 if step + 1 < lengths[group[row]]:
                     prefetch_row(inputs, input_rows[token + ahead])
+                gru_gates(inputs, input_rows[token], hidden, row, own)
+            for row in range(running):
+                token = token_at(starts, lengths, group[row], step, reverse)
                 gru_step(inputs, input_rows[token], hidden, row, own, state, out, saved, token, ahead)
 
 

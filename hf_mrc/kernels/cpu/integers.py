@@ -14,6 +14,7 @@ from hf_mrc.kernels.cpu.linalg import (
     PANEL,
     Array,
     empty,
+    inner_routine,
     integer_matmul,
     matmul,
     pack_transposed,
@@ -50,7 +51,7 @@ def room(rows: int, columns: int) -> Array:
     return empty(rows, whole_vectors(_pairs(columns)) + LANES)[:, : _pairs(columns) + 1]
 
 
-@routine
+@inner_routine
 def round_rows(out: Array, matrix: Array, rows: int) -> None:
     """Pairs a row's first half with its second. All lengths come first, so that no row waits for its square root."""
     pairs, whole = _pairs(matrix.shape[1]), matrix.shape[1] // (2 * LANES) * LANES
@@ -118,7 +119,7 @@ def expect_packed(packed: Array, width: int, depth: int, integers: bool) -> None
         raise InputError("a packed weight of the wrong shape")
 
 
-@helper
+@inner_routine
 def apply_weight(out: Array, inputs: Array, packed: Array, rows: int, integers: bool, spare: Array) -> None:
     """`out[:rows] = inputs[:rows] @ weight.T`. `spare` is `room` for those rows."""
     if HAS_INTEGERS and integers:

@@ -27,6 +27,8 @@ Array = np.ndarray
 
 # Compiled once and called, not merged into each caller.
 routine = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
+# The same without counting references to arrays, which takes a lock each time. It may neither make nor return one.
+inner_routine = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy", _nrt=False)
 
 
 @routine
@@ -123,13 +125,13 @@ def _all_tiles(out: Array, left: Array, packed: Array, rows: int, integers: bool
         column += vectors * LANES
 
 
-@routine
+@inner_routine
 def matmul(out: Array, left: Array, packed: Array, rows: int) -> None:
     """`out[:rows] = left[:rows] @ right`, given `pack(right)`. `left` may be a transposed view."""
     _all_tiles(out, left, packed, rows, False)
 
 
-@routine
+@inner_routine
 def integer_matmul(out: Array, left: Array, packed: Array, rows: int) -> None:
     """The same for the rows of `integers.py`."""
     _all_tiles(out, left, packed, rows, True)

@@ -10,7 +10,15 @@ The ablations are empty widths: `passage` has no columns where the GRU reads onl
 
 from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_share, expect_spans
 from hf_mrc.kernels.cpu.compiling import Kernel
-from hf_mrc.kernels.cpu.gru_kernel import SAVED, count_running, gru_step, gru_step_backward, step_room, token_at
+from hf_mrc.kernels.cpu.gru_kernel import (
+    SAVED,
+    count_running,
+    gru_gates,
+    gru_step,
+    gru_step_backward,
+    step_room,
+    token_at,
+)
 from hf_mrc.kernels.cpu.integers import apply_weight, expect_packed, room
 from hf_mrc.kernels.cpu.linalg import (
     ROWS,
@@ -22,6 +30,7 @@ from hf_mrc.kernels.cpu.linalg import (
     matmul,
     mix,
     pack,
+    padded,
     prefetch_row,
     routine,
     scratch,
@@ -64,15 +73,13 @@ def _exponentials(keys: Array) -> Array:
 
 
 @helper
-def _scores(query: Array, key_exps: Array, first: int, weights: Array) -> None:
-    """`additive_scores` up to a constant, from `_exponentials`. Below the query, which it overwrites, is the score."""
-    for j in range(0, query.shape[1], LANES):
-        store_whole(query, (0, j), exp(2 * load_whole(query, (0, j))))
+def _scores(queries: Array, row: int, key_exps: Array, first: int, weights: Array) -> None:
+    """`additive_scores` up to a constant, from e^2k and e^2q. Below the ROWS queries is the score."""
     for word in range(weights.shape[1]):
         total = splat(0)
         for j in range(0, key_exps.shape[1], LANES):
-            product = load_whole(key_exps, (first + word, j)) * load_whole(query, (0, j))
-            total += load_whole(query, (1, j)) * reciprocal(1 + product)
+            product = load_whole(key_exps, (first + word, j)) * load_whole(queries, (row, j))
+            total += load_whole(queries, (ROWS, j)) * reciprocal(1 + product)
         weights[0, word] = -2 * lane_sum(total)
 
 
@@ -143,9 +150,9 @@ def forward(
     ahead = -1 if reverse else 1
     state, hidden = scratch(units), scratch(whole_vectors(4 * units))
     inputs, projected = scratch(width), scratch(whole_vectors(3 * units))
-    query, all_weights, own = scratch(units), scratch(saved_weights.shape[1]), step_room(biases)
+    queries, all_weights, own = padded(ROWS + 1, units), scratch(saved_weights.shape[1]), step_room(biases)
     for j in range(0, units, LANES):
-        store(query, (1, j), load(score, (j,)))
+        store(queries, (ROWS, j), load(score, (j,)))
     mixed = scratch(offset + values.shape[1])  # The passage word, its context, and the context's share of the gate.
     for first in range(0, len(sequences), ROWS):
         group = sequences[first : first + ROWS]
@@ -153,25 +160,33 @@ def forward(
         for step in range(lengths[group[0]]):
             running = count_running(lengths, group, step)
             apply_weight(hidden, state, state_weight, running, integers, spare_state)
+            # Each stage takes all rows before the next, so that the processor has work while a result is under way.
+            for row in range(running):
+                token = token_at(starts, lengths, group[row], step, reverse)
+                word = passage_rows[token]
+                for j in range(0, units, LANES):
+                    query = load(passage_keys, (word, j)) + load_whole(hidden, (row, QUERY * units + j))
+                    store_whole(queries, (row, j), exp(2 * query) if len(key_exps) else query)
+                    if len(saved):
+                        store(saved_queries, (token, j), query)
+            for row in range(running):
+                sequence = group[row]
+                if step + 1 < lengths[sequence]:
+                    word = passage_rows[token_at(starts, lengths, sequence, step + 1, reverse)]
+                    prefetch_row(passage, word)
+                    prefetch_row(passage_keys, word)
+                weights = all_weights[row:, : question_lengths[sequence]]
+                if len(key_exps):
+                    _scores(queries, row, key_exps, question_starts[sequence], weights)
+                else:
+                    additive_scores(queries, row, keys, question_starts[sequence], score, weights)
+            for row in range(running):
+                softmax(all_weights[:, : question_lengths[group[row]]], row)
             for row in range(running):
                 sequence = group[row]
                 token = token_at(starts, lengths, sequence, step, reverse)
-                word = passage_rows[token]
-                if step + 1 < lengths[sequence]:
-                    prefetch_row(passage, passage_rows[token + ahead])
-                    prefetch_row(passage_keys, passage_rows[token + ahead])
-                    prefetch_row(passage_gates, passage_rows[token + ahead])
-                for j in range(0, units, LANES):
-                    of_state = load_whole(hidden, (row, QUERY * units + j))
-                    store_whole(query, (0, j), load(passage_keys, (word, j)) + of_state)
-                weights = all_weights[:, : question_lengths[sequence]]
-                if len(saved):
-                    copy_row(saved_queries, token, query, 0)
-                if len(key_exps):
-                    _scores(query, key_exps, question_starts[sequence], weights)
-                else:
-                    additive_scores(query, 0, keys, question_starts[sequence], score, weights)
-                softmax(weights, 0)
+                word, weights = passage_rows[token], all_weights[row:, : question_lengths[sequence]]
+                following = passage_rows[token + ahead] if step + 1 < lengths[sequence] else word
                 copy_row(mixed, 0, passage, word)
                 mix(weights, values, question_starts[sequence], mixed, 0, offset)
                 for j in range(0, width, LANES):
@@ -179,6 +194,7 @@ def forward(
                     if passage_gates.shape[1]:
                         gate = sigmoid(load(passage_gates, (word, j)) + load_whole(mixed, (0, width + j)))
                         value *= gate
+                        prefetch(passage_gates, (following, j))
                         if len(saved):
                             store(saved_gates, (token, j), gate)
                             prefetch(saved_gates, (token + ahead, j))
@@ -188,6 +204,8 @@ def forward(
                     copy_row(saved_weights, token, weights, 0)
                     copy_row(saved_inputs, token, inputs, row)
             apply_weight(projected, inputs, input_weight, running, integers, spare_inputs)
+            for row in range(running):
+                gru_gates(projected, row, hidden, row, own)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
                 gru_step(projected, row, hidden, row, own, state, out, saved, token, ahead)

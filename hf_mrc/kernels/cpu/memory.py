@@ -4,10 +4,17 @@ import ctypes
 import os
 import platform
 
+import numpy as np
+
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _KEEP_FREE = 512 * 2**20
 _LARGEST_REUSED = 32 * 2**20  # The most that glibc allows.
 _THREAD_HEAP = 64 * 2**20  # Other threads than the first get heaps of this size, which only so large a pad keeps.
+
+
+def keep_a_batch_of_memory() -> None:
+    """Without a setting: glibc keeps twice the largest block that a program has freed, if it is not too large."""
+    np.empty(_LARGEST_REUSED - 2**20, np.uint8)
 
 
 def keep_freed_memory() -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from hf_mrc.kernels.cpu import attention_kernel, dense_kernel, gru_kernel, matching_kernel
 from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_shape, starts_of
 from hf_mrc.kernels.cpu.compiling import Kernel
-from hf_mrc.kernels.cpu.gru_kernel import gru_step, step_room
+from hf_mrc.kernels.cpu.gru_kernel import gru_gates, gru_step, step_room
 from hf_mrc.kernels.cpu.linalg import Array, additive_scores, copy_row, mix, new, padded, routine, softmax
 from hf_mrc.kernels.cpu.simd import LANES, lane_max, load, maximum, splat, store
 
@@ -143,6 +143,7 @@ def _advance(state: Array, inputs: Array, hidden: Array, biases: Array) -> None:
     own, roomy, unsaved = step_room(biases), padded(*hidden.shape), np.empty((0, 0, 0), np.float32)
     for row in range(len(state)):
         copy_row(roomy, row, hidden, row)
+        gru_gates(inputs, row, roomy, row, own)
         gru_step(inputs, row, roomy, row, own, state, state, unsaved, row, np.int64(0))
 
 

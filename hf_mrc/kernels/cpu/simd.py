@@ -326,9 +326,10 @@ def _exp_factors(builder: ir.IRBuilder, value: ir.Value, slope: float) -> tuple[
     rounder = FLOATS(1.5 * 2**23 + 127)
     shifted = multiply_add(builder, value, factor, rounder)
     rest = multiply_add(builder, value, factor, builder.fsub(rounder, shifted))
-    series = FLOATS(_POWER_OF_TWO[-1])
-    for coefficient in reversed(_POWER_OF_TWO[:-1]):
-        series = multiply_add(builder, series, rest, FLOATS(coefficient))
+    # In pairs of terms, which do not wait for each other.
+    square, terms = builder.fmul(rest, rest), [FLOATS(coefficient) for coefficient in _POWER_OF_TWO]
+    low, middle, high = (multiply_add(builder, terms[at + 1], rest, terms[at]) for at in (0, 2, 4))
+    series = multiply_add(builder, multiply_add(builder, high, square, middle), square, low)
     return series, builder.bitcast(builder.shl(builder.bitcast(shifted, INTS), INTS(23)), FLOATS)
 
 

@@ -16,13 +16,14 @@ from hf_mrc.kernels.cpu.linalg import (
     copy_row,
     empty,
     matmul,
-    new,
     pack_transposed,
+    padded,
     prefetch_row,
     routine,
     scratch,
+    whole_vectors,
 )
-from hf_mrc.kernels.cpu.simd import LANES, load, rounded, store
+from hf_mrc.kernels.cpu.simd import LANES, lane_max, load, load_whole, maximum, rounded, splat, store, store_whole
 from hf_mrc.modeling.shapes import SHORTEST_NORM, SIMILARITY_STEPS, WHOLE_NORM
 
 _MIXER = 0x1E3779B97F4A7C15  # Any large odd number, for hashing.
@@ -134,8 +135,10 @@ def _whole_vectors(vectors: Array) -> Array:
 
 @routine
 def _closest(whole: Array, asked: Array, read: Array, for_asked: Array, for_read: Array) -> None:
-    """Raises each word's entry to its highest product with a word of the other text."""
-    question, block, products = new(len(asked), whole.shape[1]), scratch(whole.shape[1]), scratch(len(asked))
+    """Each word's highest product with a word of the other text, and at least 0."""
+    question = padded(whole_vectors(len(asked)), whole.shape[1])  # Whole squares are much quicker to transpose.
+    block, products = scratch(whole.shape[1]), scratch(len(asked))
+    highest = padded(1, len(asked))
     for word in range(len(asked)):
         copy_row(question, word, whole, asked[word])
     packed = pack_transposed(question)[:, :PANEL]
@@ -145,10 +148,14 @@ def _closest(whole: Array, asked: Array, read: Array, for_asked: Array, for_read
             copy_row(block, row, whole, read[first + row])
         matmul(products, block, packed, count)
         for row in range(count):
-            for word in range(len(asked)):
-                product = products[row, word]
-                for_asked[word] = product if product > for_asked[word] else for_asked[word]
-                for_read[first + row] = product if product > for_read[first + row] else for_read[first + row]
+            best = splat(0)
+            for word in range(0, len(asked), LANES):
+                product = load(products, (row, word))
+                best = maximum(product, best)
+                store_whole(highest, (0, word), maximum(product, load_whole(highest, (0, word))))
+            for_read[first + row] = lane_max(best)
+    for word in range(len(asked)):
+        for_asked[word] = highest[0, word]
 
 
 @Kernel

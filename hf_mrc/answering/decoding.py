@@ -108,11 +108,13 @@ def _token_spans(scored: ScoredWindow, max_length: int) -> Iterator[tuple[float,
         band = np.ndarray((count, width), ends.dtype, ends, strides=ends.strides * 2)
         return (scored.starts[:, None] * band).ravel()
 
-    best = int(table().argmax())
-    first, last = best // width, best // width + best % width
+    first, last = int(scored.starts.argmax()), int(scored.ends.argmax())
+    if not 0 <= last - first < width:
+        first, extra = divmod(int(table().argmax()), width)
+        last = first + extra
     yield float(scored.starts[first] * scored.ends[last]), first, last
-    scores = table()  # Again, so that a long context does not hold a table for every window.
-    for index in np.argsort(-scores, kind="stable")[1:].tolist():
+    best, scores = (first, last), table()  # Only now, so that a long context does not hold a table for every window.
+    for index in np.argsort(-scores, kind="stable").tolist():
         first, last = index // width, index // width + index % width
-        if last < count:
+        if last < count and (first, last) != best:
             yield float(scores[index]), first, last

@@ -83,7 +83,10 @@ def latin_splitter(pattern: str) -> re.Pattern[str] | None:
         members = "".join(regex.findall(group[0], _LATIN))
         return f"[{re.escape(members)}]" if members else "(?!)"
 
-    return re.compile(f"({_CHARACTER_CLASS.sub(spelled_out, pattern)})") if pattern in PATTERNS.values() else None
+    if pattern not in PATTERNS.values():
+        return None
+    # No word starts at a lone space, so its kinds need not be tried there.
+    return re.compile(f"(?! [!-~])({_CHARACTER_CLASS.sub(spelled_out, pattern)})")
 
 
 def normalise(word: str) -> str:

@@ -19,13 +19,14 @@ def plot(ways: dict[str, Times], f1: dict[str, float], label: str, image: Path) 
         for time, marker in zip(times, "ox", strict=False):
             axes.plot(time, score, marker, color=colour)
         axes.annotate(name, ((times[0] * times[-1]) ** 0.5, score), (0, 7), textcoords="offset points", ha="center")
-    for way, marker in zip(ways, "ox", strict=False):
-        axes.plot([], [], marker, color="grey", label=way)
     if untrained := [1000 * median(way[MINILM]) for way in ways.values() if MINILM in way]:
         axes.axvline(min(untrained), color="C0", linestyle=":", label=f"{MINILM}, untrained")
     axes.set(xscale="log", xlabel="Milliseconds a question, on one CPU thread", ylabel=label)
     axes.margins(0.14, 0.2)
     axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
-    axes.legend(loc="best", frameon=False)
+    if len(ways) > 1:
+        for way, marker in zip(ways, "ox", strict=True):
+            axes.plot([], [], marker, color="grey", label=way)
+        axes.legend(loc="best", frameon=False)
     image.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(image, dpi=110)

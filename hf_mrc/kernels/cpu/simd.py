@@ -20,13 +20,14 @@ from numba.extending import intrinsic, models, overload, register_model
 _FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
-# The instruction that multiplies 16-bit integers and adds each two neighbours. LLVM joins it with a sum where it can.
+# The instruction that multiplies 16-bit integers and adds each two neighbours.
 _PAIR_PRODUCTS = {
     16: ("+avx512bw", "llvm.x86.avx512.pmaddw.d.512"),
     8: ("+avx2", "llvm.x86.avx2.pmadd.wd"),
     4: ("+sse2", "llvm.x86.sse2.pmadd.wd"),
 }[LANES]
 HAS_INTEGERS = _PAIR_PRODUCTS[0] in _FEATURES
+HAS_VNNI = HAS_INTEGERS and ("+avx512vnni" if LANES == 16 else "+avxvnni") in _FEATURES
 
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
@@ -71,6 +72,9 @@ def multiply_add(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, addend:
 
 def multiply_add_pairs(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, addend: ir.Value) -> ir.Value:
     """`multiply_add` for the bits of `paired` vectors, and of a sum in 32-bit integers."""
+    if HAS_VNNI:  # The saturating form, though no sum gets that far. On Intel, LLVM splits the plain one in two.
+        operands = (builder.bitcast(value, INTS) for value in (addend, left, right))
+        return builder.bitcast(call(builder, f"llvm.x86.avx512.vpdpwssds.{32 * LANES}", INTS, *operands), FLOATS)
     halves = (builder.bitcast(value, ir.VectorType(ir.IntType(16), 2 * LANES)) for value in (left, right))
     products = call(builder, _PAIR_PRODUCTS[1], INTS, *halves)
     return builder.bitcast(builder.add(builder.bitcast(addend, INTS), products), FLOATS)

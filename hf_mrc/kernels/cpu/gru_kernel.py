@@ -2,8 +2,11 @@
 
 A call runs one direction over some of a batch's sequences, given longest first. It steps ROWS of
 them together, so that each weight it loads serves all of those. The processor cannot foresee so
-many streams through memory, so each step prefetches for the token that is `ahead` of it, by 1 or -1.
+many streams through memory, so each step prefetches for the token that is `ahead` of it, by 1 or -1, and
+the `following` row of the inputs. It does so between its sums, because a burst of prefetches stalls the core.
 """
+
+import numpy as np
 
 from hf_mrc.kernels.cpu.checks import expect, expect_rows, expect_share
 from hf_mrc.kernels.cpu.compiling import Kernel
@@ -14,7 +17,6 @@ from hf_mrc.kernels.cpu.linalg import (
     clear,
     copy_row,
     padded,
-    prefetch_row,
     scratch,
     whole_vectors,
 )
@@ -50,17 +52,19 @@ def step_room(biases: Array) -> Array:
 
 
 @helper
-def gru_gates(inputs: Array, input_row: int, hidden: Array, row: int, own: Array) -> None:
+def gru_gates(inputs: Array, input_row: int, following: int, hidden: Array, row: int, own: Array) -> None:
     """A step's first half. Callers take all rows through it before `gru_step`, which then need not wait for it."""
     for j in range(0, own.shape[1] // 3 * 2, LANES):
         total = load(inputs, (input_row, j)) + load_whole(own, (_INPUT_BIAS, j)) + load_whole(hidden, (row, j))
         store_whole(own, (_GATES + row % ROWS, j), sigmoid(total))
+        prefetch(inputs, (following, j))
 
 
 @helper
 def gru_step(
     inputs: Array,
     input_row: int,
+    following: int,
     hidden: Array,
     row: int,
     own: Array,
@@ -82,6 +86,7 @@ def gru_step(
         store_whole(state, (row, j), current)
         store(out, (token, j), current)
         prefetch(out, (token + ahead, j))
+        prefetch(inputs, (following, n))
         if len(saved):
             for part in range(SAVED):
                 prefetch(saved, (token + ahead, part, j))
@@ -155,7 +160,7 @@ def forward(
     if len(saved):
         expect(saved, (tokens, SAVED, units))
 
-    spare, ahead = room(ROWS, units), -1 if reverse else 1
+    spare, ahead, following = room(ROWS, units), -1 if reverse else 1, np.empty(ROWS, np.int64)
     state, hidden, own = scratch(units), scratch(whole_vectors(3 * units)), step_room(biases)
     for first in range(0, len(sequences), ROWS):
         group = sequences[first : first + ROWS]
@@ -167,12 +172,11 @@ def forward(
                 apply_weight(hidden, state, weight, running, integers, spare)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
-                if step + 1 < lengths[group[row]]:
-                    prefetch_row(inputs, input_rows[token + ahead])
-                gru_gates(inputs, input_rows[token], hidden, row, own)
+                following[row] = input_rows[token + ahead if step + 1 < lengths[group[row]] else token]
+                gru_gates(inputs, input_rows[token], following[row], hidden, row, own)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
-                gru_step(inputs, input_rows[token], hidden, row, own, state, out, saved, token, ahead)
+                gru_step(inputs, input_rows[token], following[row], hidden, row, own, state, out, saved, token, ahead)
 
 
 @Kernel

@@ -205,10 +205,10 @@ def forward(
                     copy_row(saved_inputs, token, inputs, row)
             apply_weight(projected, inputs, input_weight, running, integers, spare_inputs)
             for row in range(running):
-                gru_gates(projected, row, hidden, row, own)
+                gru_gates(projected, row, row, hidden, row, own)
             for row in range(running):
                 token = token_at(starts, lengths, group[row], step, reverse)
-                gru_step(projected, row, hidden, row, own, state, out, saved, token, ahead)
+                gru_step(projected, row, row, hidden, row, own, state, out, saved, token, ahead)
 
 
 @Kernel

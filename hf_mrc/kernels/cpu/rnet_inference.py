@@ -34,18 +34,18 @@ def logits(weights: PackedRNet, batch: HostBatch, added: list[Array] | None) -> 
         rows = np.arange(len(rows))
 
     # 3. Gated matching.
-    joined = rnet_kernel.match(lengths, questions, passages, rows, *weights.matching)
-    states = joined[:, : joined.shape[1] // 2]
+    states = rnet_kernel.match(lengths, questions, passages, rows, *weights.matching)
     if added:
         states += added[2][boundary:]
 
     # 4. Self-matching.
-    if weights.self_matching:
-        states = rnet_kernel.self_match(lengths, joined, *weights.self_matching)
-        if not len(states):
+    if layer := weights.self_matching:
+        inputs = rnet_kernel.self_match(lengths, states, *layer.attention)
+        if not len(inputs):
             return None
-    for gru in weights.last_layers:
-        states = _layer(gru, lengths[batch.size :], states)
+        states = rnet_kernel.bigru(lengths[batch.size :], inputs, np.arange(len(inputs)), *layer.gru.recurrence)
+    if weights.extra_gru:
+        states = _layer(weights.extra_gru, lengths[batch.size :], states)
 
     # 5. Question pooling, and 6. the pointer.
     out = np.full((2, *batch.shape), MASKED_LOGIT, np.float32)

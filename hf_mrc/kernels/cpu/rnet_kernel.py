@@ -73,7 +73,6 @@ def match(
     gated: int,  # The same, or 0 without a gate.
     integers: bool,
 ) -> Array:
-    """The states, and beside them room for the context from self-matching."""
     batch, width, units = len(lengths) // 2, questions.shape[1], scores.shape[1]
     expect(words, (len(words), width))
     for stacked in (input_weights, state_weights, biases):
@@ -84,7 +83,7 @@ def match(
     question_starts = starts_of(lengths[:batch], len(questions))
     from_words = _product(words, of_words, 2 * (units + gated), integers)
     from_questions = _product(questions, of_questions, 2 * (units + gated), integers)
-    out, values = new(len(rows), 4 * units), new(len(questions), width + gated)
+    out, values = new(len(rows), 2 * units), new(len(questions), width + gated)
     no_steps, no_weights, no_inputs = np.empty((0, 0, 0), np.float32), new(0, len(questions)), new(0, inputs)
     for side in range(2):
         keys, gates = side * (units + gated), side * (units + gated) + units
@@ -103,23 +102,30 @@ def match(
 
 @Kernel
 def self_match(
-    lengths: Array, joined: Array, queries_and_keys: Array, score: Array, gate: Array, integers: bool
+    lengths: Array, states: Array, queries_and_keys: Array, score: Array, gate: Array, of_gated: Array, integers: bool
 ) -> Array:
-    """The BiGRU's input, from the result of `match`. It has no rows where the attention would not be exact."""
-    width, units = joined.shape[1] // 2, len(score)
-    both, largest = _product(joined[:, :width], queries_and_keys, 2 * units, integers), splat(0)
-    for token in range(len(both)):
-        for j in range(0, 2 * units, LANES):
-            largest = maximum(load(both, (token, j)) * load(both, (token, j)), largest)
-    if lane_max(largest) > attention_kernel.LIMIT**2:
-        return new(0, 2 * width)
+    """The BiGRU's projected input. It has no rows where the attention would not be exact.
 
-    passage_lengths = lengths[len(lengths) // 2 :]
-    order, starts = _in_order(passage_lengths, len(joined))
-    queries, keys, states, contexts = both[:, :units], both[:, units:], joined[:, :width], joined[:, width:]
-    _attend(order, starts, passage_lengths, queries, keys, score, states, contexts, new(0, 0), integers)
-    out = new(len(joined), 2 * width)
-    _linear(joined, gate, 2 * width, True, integers, out)
+    Each passage goes through all the stages before the next, and so stays in the cache.
+    """
+    units, passage_lengths = len(score), lengths[len(lengths) // 2 :]
+    expect(states, (len(states), 2 * units))
+
+    out, first = new(len(states), 6 * units), np.zeros(1, np.int64)
+    for sequence, start in enumerate(starts_of(passage_lengths, len(states))):
+        length, own_length = passage_lengths[sequence], passage_lengths[sequence : sequence + 1]
+        own, joined, gated = states[start : start + length], new(length, 4 * units), new(length, 4 * units)
+        both, largest = _product(own, queries_and_keys, 2 * units, integers), splat(0)
+        for token in range(length):
+            copy_row(joined, token, own, token)
+            for j in range(0, 2 * units, LANES):
+                largest = maximum(load(both, (token, j)) * load(both, (token, j)), largest)
+        if lane_max(largest) > attention_kernel.LIMIT**2:
+            return new(0, 6 * units)
+        queries, keys, contexts = both[:, :units], both[:, units:], joined[:, 2 * units :]
+        _attend(first, first, own_length, queries, keys, score, own, contexts, new(0, 0), integers)
+        _linear(joined, gate, 4 * units, True, integers, gated)
+        _linear(gated, of_gated, 6 * units, False, integers, out[start : start + length])
     return out
 
 
@@ -143,8 +149,8 @@ def _advance(state: Array, inputs: Array, hidden: Array, biases: Array) -> None:
     own, roomy, unsaved = step_room(biases), padded(*hidden.shape), np.empty((0, 0, 0), np.float32)
     for row in range(len(state)):
         copy_row(roomy, row, hidden, row)
-        gru_gates(inputs, row, roomy, row, own)
-        gru_step(inputs, row, roomy, row, own, state, state, unsaved, row, np.int64(0))
+        gru_gates(inputs, row, row, roomy, row, own)
+        gru_step(inputs, row, row, roomy, row, own, state, state, unsaved, row, np.int64(0))
 
 
 @Kernel

@@ -48,10 +48,12 @@ def _matching(cells: list[Weights], width: int, integers: bool) -> Arguments:
     return *both, *map(stacked, *directions), inputs, gated, integers
 
 
-def _self_matching(layer: Weights, width: int, integers: bool) -> Arguments:
-    score, both = layer["score"], Packed(layer["query.weight"], layer["key.weight"], integers=integers)
-    gate = Packed(layer["gate.weight"], integers=integers).of_shape(2 * width, 2 * width)
-    return both.of_shape(2 * len(score), width), score.copy(), gate, integers
+class SelfMatching:
+    def __init__(self, layer: Weights, width: int, integers: bool) -> None:
+        score, self.gru = layer["score"].copy(), BiGRU(layer / "gru", integers)
+        both = Packed(layer["query.weight"], layer["key.weight"], integers=integers).of_shape(2 * len(score), width)
+        gate = Packed(layer["gate.weight"], integers=integers).of_shape(2 * width, 2 * width)
+        self.attention: Arguments = both, score, gate, self.gru.project.of_shape(3 * width, 2 * width), integers
 
 
 def _pointer(pooling: Weights, pointer: Weights, width: int, integers: bool) -> Arguments:
@@ -85,6 +87,6 @@ class PackedRNet:
             self.question_encoder = Encoder(rnet / "question_encoder", marks, integers)
         width = self.passage_encoder.width
         self.matching = _matching(rnet.listed("matching"), width, integers)
-        self.self_matching = _self_matching(rnet / "self_matching", width, integers) if "self_matching" in rnet else ()
-        self.last_layers = [BiGRU(rnet / name, integers) for name in ("self_matching.gru", "extra_gru") if name in rnet]
+        self.self_matching = SelfMatching(rnet / "self_matching", width, integers) if "self_matching" in rnet else None
+        self.extra_gru = BiGRU(rnet / "extra_gru", integers) if "extra_gru" in rnet else None
         self.pointer = _pointer(model / "pooling", model / "pointer", width, integers)

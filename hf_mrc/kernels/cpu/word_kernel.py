@@ -23,7 +23,19 @@ from hf_mrc.kernels.cpu.linalg import (
     scratch,
     whole_vectors,
 )
-from hf_mrc.kernels.cpu.simd import LANES, lane_max, load, load_whole, maximum, rounded, splat, store, store_whole
+from hf_mrc.kernels.cpu.simd import (
+    LANES,
+    helper,
+    lane_max,
+    load,
+    load_whole,
+    maximum,
+    prefetch,
+    rounded,
+    splat,
+    store,
+    store_whole,
+)
 from hf_mrc.modeling.shapes import SHORTEST_NORM, SIMILARITY_STEPS, WHOLE_NORM
 
 _MIXER = 0x1E3779B97F4A7C15  # Any large odd number, for hashing.
@@ -122,30 +134,37 @@ def _squared_length(vectors: Array, row: int) -> float:
 
 
 @routine
-def _whole_vectors(vectors: Array) -> Array:
-    whole = empty(len(vectors), vectors.shape[1])
+def _scales(vectors: Array) -> Array:
+    """What brings each row to the length WHOLE_NORM."""
+    scales, own = np.empty(len(vectors), np.float32), empty(1, vectors.shape[1])
     for row in range(len(vectors)):
-        copy_row(whole, row, vectors, row)
-        total = _squared_length(whole, row)
-        scale = np.float32(WHOLE_NORM / max(np.sqrt(total), SHORTEST_NORM))
-        for j in range(0, vectors.shape[1], LANES):
-            store(whole, (row, j), rounded(load(whole, (row, j)) * scale))
-    return whole
+        copy_row(own, 0, vectors, row)
+        scales[row] = WHOLE_NORM / max(np.sqrt(_squared_length(own, 0)), SHORTEST_NORM)
+    return scales
+
+
+@helper
+def _copy_whole(target: Array, row: int, vectors: Array, scales: Array, words: Array, at: int) -> None:
+    """The vector of `words[at]`, in whole numbers."""
+    word, later = words[at], words[min(at + ROWS, len(words) - 1)]
+    for j in range(0, vectors.shape[1], LANES):
+        store_whole(target, (row, j), rounded(load(vectors, (word, j)) * scales[word]))
+        prefetch(vectors, (later, j))
 
 
 @routine
-def _closest(whole: Array, asked: Array, read: Array, for_asked: Array, for_read: Array) -> None:
+def _closest(vectors: Array, scales: Array, asked: Array, read: Array, for_asked: Array, for_read: Array) -> None:
     """Each word's highest product with a word of the other text, and at least 0."""
-    question = padded(whole_vectors(len(asked)), whole.shape[1])  # Whole squares are much quicker to transpose.
-    block, products = scratch(whole.shape[1]), scratch(len(asked))
+    question = padded(whole_vectors(len(asked)), vectors.shape[1])  # Whole squares are much quicker to transpose.
+    block, products = scratch(vectors.shape[1]), scratch(len(asked))
     highest = padded(1, len(asked))
     for word in range(len(asked)):
-        copy_row(question, word, whole, asked[word])
+        _copy_whole(question, word, vectors, scales, asked, word)
     packed = pack_transposed(question)[:, :PANEL]
     for first in range(0, len(read), ROWS):
         count = min(ROWS, len(read) - first)
         for row in range(count):
-            copy_row(block, row, whole, read[first + row])
+            _copy_whole(block, row, vectors, scales, read, first + row)
         matmul(products, block, packed, count)
         for row in range(count):
             best = splat(0)
@@ -167,7 +186,7 @@ def token_kinds(lengths: Array, identities: Array, rows: Array, vectors: Array) 
     expect(vectors, vectors.shape)
 
     starts, kinds = starts_of(lengths, tokens), np.zeros(tokens, np.int64)
-    whole, closest = _whole_vectors(vectors), np.zeros(tokens, np.float32)
+    scales, closest = _scales(vectors), np.zeros(tokens, np.float32)
     for sequence in range(batch):
         first, start = starts[sequence], starts[batch + sequence]
         last, stop = first + lengths[sequence], start + lengths[batch + sequence]
@@ -180,7 +199,7 @@ def token_kinds(lengths: Array, identities: Array, rows: Array, vectors: Array) 
             if similarity and matches == 1:
                 kinds[asked] = kinds[match] = 3
         if similarity:
-            _closest(whole, rows[first:last], rows[start:stop], closest[first:last], closest[start:stop])
+            _closest(vectors, scales, rows[first:last], rows[start:stop], closest[first:last], closest[start:stop])
     for token in range(tokens):
         kinds[token] += 4 * int(min(np.rint(closest[token] * (SIMILARITY_STEPS / WHOLE_NORM**2)), SIMILARITY_STEPS))
     return kinds

@@ -106,3 +106,21 @@ integers = "tests/kernels/test_integers.py"
 assert pytest.main(["-q", "-p", "no:cacheprovider", "tests/kernels/test_equality.py", shortcut, integers]) == 0
 """
     assert " passed" in run_warm(code, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES=features).stdout
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")
+@pytest.mark.parametrize(
+    ("processor", "features"),
+    [("icelake-server", "+avx512f,+avx512bw,+avx512vnni"), ("alderlake", "+avx,+avx2,+fma,+avxvnni")],
+)
+def test_intel_gets_one_instruction_for_a_product_and_its_sum(processor, features):
+    """With two, integers are no faster than floats. The code is compiled and not run."""
+    code = """
+import numba
+from hf_mrc.kernels.cpu.linalg import integer_matmul
+integer_matmul.compile((*[numba.float32[:, :]] * 3, numba.int64))
+print(*integer_matmul.inspect_asm().values())
+"""
+    assembly = run_warm(code, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES=features).stdout
+    assert "vpdpwssd" in assembly
+    assert "vpmaddwd" not in assembly

@@ -71,7 +71,8 @@ def measure_reranker(train_source: str, validation_source: str) -> dict[str, flo
     scored = pipeline.read(samples)
 
     def decode(rerank: bool, _: int) -> int:
-        return len(pipeline.postprocess(scored, Options(rerank=rerank)))
+        options = Options(rerank=rerank)
+        return len([pipeline.decode(sample, windows, options) for sample, windows in scored])
 
     times = alternate({"on": partial(decode, True), "off": partial(decode, False)}, ROUNDS)
     each = 1000 * float(np.median(np.subtract(times["on"], times["off"])))

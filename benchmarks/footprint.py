@@ -1,5 +1,6 @@
 """Memory, long contexts and start-up, each in a process of its own."""
 
+import os
 import re
 import subprocess
 import sys
@@ -77,10 +78,12 @@ _PEAK = (
 
 
 def run_startup(models: Sequence[str] = ("default", "fast")) -> None:
+    environment = {name: value for name, value in os.environ.items() if name != "HF_MRC_KERNELS"}  # `load_reader`'s.
+
     def run(command: list[str]) -> subprocess.CompletedProcess[str]:
         for output in Path(folder).glob("filled*"):  # `fill` replaces no file.
             output.unlink()
-        return subprocess.run(command, check=True, capture_output=True, text=True)
+        return subprocess.run(command, check=True, capture_output=True, text=True, env=environment)
 
     def launch(command: list[str], _: int = 0) -> int:
         run(command)

@@ -39,6 +39,8 @@ def _emit_tile(
     index, multiply_add = column.type, simd.multiply_add_pairs if integers else simd.multiply_add
     sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(vectors)] for _ in range(rows)]
 
+    starts = [_opaque(builder, left(index(row), index(0))[0]) for row in range(rows)]
+
     def combine(k: ir.Value, operation: Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]) -> None:
         lines = (builder.add(k, builder.mul(depth, index(vector // VECTORS))) for vector in range(vectors))
         addresses = (
@@ -46,8 +48,9 @@ def _emit_tile(
             for vector, line in enumerate(lines)
         )
         weights = [builder.load(builder.bitcast(at, FLOATS.as_pointer()), typ=FLOATS, align=4) for at in addresses]
+        offset = builder.sub(*(builder.ptrtoint(left(index(0), at)[0], index) for at in (k, index(0))))
         for row in range(rows):
-            factor = simd.broadcast(builder, builder.load(left(index(row), k)[0]))
+            factor = simd.broadcast(builder, builder.load(cgutils.pointer_add(builder, starts[row], offset)))
             for total, weight in zip(sums[row], weights, strict=True):
                 builder.store(operation(builder, factor, weight, builder.load(total)), total)
 
@@ -63,6 +66,14 @@ def _emit_tile(
                 builder.store(builder.load(sums[row][vector]), builder.bitcast(address, FLOATS.as_pointer()), align=4)
             else:
                 simd.store_at(builder, address, room, builder.load(sums[row][vector]))
+
+
+def _opaque(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """The same value, about which LLVM knows nothing.
+
+    It would work out the addresses for every shape of tile before each product, and find each row from the last.
+    """
+    return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=True)
 
 
 def _scaled(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, total: ir.Value) -> ir.Value:
@@ -90,12 +101,12 @@ def tile(
 
         def addresses(array: cgutils.Structure) -> _Addresses:
             shape, strides = (cgutils.unpack_tuple(builder, values) for values in (array.shape, array.strides))
+            strides = [_opaque(builder, stride) for stride in strides]
             return lambda i, j: (
                 cgutils.get_item_pointer2(context, builder, array.data, shape, strides, "A", [builder.add(top, i), j]),
                 builder.sub(shape[1], j),
             )
 
-        out, left = addresses(arrays[0]), addresses(arrays[1])
         depth = builder.extract_value(arrays[1].shape, 1)
         panel = builder.gep(arrays[2].data, [builder.mul(column, depth)])
         done = builder.append_basic_block("done")
@@ -104,7 +115,8 @@ def tile(
             block = builder.append_basic_block("tile")
             switch.add_case(ir.Constant(rows.type, width * ROWS + height), block)
             builder.position_at_end(block)
-            _emit_tile(builder, height, width, out, left, panel, column, depth, as_integers)
+            out, left, own_depth = addresses(arrays[0]), addresses(arrays[1]), _opaque(builder, depth)
+            _emit_tile(builder, height, width, out, left, panel, _opaque(builder, column), own_depth, as_integers)
             builder.branch(done)
         builder.position_at_end(done)
 

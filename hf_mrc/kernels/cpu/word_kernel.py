@@ -187,6 +187,8 @@ def token_kinds(lengths: Array, identities: Array, rows: Array, vectors: Array) 
 
     starts, kinds = starts_of(lengths, tokens), np.zeros(tokens, np.int64)
     scales, closest = _scales(vectors), np.zeros(tokens, np.float32)
+    words, for_words = np.empty(tokens, np.int64), np.empty(tokens, np.float32)  # A passage's, each once.
+    places, count = np.full(len(vectors), -1), 0  # A word's last place among those.
     for sequence in range(batch):
         first, start = starts[sequence], starts[batch + sequence]
         last, stop = first + lengths[sequence], start + lengths[batch + sequence]
@@ -199,7 +201,13 @@ def token_kinds(lengths: Array, identities: Array, rows: Array, vectors: Array) 
             if similarity and matches == 1:
                 kinds[asked] = kinds[match] = 3
         if similarity:
-            _closest(vectors, scales, rows[first:last], rows[start:stop], closest[first:last], closest[start:stop])
+            before = count
+            for word in rows[start:stop]:
+                if places[word] < before:
+                    places[word], words[count], count = count, word, count + 1
+            _closest(vectors, scales, rows[first:last], words[before:count], closest[first:last], for_words[before:])
+            for read in range(start, stop):
+                closest[read] = for_words[places[rows[read]]]
     for token in range(tokens):
         kinds[token] += 4 * int(min(np.rint(closest[token] * (SIMILARITY_STEPS / WHOLE_NORM**2)), SIMILARITY_STEPS))
     return kinds

@@ -6,7 +6,7 @@ from statistics import median
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
-from benchmarks.contenders import DEFAULT, FAST, MINILM
+from benchmarks.contenders import DEFAULT, FAST, FLOAT32, MINILM
 from benchmarks.measuring import Times
 
 
@@ -18,7 +18,8 @@ def plot(ways: dict[str, Times], f1: dict[str, float], label: str, image: Path) 
         times, colour = [1000 * median(way[name]) for way in ways.values()], "C3" if name in (DEFAULT, FAST) else "C0"
         for time, marker in zip(times, "ox", strict=False):
             axes.plot(time, score, marker, color=colour)
-        axes.annotate(name, ((times[0] * times[-1]) ** 0.5, score), (0, 7), textcoords="offset points", ha="center")
+        offset = (0, -15 if name == FLOAT32 else 7)  # It has about the F1 of its int8 version, whose name is above.
+        axes.annotate(name, ((times[0] * times[-1]) ** 0.5, score), offset, textcoords="offset points", ha="center")
     if untrained := [1000 * median(way[MINILM]) for way in ways.values() if MINILM in way]:
         axes.axvline(min(untrained), color="C0", linestyle=":", label=f"{MINILM}, untrained")
     axes.set(xscale="log", xlabel="Milliseconds a question, on one CPU thread", ylabel=label)
